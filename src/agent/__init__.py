@@ -1,0 +1,1 @@
+"""Private. The loop, its journal, and what it learns."""

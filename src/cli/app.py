@@ -1,0 +1,45 @@
+"""Assembles the commands, and turns errors into one message and an exit code."""
+
+import logging
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from ..errors import PengenuityError
+from . import commands
+from .output import NoticeHandler, notify
+
+app = typer.Typer(
+    name="pengenuity",
+    help="An agent that gets better and cheaper each time it runs, and can show why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # importing Rich would double the time of --help
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").commands)
+
+
+@app.callback()
+def _prepare() -> None:
+    from ..settings import export_dotenv
+
+    logger = logging.getLogger("pengenuity")
+    logger.handlers = [NoticeHandler()]
+    logger.propagate = False
+    logger.setLevel(logging.INFO)
+    export_dotenv()
+
+
+def run_command_line() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except PengenuityError as error:
+        notify(f"Error: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,50 @@
+"""The errors that Pengenuity raises on purpose. Each message names the cause and, where there is one, the fix."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class PengenuityError(Exception):
+    """Base of every error of this package."""
+
+    exit_code = 1
+
+
+class InputError(PengenuityError, ValueError):
+    """Bad input or settings. Nothing was changed."""
+
+    exit_code = 2
+
+
+class NotFoundError(InputError):
+    """No memory, run or tool has this name."""
+
+
+class StorageError(PengenuityError):
+    """The data folder or database cannot be used."""
+
+    exit_code = 2
+
+
+class ProviderError(PengenuityError):
+    """A model's provider is unusable for now: a wrong key, no quota, no connection."""
+
+    exit_code = 4
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name, or nothing when no known name is close."""
+    close = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the imports of an optional part, so that a missing one names its install command."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f'This needs the {extra!r} extra ({error}). In Pengenuity\'s source folder, run: pip install ".[{extra}]"'
+        ) from error

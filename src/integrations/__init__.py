@@ -1,0 +1,1 @@
+"""Pengenuity's memory inside other LangChain and LangGraph programs."""

@@ -1,0 +1,1 @@
+"""Private. Records, their store and indexes, recall and upkeep."""

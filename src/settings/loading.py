@@ -1,0 +1,137 @@
+"""Reading and saving settings: flags override the environment, then `.env`, then `<dir>/config.yaml`."""
+
+import io
+import logging
+import os
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import yaml
+from dotenv import dotenv_values
+from pydantic import BaseModel, SecretStr, ValidationError
+
+from ..errors import InputError, StorageError
+from ..text import keep_secret, read_text
+from .schema import Settings
+
+logger = logging.getLogger(__name__)
+
+CONFIG_FILE = "config.yaml"
+ENVIRONMENT = {
+    "OPENAI_API_KEY": "chat.api_key",
+    "OPENAI_API_MODEL": "model",
+    "OPENAI_BASE_URL": "chat.base_url",
+    "GOOGLE_API_KEY": "tools.google_api_key",
+    "GOOGLE_CSE_ID": "tools.google_cse_id",
+    "AGENT_NAME": "agent.name",
+    "AGENT_ROLE": "agent.role",
+    "AGENT_OBJECTIVE": "agent.objective",
+    "AGENT_DIRECTORY": "directory",
+    "AGENT_NAMESPACE": "namespace",
+    "AGENT_DATABASE_URL": "database_url",
+    "AGENT_EMBEDDINGS": "embeddings",
+    "AGENT_SEARCH": "tools.search",
+    "AGENT_API_TOKEN": "api_token",
+    "UPSTASH_VECTOR_REST_URL": "vector_memory.upstash_url",
+    "UPSTASH_VECTOR_REST_TOKEN": "vector_memory.upstash_token",
+    "UPSTASH_VECTOR_NAMESPACE": "vector_memory.upstash_namespace",
+}
+
+
+def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
+    """The settings in force. `flags` has dotted names, such as `agent.max_steps`; empty values are unset."""
+    variables = _read_dotenv() | {name: os.environ[name].strip() for name in ENVIRONMENT if _is_set(name)}
+    given = {ENVIRONMENT[name]: value for name, value in variables.items() if name in ENVIRONMENT}
+    given |= {name: value for name, value in (flags or {}).items() if value not in (None, "")}
+    directory = Path(given.get("directory", Settings.model_fields["directory"].default)).expanduser().absolute()
+    settings = _validate(_overlay(_read_config(directory), given | {"directory": directory}))
+    _register_secrets(settings)
+    return settings
+
+
+def save_settings(directory: Path, changes: Mapping[str, Any]) -> None:
+    """Write dotted `changes` to `config.yaml`, if the result is valid. `None` removes a setting."""
+    config = _overlay(_read_config(directory), changes)
+    _validate(config)
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with NamedTemporaryFile("w", dir=directory, encoding="utf-8", delete=False) as draft:
+            yaml.safe_dump(config, draft, allow_unicode=True, sort_keys=False)
+        Path(draft.name).replace(directory / CONFIG_FILE)
+    except OSError as error:
+        raise StorageError(f"Cannot write {directory / CONFIG_FILE}: {error.strerror}.") from error
+
+
+def export_dotenv() -> None:
+    """Put `.env` into the environment, where other providers and users' tools look for their keys."""
+    for name, value in _read_dotenv().items():
+        # The file is shared with other programs, so only a near miss of one of our names is suspect.
+        if name not in ENVIRONMENT and (close := get_close_matches(name.upper(), ENVIRONMENT, n=1, cutoff=0.85)):
+            logger.warning(".env: there is no setting %s. Did you mean %s?", name, close[0])
+        if not _is_set(name):
+            os.environ[name] = value
+
+
+def _is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())
+
+
+def _read_dotenv() -> dict[str, str]:
+    path = Path(".env")
+    if not path.is_file():
+        return {}
+    values = dotenv_values(stream=io.StringIO(read_text(path)))
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}
+
+
+def _read_config(directory: Path) -> dict[str, Any]:
+    path = directory / CONFIG_FILE
+    if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises in a folder that cannot be entered)
+        return {}
+    try:
+        config = yaml.safe_load(read_text(path)) or {}
+    except yaml.MarkedYAMLError as error:
+        # The library's own message quotes the line, which may hold a key.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(config, dict):
+        raise InputError(f"{path} must hold lines of the form `name: value`.")
+    return config
+
+
+def _overlay(config: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    for dotted, value in changes.items():
+        *groups, name = dotted.split(".")
+        section = config
+        for group in groups:
+            section[group] = section.get(group) or {}
+            section = section[group]
+            if not isinstance(section, dict):
+                raise InputError(f"Bad setting {group}: it must be a group of settings.")
+        if value is None:
+            section.pop(name, None)
+        else:
+            section[name] = value
+    return config
+
+
+def _validate(config: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(config)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or f"in {CONFIG_FILE}"
+        raise InputError(f"Bad setting {where}: {problem['msg'].removeprefix('Value error, ')}") from None
+
+
+def _register_secrets(section: BaseModel) -> None:
+    for _, value in section:
+        if isinstance(value, SecretStr):
+            keep_secret(value.get_secret_value())
+        elif isinstance(value, BaseModel):
+            _register_secrets(value)

@@ -1,0 +1,67 @@
+"""Text at the edges of the program: reading people's files, and making text safe to store and to show."""
+
+import os
+import re
+from pathlib import Path
+
+from .errors import InputError
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}@")
+_SHORTEST_SECRET = 8  # below this, a value such as "none" would blank ordinary words
+_WESTERN_CODE_PAGE = "cp1252"
+_secrets: set[str] = set()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    """A text file in whatever encoding it was saved, with plain line ends."""
+    return decode(read_bytes(path), str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = _decode_legacy(data, name)
+    if "\x00" in text[:1000]:  # UTF-16 with no byte-order mark is often valid UTF-8 too
+        text = _decode_legacy(data, name)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode_legacy(data: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(data)
+    best = matches.best()
+    if best is None:
+        raise InputError(f"{name} is not text in any known encoding. Save it as UTF-8.")
+    # A few accented letters fit many code pages equally well; the commonest one wins that tie.
+    western = (m for m in matches if _WESTERN_CODE_PAGE in m.could_be_from_charset and m.chaos <= best.chaos)
+    return str(next(western, best))
+
+
+def printable(text: str) -> str:
+    """`text` with terminal escapes and other control characters spelled out."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def keep_secret(value: str) -> None:
+    """Have `redact` hide a secret that did not come from the environment."""
+    _secrets.add(value)
+
+
+def redact(text: str) -> str:
+    """`text` without the keys and passwords that this process knows."""
+    known = _secrets | {os.environ[name] for name in os.environ if _SECRET_NAME.search(name)}
+    for secret in sorted(known, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[secret]")
+    return _URL_PASSWORD.sub(r"\1[secret]@", text)

@@ -1,0 +1,1 @@
+"""Private. The toolbox and the built-in tools."""

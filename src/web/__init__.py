@@ -1,0 +1,1 @@
+"""Private. The web app and its JSON API. They hold no logic."""
