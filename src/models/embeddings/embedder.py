@@ -1,0 +1,62 @@
+"""What every embedder offers, and the steps they share."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...errors import ProviderError
+
+Vector: TypeAlias = NDArray[np.float32]
+Vectors: TypeAlias = NDArray[np.float32]  # one row for each chunk or text
+
+CHUNK_CHARACTERS = 2000  # for models whose tokenizer we do not have; under 8,192 tokens in any script
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Stored with the vectors, so that a change of model is noticed."""
+
+    def embed_query(self, text: str) -> Vector: ...
+
+    def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, one vector for each of its chunks."""
+
+
+def unit_rows(rows: ArrayLike, count: int, source: str) -> Vectors:
+    """`rows` at unit length, once they are known to be `count` vectors of one size."""
+    try:
+        matrix = np.asarray(rows, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise ProviderError(f"The embedder {source} returned something other than vectors of one size.") from error
+    if matrix.ndim != 2 or len(matrix) != count or not matrix.size or not np.isfinite(matrix).all():
+        raise ProviderError(f"The embedder {source} did not return one finite vector for each of {count} texts.")
+    unit: Vectors = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), np.float32(1e-12))
+    return unit
+
+
+def windows(length: int, size: int) -> list[slice]:
+    """The fewest equal, overlapping windows of at most `size` that cover `length` items."""
+    if length <= size:
+        return [slice(0, length)]
+    overlap = size // 8
+    count = -(-(length - overlap) // (size - overlap))
+    step = -(-(length - overlap) // count)
+    return [slice(index * step, (index + 1) * step + overlap) for index in range(count)]
+
+
+def split_text(text: str) -> list[str]:
+    return [text[window] for window in windows(len(text), CHUNK_CHARACTERS)]
+
+
+def regroup(vectors: Vectors, counts: Sequence[int]) -> list[Vectors]:
+    """Deal the rows out again to the texts that the chunks came from."""
+    return [vectors[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
+
+
+def encodable(text: str) -> str:
+    """`text` without lone surrogates, which no tokenizer or JSON encoder takes."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,92 @@
+"""OpenAI's and Voyage's embeddings, which share one wire format."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from ...errors import InputError, ProviderError
+from ...text import redact
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, encodable, regroup, split_text, unit_rows
+
+if TYPE_CHECKING:
+    import httpx
+
+BATCH = 48  # 48 full chunks stay under the tokens that either service takes in one request
+ATTEMPTS = 4
+TIMEOUT_SECONDS = 60
+LONGEST_WAIT_SECONDS = 30
+
+
+class HostedEmbedder:
+    def __init__(self, provider: str, model: str, url: str, key: str | None, *, input_types: bool) -> None:
+        self.name = f"{provider}:{model}"
+        self._model, self._key, self._input_types = model, key, input_types
+        self._url = url.rstrip("/") + "/embeddings"
+
+    @classmethod
+    def openai(cls, model: str, key: str | None, base_url: str | None) -> Self:
+        if not key and not base_url:
+            raise InputError("OpenAI's embeddings need OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
+        return cls("openai", model, base_url or "https://api.openai.com/v1", key, input_types=False)
+
+    @classmethod
+    def voyage(cls, model: str, key: str | None, base_url: str | None) -> Self:
+        if not key:
+            raise InputError("Voyage's embeddings need VOYAGE_API_KEY in the environment.")
+        return cls("voyage", model, base_url or "https://api.voyageai.com/v1", key, input_types=True)
+
+    def embed_query(self, text: str) -> Vector:
+        vector: Vector = unit_rows(self._request([text[:CHUNK_CHARACTERS]], "query"), 1, self.name)[0]
+        return vector
+
+    def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
+        if not texts:
+            return []
+        split = [split_text(text) for text in texts]
+        chunks = [chunk for pieces in split for chunk in pieces]
+        batches = (chunks[start : start + BATCH] for start in range(0, len(chunks), BATCH))
+        rows = [row for batch in batches for row in self._request(batch, "document")]
+        return regroup(unit_rows(rows, len(chunks), self.name), [len(pieces) for pieces in split])
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        import httpx
+
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        return httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS)
+
+    def _request(self, texts: list[str], input_type: str) -> list[list[float]]:
+        body = {"model": self._model, "input": [encodable(text) or " " for text in texts]}
+        response = self._post(body | ({"input_type": input_type} if self._input_types else {}))
+        try:
+            return [item["embedding"] for item in sorted(response.json()["data"], key=lambda item: item["index"])]
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._failure(f"sent a reply with no embeddings: {response.text[:200]}") from error
+
+    def _post(self, body: object) -> httpx.Response:
+        import httpx
+
+        for attempt in range(1, ATTEMPTS + 1):
+            wait = 0.25 * 2**attempt
+            try:
+                response = self._client.post(self._url, json=body)
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                problem = f"cannot be reached at {self._url}: {error}"
+            else:
+                if response.is_success:
+                    return response
+                problem = f"answered {response.status_code}: {response.text[:300]}"
+                rate_limited = response.status_code == 429 and "insufficient_quota" not in response.text
+                if not (rate_limited or response.is_server_error):
+                    break
+                if (asked := response.headers.get("retry-after", "")).isdecimal():
+                    wait = min(int(asked), LONGEST_WAIT_SECONDS)
+            if attempt < ATTEMPTS:
+                time.sleep(wait)
+        raise self._failure(problem)
+
+    def _failure(self, problem: str) -> ProviderError:
+        return ProviderError(redact(f"The embedder {self.name} {problem}"))

@@ -1,0 +1,48 @@
+"""Any LangChain `Embeddings` as an embedder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ...errors import InputError, PengenuityError, ProviderError
+from ...text import redact
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, encodable, regroup, split_text, unit_rows
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+
+class LangChainEmbedder:
+    def __init__(self, embeddings: Embeddings) -> None:
+        if not (hasattr(embeddings, "embed_documents") and hasattr(embeddings, "embed_query")):
+            raise InputError(f"embeddings must be a name or a LangChain Embeddings, not {type(embeddings).__name__}.")
+        self._embeddings = embeddings
+        models = (getattr(embeddings, attribute, None) for attribute in ("model", "model_name", "model_id"))
+        model = next((model for model in models if isinstance(model, str)), None)
+        self.name = type(embeddings).__name__ + (f":{model}" if model else "")
+
+    def embed_query(self, text: str) -> Vector:
+        with self._reporting():
+            row = self._embeddings.embed_query(encodable(text[:CHUNK_CHARACTERS]))
+        vector: Vector = unit_rows([row], 1, self.name)[0]
+        return vector
+
+    def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
+        if not texts:
+            return []
+        split = [split_text(encodable(text)) for text in texts]
+        chunks = [chunk for pieces in split for chunk in pieces]
+        with self._reporting():
+            rows = self._embeddings.embed_documents(chunks)
+        return regroup(unit_rows(rows, len(chunks), self.name), [len(pieces) for pieces in split])
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except PengenuityError:
+            raise
+        except Exception as error:
+            raise ProviderError(redact(f"The embedder {self.name} failed: {error}")) from error
