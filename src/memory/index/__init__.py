@@ -1,0 +1,1 @@
+"""Private. Vector and keyword indexes, all rebuildable from SQL."""

@@ -1,0 +1,1 @@
+"""Private. The one ranking behind every search."""

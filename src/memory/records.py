@@ -1,0 +1,154 @@
+"""The one shape that every kind of memory has."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self, get_args
+from uuid import uuid4
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from .. import clock
+from ..errors import InputError, did_you_mean
+
+Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
+Layer = Literal["working", "short", "long"]
+Status = Literal["active", "archived", "forgotten"]
+Origin = Literal["user", "agent", "file", "caller"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "document")
+MAX_TEXT_LENGTH = 1_000_000
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def new_id() -> str:
+    return uuid4().hex[:16]
+
+
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+Label = Annotated[str, Field(min_length=1, max_length=500)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(BaseModel):
+    """Where a memory came from: an episode, a tool call of a run, or a file or page."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    episode: str | None = None
+    run: str | None = None
+    step: int | None = None
+    tool: str | None = None
+    uri: str | None = None
+
+
+class Details(BaseModel):
+    """The typed fields of one kind. Other fields are kept as they are."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+
+class EpisodeDetails(Details):
+    action: str | None = None
+    context: str | None = None
+    result: str | None = None
+    valence: float = Field(0, ge=-1, le=1)
+    verified: bool = False
+
+
+class FactDetails(Details):
+    subject: str | None = None
+    relation: str | None = None
+    object: str | None = None
+    confidence: Share = 1
+    contradictions: list[str] = []
+    categories: list[str] = []
+    related: list[str] = []
+    valid_from: Time | None = None
+    valid_until: Time | None = None
+    last_validated: Time | None = None
+
+
+class StrategyDetails(Details):
+    pattern: str | None = None
+    evidence: list[str] = []
+    confidence: Share = 0.5
+    successes: int = 0
+    failures: int = 0
+    adaptations: list[str] = []
+    applies_to: str | None = None
+
+
+_DETAILS: dict[Kind, type[Details]] = {
+    "episodic": EpisodeDetails,
+    "semantic": FactDetails,
+    "strategic": StrategyDetails,
+}
+
+
+class Record(BaseModel):
+    """One memory."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    id: Label = Field(default_factory=new_id)
+    text: str = Field(max_length=MAX_TEXT_LENGTH)
+    title: str | None = None
+    kind: Kind = "semantic"
+    type: Label | None = None
+    layer: Layer = "short"
+    status: Status = "active"
+    tags: list[Label] = []
+    importance: Share = 0.5
+    actor: Label | None = None
+    thread: Label | None = None
+    at: Time = Field(default_factory=clock.now)
+    """When it happened."""
+    origin: Origin = "user"
+    """Who wrote it. Upkeep leaves a `caller`'s records (a vector store's, a LangGraph store's) alone."""
+    sources: list[Source] = []
+    metadata: dict[str, JsonValue] = {}
+    details: dict[str, JsonValue] = {}
+    pinned: bool = False
+    uses: int = Field(0, ge=0)
+    successes: int = Field(0, ge=0)
+    """Uses by runs that succeeded."""
+    last_used_at: Time | None = None
+    expires_at: Time | None = None
+    created_at: Time = Field(default_factory=clock.now)
+    updated_at: Time = Field(default_factory=clock.now)
+
+    @model_validator(mode="after")
+    def _check_details(self) -> Self:
+        if self.details and self.kind in _DETAILS:
+            self.details = _DETAILS[self.kind].model_validate(self.details).model_dump(mode="json", exclude_unset=True)
+        return self
+
+
+class Hit(Record):
+    """A recalled memory, with how well and why it matched."""
+
+    score: float
+    reasons: list[str]
+
+
+def make_record(fields: Mapping[str, Any]) -> Record:
+    """A validated record, or an error that names the bad field."""
+    try:
+        return Record.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"][:2]))
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"A memory has no field {name!r}.{did_you_mean(name, Record.model_fields)}") from None
+        given = "" if problem["type"] == "missing" else f" ({problem['input']!r:.60})"
+        raise InputError(f"Bad {name}{given}: {problem['msg']}.") from None
+
+
+def searchable_text(record: Record) -> str:
+    """What is embedded."""
+    heading = record.title or record.actor
+    return f"{heading}: {record.text}" if heading else record.text

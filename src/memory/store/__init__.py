@@ -1,0 +1,1 @@
+"""Private. SQL, the one durable copy of everything."""

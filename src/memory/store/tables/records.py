@@ -1,0 +1,71 @@
+"""Memories, with their tags, links and history."""
+
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
+
+from .base import Moment, RowKey, metadata
+
+records = Table(
+    "records",
+    metadata,
+    Column("key", RowKey, primary_key=True),  # what the indexes refer to; local to this store, never reused
+    Column("namespace", String, nullable=False),
+    Column("id", String, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("type", String),
+    Column("layer", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("origin", String, nullable=False),
+    Column("importance", Double, nullable=False),
+    Column("actor", String),
+    Column("thread", String),
+    Column("at", Moment, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("uses", Integer, nullable=False),
+    Column("successes", Integer, nullable=False),
+    Column("last_used_at", Moment),
+    Column("expires_at", Moment),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    Column("title", Text),
+    Column("tags", JSON, nullable=False),
+    Column("sources", JSON, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+    UniqueConstraint("namespace", "id"),
+    Index("records_by_kind", "namespace", "kind", "type"),
+    Index("records_by_thread", "namespace", "thread", "key"),
+    sqlite_autoincrement=True,
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("tag", String, primary_key=True),
+    Column("key", RowKey, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+links = Table(
+    "links",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("target", String, primary_key=True),
+    Column("type", String, primary_key=True),
+    Index("links_by_target", "namespace", "target"),
+    sqlite_with_rowid=False,
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("number", RowKey, primary_key=True),
+    Column("namespace", String, nullable=False),
+    Column("id", String, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("reason", String, nullable=False),
+    Column("changes", JSON, nullable=False),  # field: [before, after]
+    Index("history_by_record", "namespace", "id"),
+)

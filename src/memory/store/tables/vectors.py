@@ -1,0 +1,28 @@
+"""Embeddings, and the changes that a vector index has yet to receive."""
+
+from sqlalchemy import Column, Index, Integer, LargeBinary, String, Table
+
+from .base import RowKey, metadata
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("key", RowKey, primary_key=True, autoincrement=False),
+    Column("namespace", String, nullable=False),
+    Column("chunks", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),  # little-endian float32, chunk after chunk
+)
+
+# One row for each change, so that clearing the rows that were flushed never hides a later edit.
+pending = Table(
+    "pending",
+    metadata,
+    Column("version", RowKey, primary_key=True),
+    Column("index_name", String, nullable=False),
+    Column("namespace", String, nullable=False),
+    Column("key", RowKey, nullable=False),
+    Column("old_kind", String),
+    Column("old_chunks", Integer, nullable=False),
+    Index("pending_by_index", "index_name", "namespace"),
+    sqlite_autoincrement=True,
+)
