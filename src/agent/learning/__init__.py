@@ -1,0 +1,1 @@
+"""Learning from runs: procedures, lessons and action statistics. `learner.Learner` is the way in."""
