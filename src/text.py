@@ -11,6 +11,10 @@ _SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECA
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}@")
 _SHORTEST_SECRET = 8  # below this, a value such as "none" would blank ordinary words
 _WESTERN_CODE_PAGE = "cp1252"
+_LEGACY_ENCODINGS = [  # what Windows saves; detection among all known encodings misreads short files
+    *("utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp874", "cp932", "cp949", "cp950", "gb18030"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+]
 _secrets: set[str] = set()
 
 
@@ -39,7 +43,7 @@ def decode(data: bytes, name: str) -> str:
 def _decode_legacy(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data)
+    matches = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS)
     best = matches.best()
     if best is None:
         raise InputError(f"{name} is not text in any known encoding. Save it as UTF-8.")

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+# Passed through the environment, unexpanded, so that quotes and dollar signs in a goal stay text.
+GOAL ?= Who wrote the handbook?
+override GOAL := $(value GOAL)
+export GOAL
+
+.PHONY: run test lint reference constraints
+
+run: $(VENV)/.product
+	@AGENT_SEARCH=none $(BIN)/pengenuity run --model local --docs examples/quickstart/docs --tools examples/quickstart/tools.py -- "$$GOAL"
+
+test: $(VENV)/.development
+	$(BIN)/pytest -n auto -m "not (services or browser or local_model or data)"
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reference: $(VENV)/.development
+	$(BIN)/python -m scripts.reference
+
+constraints: $(VENV)/.development
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pengenuity needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Pengenuity into $(VENV). This takes a few minutes, once." >&2
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	@touch $@ $(VENV)/.product

@@ -1,0 +1,29 @@
+"""What the benchmarks share."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLOTS = Path(__file__).parent.parent / "docs" / "benchmarks"
+
+os.environ["AGENT_SEARCH"] = "none"  # no benchmark reaches the web
+
+
+def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open(encoding="utf-8") as lines:
+        yield from map(json.loads, lines)
+
+
+def print_table(header: list[str], rows: list[list[Any]]) -> None:
+    """Print rows as Markdown, the form in which the docs hold them."""
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+
+
+def save_plot(figure: "Figure", name: str) -> None:
+    figure.savefig(PLOTS / f"{name}.png", dpi=120, bbox_inches="tight")
