@@ -1,0 +1,81 @@
+"""Runs other people's code so that it can be given up on: in daemon threads, which never keep the process alive."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_CANCEL_GRACE = 0.5  # seconds for an event loop to show that it still turns
+
+
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001  (handed to whoever waits)
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), name="pengenuity-tool", daemon=True).start()
+    return future
+
+
+class _DaemonExecutor(ThreadPoolExecutor):
+    """Python joins the threads of an ordinary executor at exit, even those that hang."""
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return in_thread(lambda: fn(*args, **kwargs))
+
+
+class EventLoop:
+    """One lasting loop, because async clients and sessions only work on the loop that opened them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def run(self, work: Callable[[], Awaitable[T]], timeout: float) -> Future[T]:
+        """Wait for `work`. If the future that is returned is cancelled, the time ran out."""
+
+        async def start() -> T:
+            return await work()
+
+        future = asyncio.run_coroutine_threadsafe(start(), self._running())
+        try:
+            wait([future], timeout)
+        finally:
+            future.cancel()
+        return future
+
+    def replace_if_blocked(self) -> None:
+        """A coroutine that hangs without awaiting would take every later one with it."""
+        if (loop := self._loop) is None:
+            return
+        turned = threading.Event()
+        loop.call_soon_threadsafe(turned.set)
+        if not turned.wait(_CANCEL_GRACE):
+            with self._lock:
+                if self._loop is loop:
+                    self._loop = None
+
+    def _running(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                self._loop.set_default_executor(_DaemonExecutor())
+                threading.Thread(target=_turn, args=(self._loop,), name="pengenuity-loop", daemon=True).start()
+            return self._loop
+
+
+def _turn(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio stops the loop on these two, after storing them in the task that raised them.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()

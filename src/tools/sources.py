@@ -1,0 +1,81 @@
+"""Where a run's tools come from, and opening them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+    from ..memory.memory import Memory
+
+Place: TypeAlias = str | os.PathLike[str]
+Places: TypeAlias = Place | Iterable[Place]
+
+
+class ToolSources(BaseModel):
+    """Plain JSON with absolute paths, so that `resume` and workers can open the same tools from any folder."""
+
+    model_config = ConfigDict(frozen=True)
+
+    files: tuple[str, ...] = ()
+    docs: tuple[str, ...] = ()
+    mcp: tuple[str, ...] = ()
+    openapi: tuple[str, ...] = ()
+    builtin: bool = True
+    """The built-in tools that the settings switch on, and the tools of installed packages."""
+
+    @field_validator("files", "docs", "mcp", "openapi", mode="before")
+    @classmethod
+    def _absolute(cls, places: Any) -> tuple[str, ...]:
+        listed = [places] if isinstance(places, str | os.PathLike) else places or ()
+        return tuple(dict.fromkeys(_absolute(os.fspath(place)) for place in listed))
+
+    @contextmanager
+    def open(self, memory: "Memory") -> Iterator[list["BaseTool"]]:
+        """The tools, with unique names. Servers that they need run until the block ends."""
+        from .python_files import installed_tools, tools_in_file
+        from .toolbox import with_unique_names
+
+        with ExitStack():
+            tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
+            if self.builtin:
+                tools += installed_tools()
+            yield with_unique_names(tools)
+
+
+def is_url(place: str) -> bool:
+    return place.lower().startswith(("http://", "https://"))
+
+
+def _absolute(place: str) -> str:
+    return place if is_url(place) else str(Path(place).expanduser().resolve())
+
+
+@contextmanager
+def open_tools(
+    memory: "Memory",
+    *,
+    files: Places = (),
+    docs: Places = (),
+    mcp: Places = (),
+    openapi: Places = (),
+    builtin: bool = False,
+) -> Iterator[list["BaseTool"]]:
+    """The tools of the command line's flags, as LangChain tools that work until the `with` block ends.
+
+    Args:
+        memory: Holds the documents' index and gives the settings.
+        files: Python files of tools.
+        docs: Files and folders of documents, searched by the tool `search_documents`.
+        mcp: JSON files that list MCP servers under `mcpServers`.
+        openapi: OpenAPI specs or plugin manifests, as files or URLs.
+        builtin: Add the built-in tools, and those of installed packages.
+    """
+    places = {"files": files, "docs": docs, "mcp": mcp, "openapi": openapi}
+    with ToolSources.model_validate({**places, "builtin": builtin}).open(memory) as tools:
+        yield tools

@@ -1,0 +1,99 @@
+"""The tools of one agent, and the choice among them."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, BaseToolkit
+
+from ..errors import InputError, NotFoundError, did_you_mean
+from .agent_tool import AgentTool
+from .conversion import MAX_NAME, SOURCE, ToolLike, as_langchain_tools
+from .outcome import Outcome
+from .tool import Tool
+
+if TYPE_CHECKING:
+    from ..memory.memory import Memory
+    from .choice import ToolChoice
+
+logger = logging.getLogger(__name__)
+
+_NAMES_SHOWN = 30
+
+
+class Toolbox:
+    """Tools, and a choice among them that improves with each recorded use.
+
+    Args:
+        tools: Functions, LangChain tools and toolkits, and `AgentTool`s.
+        memory: Where the tools and their uses are remembered.
+    """
+
+    def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
+        if isinstance(tools, BaseTool | BaseToolkit | AgentTool) or callable(tools):
+            tools = [tools]
+        timeout = memory._settings.tools.timeout
+        self._memory = memory
+        self._tools = {tool.name: Tool(tool, timeout) for tool in with_unique_names(as_langchain_tools(tools))}
+        self._lock = threading.Lock()
+        self._choice: ToolChoice | None = None
+
+    def choose(self, query: str, k: int = 5) -> list[BaseTool]:
+        """The `k` tools that best fit a task, best first."""
+        if k < 0:
+            raise InputError(f"k must not be negative, but is {k}.")
+        if not k or not self._tools:
+            return []
+        return [self._tools[name].langchain for name in self._register().rank(query, list(self._tools), k)]
+
+    def record_use(self, query: str, name: str, ok: bool = True) -> None:
+        """Remember that the tool `name` did, or did not, serve this task."""
+        self._register().record(query, self._get(name).name, ok)
+
+    def _register(self) -> "ToolChoice":
+        """Put the tools into procedural memory, once."""
+        from .choice import ToolChoice
+
+        with self._lock:
+            if self._choice is None:
+                choice = ToolChoice(self._memory)
+                choice.register({name: tool.description for name, tool in self._tools.items()})
+                self._choice = choice
+            return self._choice
+
+    def _get(self, name: str) -> Tool:
+        if name not in self._tools:
+            names = ", ".join(list(self._tools)[:_NAMES_SHOWN]) + (", ..." if len(self._tools) > _NAMES_SHOWN else "")
+            hint = did_you_mean(str(name), self._tools)
+            raise NotFoundError(f"There is no tool {name!r}.{hint} The tools are: {names or 'none'}.")
+        return self._tools[name]
+
+    def _call(
+        self, name: str, args: Any, config: RunnableConfig | None = None, *, timeout: float | None = None
+    ) -> Outcome:
+        """As `Tool.call`; an unknown name is a failed outcome too."""
+        try:
+            tool = self._get(name)
+        except NotFoundError as error:
+            return Outcome.failure(str(error))
+        return tool.call(args, config, timeout=timeout)
+
+
+def with_unique_names(tools: Iterable[BaseTool]) -> list[BaseTool]:
+    """The first tool of a name keeps it. Later ones are numbered, with a notice."""
+    distinct = list({id(tool): tool for tool in tools}.values())
+    taken = {tool.name for tool in distinct}
+    named: dict[str, BaseTool] = {}
+    for tool in distinct:
+        if tool.name in named:
+            name = next(new for n in count(2) if (new := f"{tool.name[: MAX_NAME - 4]}_{n}") not in taken)
+            source = (tool.metadata or {}).get(SOURCE)
+            which = f"The one from {source}" if source else "The later one"
+            logger.warning("Two tools are called %s. %s is now called %s.", tool.name, which, name)
+            taken.add(name)
+            tool = tool.model_copy(update={"name": name})
+        named[tool.name] = tool
+    return list(named.values())
