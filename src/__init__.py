@@ -12,9 +12,20 @@ if TYPE_CHECKING:
     from .agent.agent import Agent
     from .memory.memory import Memory
     from .tools.agent_tool import AgentTool
+    from .tools.sources import open_tools
     from .tools.toolbox import Toolbox
 
-__all__ = ["Agent", "AgentTool", "InputError", "Memory", "NotFoundError", "PengenuityError", "StorageError", "Toolbox"]
+__all__ = [
+    "Agent",
+    "AgentTool",
+    "InputError",
+    "Memory",
+    "NotFoundError",
+    "PengenuityError",
+    "StorageError",
+    "Toolbox",
+    "open_tools",
+]
 
 # Loaded on first use, so that `--help` does not wait for LangChain.
 _HOMES = {
@@ -22,6 +33,7 @@ _HOMES = {
     "AgentTool": ".tools.agent_tool",
     "Memory": ".memory.memory",
     "Toolbox": ".tools.toolbox",
+    "open_tools": ".tools.sources",
 }
 
 

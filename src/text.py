@@ -1,10 +1,13 @@
 """Text at the edges of the program: reading people's files, and making text safe to store and to show."""
 
+import logging
 import os
 import re
 from pathlib import Path
 
 from .errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -49,7 +52,12 @@ def _decode_legacy(data: bytes, name: str) -> str:
         raise InputError(f"{name} is not text in any known encoding. Save it as UTF-8.")
     # A few accented letters fit many code pages equally well; the commonest one wins that tie.
     western = (m for m in matches if _WESTERN_CODE_PAGE in m.could_be_from_charset and m.chaos <= best.chaos)
-    return str(next(western, best))
+    chosen = next(western, best)
+    if not chosen.encoding.startswith("utf"):
+        logger.warning(
+            "%s is not UTF-8, and was read as %s. If letters look wrong, save it as UTF-8.", name, chosen.encoding
+        )
+    return str(chosen)
 
 
 def printable(text: str) -> str:

@@ -16,13 +16,18 @@ from pengenuity.text import decode, printable, redact
         ("goal\n¿Dónde está el niño?\n", "cp1252"),
         ("goal\nWhat’s the total – in £?\n", "cp1252"),
         ("goal\nГде находится заказ и когда он будет доставлен покупателю?\n", "cp1251"),
-        ("goal\n注文はどこにありますか。配達の状況を教えてください。\n", "cp932"),
+        ("goal\n订单在哪里？请告诉我配送状态。\n", "gbk"),
         ("goal\nplain\n", "utf-16-le"),
         ("goal\n東京\n", "utf-16"),
     ],
 )
 def test_legacy_encodings_are_read(text, encoding):
     assert decode(text.encode(encoding), "goals.csv") == text
+
+
+def test_a_guessed_code_page_is_announced(caplog):
+    decode("Jürgen".encode("cp1252"), "names.txt")
+    assert "names.txt is not UTF-8" in caplog.text
 
 
 def test_a_binary_file_is_refused_by_name():

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..text import printable, redact
+from .streams import results
 
 
 def say(text: str) -> None:
-    print(printable(text))
+    print(printable(text), file=results())
 
 
 def notify(text: str) -> None:
@@ -21,7 +22,7 @@ def print_json(value: Any) -> None:
     """Print plain data, Pydantic models or dataclasses as one line of JSON."""
     from pydantic_core import to_jsonable_python
 
-    print(json.dumps(to_jsonable_python(value)))
+    print(json.dumps(to_jsonable_python(value)), file=results())
 
 
 def report(value: Any, text: str, as_json: bool) -> None:
