@@ -1,6 +1,9 @@
 """Settings of chat models."""
 
-from pydantic import PositiveFloat, SecretStr
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from .section import Section
 
@@ -11,4 +14,30 @@ class ChatSettings(Section):
     base_url: str | None = None
     """An OpenAI-compatible server to use instead of OpenAI."""
     timeout: PositiveFloat = 120
-    """Seconds to wait for one reply."""
+    """Seconds to wait for one reply. The local model has no such limit."""
+    protocol: Literal["auto", "tools", "schema", "prompt"] = "auto"
+    """How structured replies are asked for: native tool calls, a JSON schema or the prompt alone."""
+    context_tokens: int | None = Field(default=None, ge=512)
+    """The size of the model's context. Default: the model's own if it is known, otherwise 8,192."""
+    max_output_tokens: PositiveInt | None = None
+    """The longest reply. Default: the server's own limit, or 512 for the local model."""
+    requests_per_minute: PositiveFloat | None = None
+    """The most requests that one agent sends in a minute."""
+    local_threads: PositiveInt | None = None
+    """Threads of the local model. Default: one for each core."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it must be an address such as http://localhost:11434/v1")
+        return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("api_key")
+    @classmethod
+    def _check_key(cls, key: SecretStr) -> SecretStr:
+        value = key.get_secret_value().strip()
+        if not (value.isascii() and value.isprintable()):
+            raise ValueError("it holds a character that no key has, such as a curly quote. Copy it again.")
+        return SecretStr(value)

@@ -1,0 +1,19 @@
+"""How a request to a chat model can fail."""
+
+from ..errors import PengenuityError, ProviderError
+
+
+class QuotaError(ProviderError):
+    """The account has no quota left. Waiting does not help."""
+
+
+class DeadlineError(ProviderError):
+    """The caller's `timeout` ran out before the model replied."""
+
+
+class ReplyError(PengenuityError):
+    """The model's reply was still unusable after it had been asked to repair it."""
+
+
+class ContextError(PengenuityError):
+    """The prompt does not fit the model's context, even with its long messages cut."""

@@ -1,0 +1,60 @@
+"""What callers hand to the gateway, and what they get back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from .usage import Usage
+
+if TYPE_CHECKING:
+    from langchain_core.messages import BaseMessage
+    from langchain_core.runnables import RunnableConfig
+
+JsonSchema = Mapping[str, Any]
+Protocol = Literal["tools", "schema", "prompt"]
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that the model may choose to call."""
+
+    name: str
+    description: str
+    parameters: JsonSchema
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A call of the action `name`, or, when `name` is None, the model's answer in `text`."""
+
+    name: str | None
+    args: dict[str, Any] = field(default_factory=dict)
+    thought: str = ""
+    text: str = ""
+
+
+class Options(TypedDict, total=False):
+    """What every call of the gateway takes."""
+
+    on_usage: Callable[[Usage], None] | None
+    """Called after every request, failed ones too. It may raise, to enforce a budget."""
+    config: "RunnableConfig | None"
+    max_tokens: int | None
+    """The expected length of the reply. One that is cut there is asked for again, with more room."""
+    temperature: float | None
+    seed: int | None
+    timeout: float | None
+    """Seconds for the whole call, retries included."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One prompt, worded for one protocol."""
+
+    messages: "Sequence[BaseMessage]"
+    tools: Sequence[dict[str, Any]] = ()
+    must_call: bool = False
+    schema: JsonSchema | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    seed: int | None = None

@@ -1,0 +1,51 @@
+"""Which model the settings name. Nothing is loaded or contacted here."""
+
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from ..errors import InputError
+from ..settings import Settings
+
+DEFAULT_OPENAI_MODEL = "gpt-6-luna"
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    kind: Literal["local", "server", "provider"]
+    name: str
+    """For a local model, what follows `local:`, which is nothing for the default one."""
+    base_url: str = ""
+
+    @property
+    def is_openai(self) -> bool:
+        return urlsplit(self.base_url).hostname == urlsplit(OPENAI_URL).hostname
+
+    def __str__(self) -> str:
+        if self.kind == "local":
+            return f"local:{self.name}" if self.name else "local"
+        return f"{self.name} at {self.base_url}" if self.base_url else self.name
+
+
+def resolve_model(model: str | None, settings: Settings) -> ModelSpec:
+    chat = settings.chat
+    default = DEFAULT_OPENAI_MODEL if chat.api_key or chat.base_url else "local"
+    name = (model or "").strip() or (settings.model or "").strip() or default
+    prefix, colon, rest = name.partition(":")
+    if colon and not rest:
+        raise InputError(f"The model {name!r} has no name after its colon.")
+    if prefix.lower() == "local":
+        return ModelSpec("local", rest)
+    if colon and prefix == "openai":
+        name = rest
+    elif colon and prefix.replace("-", "_").lower() in _providers():
+        return ModelSpec("provider", name)
+    return ModelSpec("server", name, chat.base_url or OPENAI_URL)
+
+
+def _providers() -> set[str]:
+    """The prefixes of `init_chat_model`. Any other colon is part of a name, as in Ollama's `llama3.2:3b`."""
+    from langchain.chat_models.base import _BUILTIN_PROVIDERS
+
+    return set(_BUILTIN_PROVIDERS)
