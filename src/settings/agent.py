@@ -1,6 +1,6 @@
 """Settings of the agent and its runs."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from .section import Section
 
@@ -13,8 +13,14 @@ class AgentSettings(Section):
     objective: str | None = None
     """The goal that `run` takes when it is given none."""
     max_steps: PositiveInt = 25
-    """Steps that one run may take."""
-    max_tokens: PositiveInt = 100_000
+    """Steps that one run may take. A step is a tool call, a call that was refused, or a task that needed none."""
+    max_tokens: PositiveInt = 200_000
     """Tokens that one run may spend."""
     timeout: PositiveFloat = 900
-    """Seconds that one run may take."""
+    """Seconds that one run may take, not counting the wait for an approval."""
+    retries: NonNegativeInt = 2
+    """Further attempts after an answer fails its check."""
+    tools_shown: PositiveInt = 12
+    """Tools that a prompt holds. The model can search for the others."""
+    recall_tokens: NonNegativeInt = 800
+    """Tokens of memories that a task's prompt holds. The local model gets a quarter of this."""

@@ -1,0 +1,232 @@
+"""Everything that can happen in a run. The journal stores these; the terminal, the web page and `stream` read them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
+
+from .. import clock
+from ..models.usage import Usage
+
+Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
+TaskStatus = Literal["pending", "done", "failed", "dropped"]
+Decision = Literal["approve", "edit", "reject"]
+Arguments = dict[str, JsonValue]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Task(Part):
+    id: int
+    text: str
+    status: TaskStatus = "pending"
+    result: str | None = None
+
+
+class Recollection(Part):
+    """A memory as it was put before the model."""
+
+    id: str
+    kind: str
+    text: str
+    age: str
+    source: str
+    may_have_changed: bool = False
+
+
+class Fact(Part):
+    id: str
+    text: str
+
+
+class Citation(Part):
+    """What an answer rests on: a call of this run, or a memory."""
+
+    label: str
+    step: int | None = None
+    memory: str | None = None
+
+
+class BaseEvent(Part):
+    number: int = 0
+    """Its place in the run, from 1."""
+    at: datetime = Field(default_factory=clock.now)
+    usage: Usage = Field(default_factory=Usage)
+    """What the run had spent by then."""
+    seconds: float = 0
+    """How long the run had worked by then."""
+
+
+class Started(BaseEvent):
+    """A process took the run, for the first time or to resume it."""
+
+    type: Literal["started"] = "started"
+    run_id: str
+    goal: str
+    resumed: bool = False
+
+
+class Replaying(BaseEvent):
+    type: Literal["replaying"] = "replaying"
+    procedure: str
+    title: str
+    tokens_before: int = 0
+    model_calls_before: int = 0
+    """With `tokens_before`, what solving such a goal cost without the procedure, where that is known."""
+    replay: dict[str, JsonValue]
+    """The procedure with this goal's values, so that `resume` needs no new match."""
+
+
+class ReplayAbandoned(BaseEvent):
+    type: Literal["replay_abandoned"] = "replay_abandoned"
+    reason: str
+
+
+class Planned(BaseEvent):
+    """The whole task list, each time it is made or reviewed."""
+
+    type: Literal["planned"] = "planned"
+    tasks: list[Task]
+
+
+class Recalled(BaseEvent):
+    """A task begins, with these tools and memories."""
+
+    type: Literal["recalled"] = "recalled"
+    task: int
+    tools: list[str]
+    memories: list[Recollection] = []
+
+
+class Decided(BaseEvent):
+    """The next call is chosen. Nothing has run yet."""
+
+    type: Literal["decided"] = "decided"
+    step: int
+    tool: str
+    args: Arguments
+    thought: str = ""
+    task: int | None = None
+    """`None` in a replay."""
+    read_only: bool = False
+    needs_approval: bool = False
+
+
+class Reviewed(BaseEvent):
+    """A person's answer to a call that needs approval."""
+
+    type: Literal["reviewed"] = "reviewed"
+    step: int
+    decision: Decision
+    args: Arguments | None = None
+    note: str | None = None
+
+
+class Calling(BaseEvent):
+    """The intent, committed before the tool runs."""
+
+    type: Literal["calling"] = "calling"
+    step: int
+
+
+class Called(BaseEvent):
+    type: Literal["called"] = "called"
+    step: int
+    outcome: Literal["ok", "error", "invalid", "rejected", "unknown"]
+    """`invalid` and `rejected` calls never ran; an `unknown` one was cut off, and may have taken effect."""
+    text: str
+    value: JsonValue = None
+    """The result as data, unless it is just `text`."""
+    duration: float = 0
+    episode: str | None = None
+
+
+class Advised(BaseEvent):
+    """The loop answered the model itself: a repeat, an unknown tool, a page of a long result."""
+
+    type: Literal["advised"] = "advised"
+    task: int
+    reason: Literal["repeat", "unknown_tool", "malformed", "stale", "page", "tools"]
+    text: str
+    tool: str | None = None
+    args: Arguments = {}
+    tools: list[str] = []
+    """Tools that are shown from here on."""
+
+
+class TaskEnded(BaseEvent):
+    type: Literal["task_ended"] = "task_ended"
+    task: int
+    status: Literal["done", "failed"]
+    result: str
+
+
+class Learned(BaseEvent):
+    """The facts of one task."""
+
+    type: Literal["learned"] = "learned"
+    task: int
+    facts: list[Fact] = []
+    pending: str | None = None
+    """Why the extraction failed. Upkeep tries it again."""
+
+
+class Answered(BaseEvent):
+    type: Literal["answered"] = "answered"
+    answer: str
+    sources: list[Citation] = []
+    data: JsonValue = None
+    """The answer in the shape of `response_format`."""
+
+
+class Checked(BaseEvent):
+    type: Literal["checked"] = "checked"
+    passed: bool
+    retry: bool = False
+
+
+class Concluded(BaseEvent):
+    """The procedures and lessons that an attempt left, in words."""
+
+    type: Literal["concluded"] = "concluded"
+    notes: list[str]
+
+
+class Judged(BaseEvent):
+    """The user's feedback, after the run."""
+
+    type: Literal["judged"] = "judged"
+    verdict: Literal["good", "bad"]
+    note: str | None = None
+
+
+class Ended(BaseEvent):
+    """The run is over, or paused if it is `waiting`, `interrupted` or `stopped`."""
+
+    type: Literal["ended"] = "ended"
+    status: Status
+    reason: str | None = None
+
+
+Event = (
+    Started
+    | Replaying
+    | ReplayAbandoned
+    | Planned
+    | Recalled
+    | Decided
+    | Reviewed
+    | Calling
+    | Called
+    | Advised
+    | TaskEnded
+    | Learned
+    | Answered
+    | Checked
+    | Concluded
+    | Judged
+    | Ended
+)
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

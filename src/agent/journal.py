@@ -1,0 +1,181 @@
+"""The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+from sqlalchemy import Row, func, insert, select, update
+
+from .. import clock
+from ..errors import InputError, NotFoundError
+from ..memory.records import new_id
+from ..memory.store.tables.runs import run_events, runs
+from ..models.usage import Usage
+from ..text import redact
+from . import events as ev
+from .lease import Lease, is_held
+from .run import Run, RunOptions
+
+if TYPE_CHECKING:
+    from ..memory.memory import Memory
+
+MAX_GOAL_CHARS = 50_000
+_MAX_THREAD_CHARS = 500
+_POLL_SECONDS = 0.15
+_OWNER_DIED = "The process that ran it has ended."
+
+
+class RunSummary(BaseModel):
+    run_id: str
+    goal: str
+    status: ev.Status
+    answer: str | None
+    replayed: bool
+    passed: bool | None
+    thread: str | None
+    usage: Usage
+    seconds: float
+    created_at: datetime
+
+
+def checked_goal(goal: object) -> str:
+    """The goal as it is stored, or an error that says what is wrong with it."""
+    if not isinstance(goal, str):
+        raise InputError(f"The goal must be text, not {type(goal).__name__}.")
+    if len(goal) > MAX_GOAL_CHARS:
+        raise InputError(
+            f"The goal has {len(goal):,} characters, over the limit of {MAX_GOAL_CHARS:,}. Give long texts with --docs."
+        )
+    storable = goal.replace("\x00", "").encode(errors="replace").decode().strip()
+    if not storable:
+        raise InputError("The goal is empty. Say what the agent should do.")
+    return redact(storable)
+
+
+class Journal:
+    def __init__(self, memory: "Memory") -> None:
+        self._store = memory._store
+        self._database = memory._store.database
+        self._ours = runs.c.namespace == memory.namespace
+
+    def create(self, goal: str, options: RunOptions, *, thread: str | None = None, run_id: str | None = None) -> str:
+        """Queue a run. A `run_id` that exists already is left as it is."""
+        if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
+            raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
+        row = {"namespace": self._store.namespace, "id": run_id or new_id(), "goal": checked_goal(goal)}
+        details = {"thread": thread, "options": options.model_dump(mode="json"), "created_at": clock.now()}
+        statement = self._database.insert(runs).on_conflict_do_nothing() if run_id else insert(runs)
+        with self._database.write() as connection:
+            connection.execute(statement, {**row, **details, "status": "queued"})
+        return row["id"]
+
+    def load(self, name: str) -> Run:
+        """A run by its id, by a start of its id that no other has, or the `last` one."""
+        row = self._find(name)
+        run = self._replay_events(row)
+        if run.status == "running" and _status(row) == "interrupted":
+            run.status, run.stop_reason = "interrupted", _OWNER_DIED
+        return run
+
+    def summaries(
+        self, *, limit: int | None = 20, offset: int = 0, thread: str | None = None, before: str | None = None
+    ) -> list[RunSummary]:
+        """Newest first."""
+        query = select(runs).where(self._ours).order_by(runs.c.key.desc()).limit(limit).offset(offset)
+        if thread is not None:
+            query = query.where(runs.c.thread == thread)
+        if before is not None:
+            query = query.where(runs.c.key < self._find(before).key)
+        with self._database.read() as connection:
+            return [_summary(row) for row in connection.execute(query)]
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(select(func.count()).where(self._ours)) or 0
+
+    def status(self, name: str) -> ev.Status:
+        return _status(self._find(name))
+
+    def events(self, run_id: str, after: int = 0) -> list[ev.Event]:
+        of_run = (run_events.c.namespace == self._store.namespace, run_events.c.run == run_id)
+        query = select(run_events.c.data).where(*of_run, run_events.c.number > after).order_by(run_events.c.number)
+        with self._database.read() as connection:
+            return [ev.EVENT.validate_python(data) for data in connection.scalars(query)]
+
+    def follow(self, name: str, after: int = 0) -> Iterator[ev.Event]:
+        """A run's events as any process writes them, until it ends or pauses."""
+        while True:
+            row = self._find(name)
+            name = row.id
+            for event in self.events(name, after):
+                after = event.number
+                yield event
+            if _status(row) not in ("queued", "running"):
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def claim(self, name: str, *, force: bool = False) -> Lease:
+        """Become the run's one owner. `force` takes it even from a living owner, whose next write then fails."""
+        return Lease(self._store, self._find(name), self._replay_events, force=force)
+
+    def request_stop(self, name: str) -> None:
+        """Have the run's owner, in any process, interrupt it after the call in hand."""
+        row = self._find(name)
+        if _status(row) not in ("queued", "running"):
+            raise InputError(f"The run {row.id} is not running: it is {_status(row)}.")
+        with self._database.write() as connection:
+            connection.execute(update(runs).where(runs.c.key == row.key).values(stop_requested=True))
+
+    def review(
+        self, name: str, decision: ev.Decision, args: ev.Arguments | None = None, note: str | None = None
+    ) -> None:
+        """Answer the approval that a run waits for. The run goes on when it is next driven."""
+        if (decision == "edit") != (args is not None):
+            raise InputError("An edit needs the new args, and only an edit takes them.")
+        with self.claim(name) as lease:
+            step = lease.run.open_step
+            if step is None or not step.awaits_approval:
+                raise InputError(f"The run {lease.run.id} is not waiting for an approval.")
+            lease.append(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
+
+    def append(self, name: str, *events: ev.Event) -> None:
+        """Add to a run that nobody drives, as feedback does."""
+        with self.claim(name) as lease:
+            lease.append(*events)
+
+    def _find(self, name: str) -> Row[Any]:
+        query = select(runs).where(self._ours)
+        with self._database.read() as connection:
+            if name == "last":
+                rows = connection.execute(query.order_by(runs.c.key.desc()).limit(1)).all()
+            elif name and name.isprintable():
+                rows = connection.execute(query.where(runs.c.id == name)).all()
+                rows = (
+                    rows or connection.execute(query.where(runs.c.id.startswith(name, autoescape=True)).limit(2)).all()
+                )
+            else:
+                rows = []
+        if len(rows) > 1:
+            raise InputError(f"More than one run begins with {name!r}. Give more of its id.")
+        if not rows:
+            which = "are no runs" if name == "last" else f"is no run {name!r}"
+            raise NotFoundError(f"There {which} in the namespace {self._store.namespace!r}.")
+        return rows[0]
+
+    def _replay_events(self, row: Row[Any]) -> Run:
+        run = Run(row.id, row.goal, row.thread, RunOptions.model_validate(row.options), row.created_at)
+        for event in self.events(row.id):
+            run.apply(event)
+        return run
+
+
+def _status(row: Row[Any]) -> ev.Status:
+    status: ev.Status = row.status
+    return "interrupted" if status == "running" and not is_held(row) else status
+
+
+def _summary(row: Row[Any]) -> RunSummary:
+    usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
+    return RunSummary.model_validate({**row._asdict(), "run_id": row.id, "status": _status(row), "usage": usage})

@@ -1,0 +1,54 @@
+"""The run journal, and the extractions that runs still owe."""
+
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
+
+from .base import Moment, RowKey, metadata
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("key", RowKey, primary_key=True),  # the order of creation; local to this store
+    Column("namespace", String, nullable=False),
+    Column("id", String, nullable=False),
+    Column("thread", String),
+    Column("created_at", Moment, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("goal", Text, nullable=False),
+    # The rest of this group sums up the run's events, for lists.
+    Column("status", String, nullable=False),
+    Column("answer", Text),
+    Column("replayed", Boolean, nullable=False, default=False),
+    Column("passed", Boolean),
+    Column("model_calls", Integer, nullable=False, default=0),
+    Column("input_tokens", Integer, nullable=False, default=0),
+    Column("output_tokens", Integer, nullable=False, default=0),
+    Column("seconds", Double, nullable=False, default=0),
+    # Who drives the run. Each new owner takes the next lease number, and every write checks it.
+    Column("lease", Integer, nullable=False, default=0),
+    Column("owner", String),
+    Column("lease_until", Double),  # seconds since 1970, by the real clock
+    Column("stop_requested", Boolean, nullable=False, default=False),
+    UniqueConstraint("namespace", "id"),
+    Index("runs_by_age", "namespace", "key"),
+    Index("runs_by_thread", "namespace", "thread", "key"),
+    sqlite_autoincrement=True,
+)
+
+run_events = Table(
+    "run_events",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("run", String, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", JSON, nullable=False),
+)
+
+# Episodes whose facts have not been extracted yet. The text stays in the episodes themselves.
+pending_extractions = Table(
+    "pending_extractions",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("episode", String, primary_key=True),
+    Column("group", String, nullable=False),  # episodes of one group are read together
+    Column("at", Moment, nullable=False),
+)
