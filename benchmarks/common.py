@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PLOTS = Path(__file__).parent.parent / "docs" / "benchmarks"
+PLOTS = Path(__file__).parent.parent / "docs" / "images"
 
 os.environ["AGENT_SEARCH"] = "none"  # no benchmark reaches the web
 
