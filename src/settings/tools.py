@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import PositiveFloat, SecretStr, field_validator
+from pydantic import PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from ..errors import did_you_mean
 from .section import Section
@@ -19,6 +19,8 @@ class ToolSettings(Section):
     """The built-in tools that are switched on."""
     workspace: Path | None = None
     """The folder that the file tools work in; by default `workspace` in the data folder."""
+    passages: PositiveInt = 3
+    """How many passages one search of the documents gives."""
     search: SearchName | None = None
     """The web search provider: by default Google if its keys are set, else DuckDuckGo. `none`: no web tools."""
     search_url: str | None = None

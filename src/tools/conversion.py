@@ -38,9 +38,14 @@ def as_langchain_tools(things: Iterable[ToolLike]) -> Iterator[BaseTool]:
             raise InputError(f"{thing!r:.80} is not a tool. Give a function, a LangChain tool or an AgentTool.")
 
 
+def from_source(source: str, things: Iterable[ToolLike]) -> list[BaseTool]:
+    """Tools that can say where they came from."""
+    return [labelled(tool, {SOURCE: source}) for tool in as_langchain_tools(things)]
+
+
 def labelled(tool: BaseTool, labels: dict[str, Any]) -> BaseTool:
-    """A copy of `tool` with more metadata. What the tool says of itself stands."""
-    return tool.model_copy(update={"metadata": labels | (tool.metadata or {})})
+    """A copy of `tool` with more metadata."""
+    return tool.model_copy(update={"metadata": (tool.metadata or {}) | labels})
 
 
 def safe_name(text: str) -> str:

@@ -49,7 +49,7 @@ class Outcome:
 
     @classmethod
     def failure(cls, reason: str, *, unknown: bool = False) -> Self:
-        return cls(ok=False, value=None, text=_storable(redact(reason)[:_MAX_ERROR_CHARS]), unknown=unknown)
+        return cls(ok=False, value=None, text=storable(redact(reason)[:_MAX_ERROR_CHARS]), unknown=unknown)
 
 
 class _Flattener:
@@ -74,7 +74,7 @@ class _Flattener:
         if value is None or type(value) in (bool, int, float):
             return value
         if type(value) is str:
-            return _storable(value)
+            return storable(value)
         return self.plain(to_jsonable_python(value, fallback=str), depth + 1)
 
 
@@ -104,7 +104,8 @@ def _bytes_as_text(data: bytes) -> str:
     return f"({len(data):,} bytes of binary data)"
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
+    """`text` without the characters that databases refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 

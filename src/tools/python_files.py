@@ -16,7 +16,7 @@ from langchain_core.tools import BaseTool, BaseToolkit
 from ..errors import InputError, did_you_mean
 from ..text import read_text
 from .agent_tool import AgentTool
-from .conversion import READ_ONLY, SOURCE, ToolLike, as_langchain_tools, labelled
+from .conversion import ASKS_FIRST, READ_ONLY, ToolLike, from_source, labelled
 from .tool import describe
 
 logger = logging.getLogger(__name__)
@@ -47,8 +47,7 @@ def installed_tools() -> Iterator[BaseTool]:
             if isinstance(offered, ModuleType):
                 yield from _tools_in_module(offered, source)
             else:
-                tools = list(as_langchain_tools(offered if isinstance(offered, list | tuple) else [offered]))
-                yield from (labelled(tool, {SOURCE: source}) for tool in tools)
+                yield from from_source(source, offered if isinstance(offered, list | tuple) else [offered])
         except (Exception, SystemExit) as error:  # noqa: BLE001
             logger.warning("Left out the tools %r of the %s: %s", entry.name, source, describe(error))
 
@@ -65,13 +64,9 @@ def _execute(code: str, path: Path) -> ModuleType:
 
 
 def _tools_in_module(module: ModuleType, source: str) -> list[BaseTool]:
-    tools = list(as_langchain_tools(_offered(module)))
-    read_only = _read_only_names(getattr(module, "READ_ONLY", False), [tool.name for tool in tools])
-    tools = [labelled(tool, {SOURCE: source}) for tool in tools]
-    for tool in tools:
-        if tool.name in read_only and tool.metadata is not None:
-            tool.metadata[READ_ONLY] = True
-    return tools
+    tools = from_source(source, _offered(module))
+    names = _read_only_names(getattr(module, "READ_ONLY", False), tools)
+    return [labelled(tool, {READ_ONLY: True}) if tool.name in names else tool for tool in tools]
 
 
 def _offered(module: ModuleType) -> list[ToolLike]:
@@ -95,9 +90,11 @@ def _is_function(value: Any) -> bool:
     return callable(value) and not inspect.isclass(value) and inspect.isroutine(inspect.unwrap(value))
 
 
-def _read_only_names(declared: Any, names: list[str]) -> list[str]:
+def _read_only_names(declared: Any, tools: list[BaseTool]) -> list[str]:
     if isinstance(declared, bool):
-        return names if declared else []
+        # A blanket declaration does not cover a tool whose calls matter enough to need permission.
+        return [tool.name for tool in tools if declared and not (tool.metadata or {}).get(ASKS_FIRST)]
+    names = [tool.name for tool in tools]
     listed = [declared] if isinstance(declared, str) else declared
     if not isinstance(listed, list | tuple | set | frozenset):
         raise InputError("READ_ONLY must be True or a list of names.")

@@ -1,5 +1,6 @@
 """Where a run's tools come from, and opening them."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from ..memory.memory import Memory
+
+logger = logging.getLogger(__name__)
 
 Place: TypeAlias = str | os.PathLike[str]
 Places: TypeAlias = Place | Iterable[Place]
@@ -43,9 +46,28 @@ class ToolSources(BaseModel):
 
         with ExitStack():
             tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
+            tools += self._document_tools(memory)
             if self.builtin:
                 tools += installed_tools()
+                tools += _builtin_tools(memory, taken={tool.name for tool in tools})
             yield with_unique_names(tools)
+
+    def _document_tools(self, memory: "Memory") -> list["BaseTool"]:
+        from .conversion import from_source
+        from .documents.search import document_search
+
+        return from_source("documents", [document_search(memory, [*map(Path, self.docs)])] if self.docs else [])
+
+
+def _builtin_tools(memory: "Memory", taken: set[str]) -> Iterator["BaseTool"]:
+    from .builtin import BUILT_IN, builtin_tools
+    from .conversion import from_source
+
+    for tool in from_source(BUILT_IN, builtin_tools(memory._settings)):
+        if tool.name in taken:
+            logger.info("Your tool %s replaces the built-in one.", tool.name)
+        else:
+            yield tool
 
 
 def is_url(place: str) -> bool:

@@ -1,0 +1,1 @@
+"""Private. Searching the documents that a run is given."""

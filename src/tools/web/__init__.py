@@ -1,0 +1,1 @@
+"""Private. Searching and reading the web."""
