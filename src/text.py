@@ -1,5 +1,6 @@
 """Text at the edges of the program: reading people's files, and making text safe to store and to show."""
 
+import hashlib
 import logging
 import os
 import re
@@ -58,6 +59,17 @@ def _decode_legacy(data: bytes, name: str) -> str:
             "%s is not UTF-8, and was read as %s. If letters look wrong, save it as UTF-8.", name, chosen.encoding
         )
     return str(chosen)
+
+
+def digest(*parts: object, length: int = 16) -> str:
+    """A short name for some values, the same in every process and release."""
+    return hashlib.sha256(ascii(tuple(map(str, parts))).encode()).hexdigest()[:length]
+
+
+def shorten(text: str, length: int) -> str:
+    """`text` on one line of at most `length` characters."""
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length and len(text) <= 4 * length else f"{line[: length - 3]}..."
 
 
 def printable(text: str) -> str:

@@ -13,7 +13,8 @@ from typing import Any, Self
 from sqlalchemy import Connection, Row, bindparam, insert, update
 
 from ..errors import InputError, PengenuityError, StorageError
-from ..memory.store.store import Store, Transaction
+from ..memory.store.store import Store
+from ..memory.store.transaction import Transaction
 from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
 from ..text import redact

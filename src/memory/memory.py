@@ -4,24 +4,41 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from .. import clock
-from ..errors import InputError
+from ..errors import InputError, did_you_mean
 from ..models.embeddings import load_embedder
-from ..settings import load_settings
-from .index.vectors import Vectors
-from .recall.ranking import recall
-from .records import Hit, Kind, Layer, Record, make_record
-from .store.database import Database
+from ..settings import Settings, load_settings
+from ..text import redact
+from . import graph, reports, writing
+from .recall.recalling import recall
+from .recall.search import Search
+from .records import Hit, Kind, Layer, Record
+from .store.backend import Backend
 from .store.store import Store
+from .upkeep import backup, erasing, layers, restore, transfer
+from .upkeep.cleanup import Removal, cleanup
+from .upkeep.dedupe import Merge, dedupe
+from .upkeep.reflect import Reflection, reflect
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
+_EDITABLE = "text title kind type tags importance layer actor thread at metadata details pinned explicit decay_rate"
+
 
 class Memory:
-    """Procedural, semantic and episodic memories in a folder. Arguments left out come from the settings."""
+    """Procedural, semantic and episodic memories in a folder. Arguments left out come from the settings.
+
+    Args:
+        directory: The data folder.
+        namespace: Isolates memories, links, statistics and runs.
+        embeddings: `local`, `local:REPO`, `local:FOLDER`, `openai[:MODEL]`, `voyage[:MODEL]`, `none`, or an object.
+        database_url: A PostgreSQL database to use instead of SQLite.
+        shared: Other namespaces that this one may `read`, or also `write`.
+        reindex: Embed every memory of the store again, as is needed after a change of embedder.
+    """
 
     def __init__(
         self,
@@ -29,17 +46,26 @@ class Memory:
         namespace: str | None = None,
         embeddings: "str | Embeddings | None" = None,
         database_url: str | None = None,
+        *,
+        shared: Mapping[str, Literal["read", "write"]] | None = None,
+        reindex: bool = False,
     ) -> None:
-        self._settings = load_settings({"directory": directory, "namespace": namespace, "database_url": database_url})
-        self._embedder = load_embedder(self._settings.embeddings if embeddings is None else embeddings, self._settings)
-        url = self._settings.database_url
-        self._database = Database(self._settings.directory, url.get_secret_value() if url else None)
-        self._stores: dict[str, Store] = {}
-        self._store = self._open(self._settings.namespace)
+        flags = {"directory": directory, "namespace": namespace, "database_url": database_url, "shared": shared}
+        settings = load_settings(flags)
+        backend = Backend(settings, load_embedder(settings.embeddings if embeddings is None else embeddings, settings))
+        self._store = backend.store(settings.namespace)
         self._kind: Kind | None = None
+        self._is_view = False
+        if reindex:
+            backend.embeddings.discard_all()
+            for store in backend.stores():
+                store.vectors.flush()
+        with backend.database.read() as connection:
+            backend.embeddings.check(connection)
 
     @property
     def namespace(self) -> str:
+        """The namespace that these calls work in."""
         return self._store.namespace
 
     @property
@@ -59,7 +85,7 @@ class Memory:
 
     def in_namespace(self, namespace: str) -> Self:
         """Another namespace of the same store, sharing this one's connections and embedder."""
-        return self._view(_store=self._open(namespace))
+        return self._view(_store=self._store.backend.store(namespace))
 
     def remember(
         self,
@@ -78,42 +104,144 @@ class Memory:
         at: datetime | str | None = None,
         metadata: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
+        explicit: bool | None = None,
+        into: str | None = None,
     ) -> Record:
-        """Store a text, replacing the memory with the same `id` if there is one. `ttl` is in seconds."""
-        fields = {"text": text, "kind": kind, "id": id, "title": title, "type": type, "tags": tags}
+        """Store a text, replacing the memory with the same `id`. `ttl` is in seconds; `into` is a shared namespace."""
+        fields = {"text": text, "kind": kind, "id": id, "title": title, "type": type, "tags": tags, "at": at}
         fields |= {"importance": importance, "layer": layer, "ttl": ttl, "actor": actor, "thread": thread}
-        return self._store.add([self._draft(fields | {"at": at, "metadata": metadata, "details": details})])[0]
+        fields |= {"metadata": metadata, "details": details, "explicit": explicit}
+        return writing.remember(self._writable(into), [self._draft(fields)])[0]
 
     def remember_many(self, items: Iterable[Mapping[str, Any]]) -> list[Record]:
         """Store many texts, all or none. Each item holds the arguments of `remember`."""
-        return self._store.add([self._draft(item) for item in items])
+        drafts = []
+        for number, item in enumerate(items, 1):
+            try:
+                drafts.append(self._draft(item))
+            except InputError as error:
+                raise InputError(f"Item {number}: {error}") from None
+        return writing.remember(self._store, drafts)
 
-    def recall(self, query: str, k: int = 10, kind: Kind | None = None, tags: Sequence[str] | None = None) -> list[Hit]:
-        """The `k` memories that best match any string."""
-        return recall(self._store, query, k, kind or self._kind, tags)
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        kind: Kind | Sequence[Kind] | None = None,
+        tags: Sequence[str] | None = None,
+        *,
+        any_tags: Sequence[str] | None = None,
+        type: str | None = None,
+        layer: Layer | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        as_of: datetime | str | None = None,
+        all_words: bool = False,
+    ) -> list[Hit]:
+        """The `k` memories that best match any string. `as_of` gives the facts that held at a past time."""
+        filters = {"tags": tags, "any_tags": any_tags, "type": type, "layer": layer, "all_words": all_words}
+        search = Search.of(query, k=k, kind=kind or self._kind, since=since, until=until, as_of=as_of, **filters)
+        return recall(self._store, search)
 
     def get(self, id: str) -> Record | None:
         """The memory with this id, or `None` if there is none or it was forgotten."""
+        self._store.uses.settle()
         record = self._store.get(id)
         return record if record and record.status != "forgotten" and self._kind in (None, record.kind) else None
 
     def update(self, id: str, **fields: Any) -> Record:
-        """Change fields of a memory. The old values stay in its history."""
+        """Change fields of a memory, such as `text`, `tags` or `pinned`. The old values stay in its history."""
+        if unknown := next((name for name in fields if name not in _EDITABLE.split()), None):
+            raise InputError(
+                f"{unknown!r} is not a field that can be changed.{did_you_mean(unknown, _EDITABLE.split())}"
+            )
+        if "text" in fields:
+            if (record := self._store.require(id)).origin == "file":
+                raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
+            fields["text"] = self._draft({"text": fields["text"]}).text
         with self._store.write() as transaction:
-            return transaction.change(id, **fields)
+            return transaction.change(id, "edited", **fields)
 
-    def forget(self, id: str) -> None:
-        """Take a memory out of recall."""
+    def forget(self, id: str, *, purge: bool = False) -> None:
+        """Take a memory out of recall. `purge` erases it for good, with its copies and what came from it alone."""
+        if purge:
+            erasing.purge(self._store, id)
+        else:
+            self._set_status(id, "forgotten")
+
+    def forget_all(self) -> int:
+        """Erase this whole namespace for good. Returns how many memories it held."""
+        if self._kind:
+            raise InputError("forget_all erases every kind. Call it on the Memory itself.")
+        return erasing.purge_namespace(self._store)
+
+    def archive(self, id: str) -> Record:
+        """Take a memory out of recall, as cleanup would."""
+        return self._set_status(id, "archived")
+
+    def restore(self, id: str) -> Record:
+        """Bring back a memory that was archived, forgotten, merged or superseded."""
+        return restore.restore(self._store, id)
+
+    def promote(self, id: str) -> Record:
+        """Move a memory from working to short-term, or from there to long-term."""
+        record = self._store.require(id)
         with self._store.write() as transaction:
-            transaction.change(id, "forgotten", status="forgotten")
+            return layers.promote(transaction, record)
+
+    def why(self, id: str) -> reports.Explanation:
+        """Where a memory came from, what it is linked to, and every change to it."""
+        return reports.explain(self._store, id)
+
+    def stats(self) -> reports.Stats:
+        """Counts and health for each kind and layer, and the state of the vector index."""
+        return reports.stats(self._store)
+
+    def entity(self, name: str, aliases: Sequence[str] = (), text: str | None = None) -> Record:
+        """Add an entity to the concept graph, or give one more aliases or a description."""
+        listed = [aliases] if isinstance(aliases, str) else aliases
+        return self._store.add([graph.entity(self._store, name, listed, text)])[0]
+
+    def link(self, source: str, target: str, type: str = "related") -> None:
+        """Link two memories. Here and below, an entity's name or alias serves as an id."""
+        graph.link(self._store, source, target, type)
+
+    def neighbours(self, id: str, limit: int = 50) -> list[graph.Neighbour]:
+        """The memories that one is linked to, mentions, or is mentioned by."""
+        return graph.neighbours(self._store, graph.resolve(self._store, id), limit)
+
+    def path(self, source: str, target: str) -> list[graph.Neighbour] | None:
+        """The fewest steps between two memories, or `None` if more than six would be needed."""
+        return graph.path(self._store, graph.resolve(self._store, source), graph.resolve(self._store, target))
+
+    def cleanup(self, *, dry_run: bool = False) -> list[Removal]:
+        """Archive what has faded and delete what has long been archived. Returns what went, or would go, and why."""
+        return cleanup(self._store, dry_run=dry_run)
+
+    def dedupe(self, *, dry_run: bool = False) -> list[Merge]:
+        """Merge true duplicates. `restore` undoes a merge."""
+        return dedupe(self._store, dry_run=dry_run)
+
+    def reflect(self) -> Reflection:
+        """Store the patterns that recur in recent memories, and promote stable memories."""
+        return reflect(self._store)
+
+    def export(self, path: str | PathLike[str]) -> int:
+        """Write this namespace as JSON Lines. Returns the number of memories."""
+        return transfer.export(self._store, Path(path))
+
+    def import_(self, path: str | PathLike[str]) -> transfer.Imported:
+        """Add an export, or plain JSON Lines or CSV with a `text` column."""
+        return transfer.import_file(self._store, Path(path))
+
+    def backup(self, path: str | PathLike[str]) -> None:
+        """Copy the whole store to one SQLite file, while others write."""
+        backup.backup(self._store.database, Path(path))
 
     def close(self) -> None:
-        """Bring the indexes up to date and let go of the store."""
-        while self._stores:
-            _, store = self._stores.popitem()
-            store.vectors.flush()
-            store.vectors.close()
-        self._database.close()
+        """Bring the index up to date and let go of the store. A view of a kind or namespace leaves it open."""
+        if not self._is_view:
+            self._store.backend.close()
 
     def __enter__(self) -> Self:
         return self
@@ -121,23 +249,30 @@ class Memory:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open(self, namespace: str) -> Store:
-        if namespace not in self._stores:
-            self._stores[namespace] = Store(
-                self._database, namespace, Vectors(self._database, namespace, self._embedder)
-            )
-        return self._stores[namespace]
+    @property
+    def _settings(self) -> Settings:
+        return self._store.settings
 
     def _view(self, **attributes: object) -> Self:
         view = copy.copy(self)
-        vars(view).update(attributes)
+        vars(view).update(attributes, _is_view=True)
         return view
 
     def _draft(self, arguments: Mapping[str, Any]) -> Record:
-        fields = {name: value for name, value in arguments.items() if value is not None}
-        if (ttl := fields.pop("ttl", None)) is not None:
-            fields["expires_at"] = clock.now() + (ttl if isinstance(ttl, timedelta) else timedelta(seconds=ttl))
-        record = make_record({"kind": self._kind or "semantic"} | fields)
-        if not record.text.strip():
-            raise InputError("There is nothing to remember: the text is empty.")
-        return record
+        if self._kind and isinstance(arguments, Mapping):
+            arguments = {**arguments, "kind": arguments.get("kind") or self._kind}
+        return writing.draft(self._store, arguments)
+
+    def _writable(self, namespace: str | None) -> Store:
+        if namespace is None or namespace == self.namespace:
+            return self._store
+        if self._store.shared.get(namespace) != "write":
+            raise InputError(
+                f"The namespace {self.namespace!r} may not write to {namespace!r}. See the setting `shared`."
+            )
+        return self._store.backend.store(namespace)
+
+    def _set_status(self, id: str, status: str) -> Record:
+        self._store.require(id)
+        with self._store.write() as transaction:
+            return transaction.change(id, status, status=status)

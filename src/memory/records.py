@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from uuid import uuid4
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from .. import clock
 from ..errors import InputError, did_you_mean
+from ..settings.section import Share
 
 Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
 Layer = Literal["working", "short", "long"]
@@ -17,11 +18,17 @@ Origin = Literal["user", "agent", "file", "caller"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "document")
+EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 MAX_TEXT_LENGTH = 1_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("the year is out of range") from None
 
 
 def new_id() -> str:
@@ -30,7 +37,6 @@ def new_id() -> str:
 
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 Label = Annotated[str, Field(min_length=1, max_length=500)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Source(BaseModel):
@@ -43,6 +49,17 @@ class Source(BaseModel):
     step: int | None = None
     tool: str | None = None
     uri: str | None = None
+
+
+class Resonance(BaseModel):
+    """How a memory sits with one of the agent's beliefs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    belief: str
+    state: Literal["integrated", "conflicting"]
+    influence: float
+    """How far it moved that belief's confidence."""
 
 
 class Details(BaseModel):
@@ -67,6 +84,7 @@ class FactDetails(Details):
     contradictions: list[str] = []
     categories: list[str] = []
     related: list[str] = []
+    aliases: list[str] = []
     valid_from: Time | None = None
     valid_until: Time | None = None
     last_validated: Time | None = None
@@ -112,7 +130,12 @@ class Record(BaseModel):
     sources: list[Source] = []
     metadata: dict[str, JsonValue] = {}
     details: dict[str, JsonValue] = {}
+    resonance: list[Resonance] = []
     pinned: bool = False
+    explicit: bool = False
+    """The user asked for it to be remembered, so cleanup leaves it."""
+    decay_rate: float = Field(1, ge=0, le=1000)
+    """How fast it moves along the forgetting curve. Use lowers it."""
     uses: int = Field(0, ge=0)
     successes: int = Field(0, ge=0)
     """Uses by runs that succeeded."""
@@ -133,19 +156,26 @@ class Hit(Record):
 
     score: float
     reasons: list[str]
+    namespace: str
 
 
 def make_record(fields: Mapping[str, Any]) -> Record:
     """A validated record, or an error that names the bad field."""
+    return validated(Record, fields, "A memory")
+
+
+def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
     try:
-        return Record.model_validate(fields)
+        return shape.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"][:2]))
         if problem["type"] == "extra_forbidden":
-            raise InputError(f"A memory has no field {name!r}.{did_you_mean(name, Record.model_fields)}") from None
+            raise InputError(
+                f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}"
+            ) from None
         given = "" if problem["type"] == "missing" else f" ({problem['input']!r:.60})"
-        raise InputError(f"Bad {name}{given}: {problem['msg']}.") from None
+        raise InputError(f"Bad {name or 'value'}{given}: {problem['msg']}.") from None
 
 
 def searchable_text(record: Record) -> str:

@@ -6,14 +6,14 @@ import os
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import yaml
 from dotenv import dotenv_values
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from ..errors import InputError, StorageError
+from ..errors import InputError
+from ..files import replacing
 from ..text import keep_secret, read_text
 from .schema import Settings
 
@@ -38,6 +38,7 @@ ENVIRONMENT = {
     "BRAVE_API_KEY": "tools.brave_api_key",
     "AGENT_WORKSPACE": "tools.workspace",
     "AGENT_API_TOKEN": "api_token",
+    "AGENT_CHROMA_URL": "vector_memory.chroma_url",
     "UPSTASH_VECTOR_REST_URL": "vector_memory.upstash_url",
     "UPSTASH_VECTOR_REST_TOKEN": "vector_memory.upstash_token",
     "UPSTASH_VECTOR_NAMESPACE": "vector_memory.upstash_namespace",
@@ -59,13 +60,8 @@ def save_settings(directory: Path, changes: Mapping[str, Any]) -> None:
     """Write dotted `changes` to `config.yaml`, if the result is valid. `None` removes a setting."""
     config = _overlay(_read_config(directory), changes)
     _validate(config)
-    try:
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with NamedTemporaryFile("w", dir=directory, encoding="utf-8", delete=False) as draft:
-            yaml.safe_dump(config, draft, allow_unicode=True, sort_keys=False)
-        Path(draft.name).replace(directory / CONFIG_FILE)
-    except OSError as error:
-        raise StorageError(f"Cannot write {directory / CONFIG_FILE}: {error.strerror}.") from error
+    with replacing(directory / CONFIG_FILE) as file:
+        yaml.safe_dump(config, file, allow_unicode=True, sort_keys=False)
 
 
 def export_dotenv() -> None:

@@ -1,10 +1,12 @@
 """What all groups of settings share."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..errors import did_you_mean
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Section(BaseModel):

@@ -16,7 +16,7 @@ from langchain_core.tools import BaseTool, ToolException
 
 from ..errors import InputError, PengenuityError
 from .arguments import Schema, checked_arguments, parameters_of, without
-from .background import EventLoop, in_thread
+from ..background import EventLoop, in_thread
 from .conversion import ASKS_FIRST, READ_ONLY, SOURCE
 from .injection import Injection
 from .outcome import Outcome

@@ -47,7 +47,7 @@ class Toolbox:
             raise InputError(f"k must not be negative, but is {k}.")
         if not k or not self._tools:
             return []
-        return [self._tools[name].langchain for name in self._register().rank(query, list(self._tools), k)]
+        return [self._tools[name].langchain for name in self._register().rank(query, k)]
 
     def record_use(self, query: str, name: str, ok: bool = True) -> None:
         """Remember that the tool `name` did, or did not, serve this task."""
@@ -59,9 +59,8 @@ class Toolbox:
 
         with self._lock:
             if self._choice is None:
-                choice = ToolChoice(self._memory)
-                choice.register({name: tool.description for name, tool in self._tools.items()})
-                self._choice = choice
+                descriptions = {name: tool.description for name, tool in self._tools.items()}
+                self._choice = ToolChoice(self._memory._store, descriptions)
             return self._choice
 
     def _get(self, name: str) -> Tool:

@@ -1,111 +1,111 @@
-"""Embedded Chroma, made safe for several processes."""
+"""Chroma as the vector index: embedded, or as a server."""
 
-import hashlib
-import threading
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from uuid import uuid4
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import numpy as np
-from filelock import FileLock
-from numpy.typing import NDArray
+
+from ...background import in_thread
+from ...errors import InputError
+from ...models.embeddings import Vector
+from ..store.database import batches
+from .chroma_folder import ChromaFolder, Session
+from .vector_index import IndexLostError, IndexUnavailableError
+
+T = TypeVar("T")
 
 _LARGEST_BATCH = 5000
-_CONFIGURATION = {"hnsw": {"space": "cosine", "sync_threshold": 50}}
+_CONFIGURATION = {"hnsw": {"space": "cosine", "sync_threshold": 500}}
 
 
-class _Folder:
-    """Chroma shares one client for each folder in a process, so reopening must be shared too."""
+class _Chroma(ABC):
+    @abstractmethod
+    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T: ...
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.file_lock = FileLock(path.with_suffix(".lock"))
-        self.guard = threading.RLock()
-        self.users = 0
-        self._client: Any = None
-        self._seen = ""
+    def reset(self, collection: str, dimensions: int) -> None:
+        self._use(lambda session: session.create(collection, _CONFIGURATION), writes=True)
 
-    def client(self) -> Any:
-        """A client that has seen every process's writes. A stale one misses vectors, and loses them if it writes."""
-        import chromadb
+    def apply(self, collection: str, removed: Sequence[str], added: Mapping[str, Vector]) -> bool:
+        def write(session: Session) -> None:
+            for ids in batches(removed, _LARGEST_BATCH):
+                session.collection(collection).delete(ids)
+            for ids in batches(added, _LARGEST_BATCH):
+                session.collection(collection).upsert(ids, np.stack([added[id] for id in ids]))
 
-        stamp = self.path / "written"
-        current = stamp.read_text() if stamp.exists() else ""
-        if self._client is None or current != self._seen:
-            self.close()
-            self._client = chromadb.PersistentClient(self.path, chromadb.Settings(anonymized_telemetry=False))
-            self._seen = current
-        return self._client
+        self._use(write, writes=True)
+        return True
 
-    def mark_written(self) -> None:
-        self._seen = uuid4().hex
-        (self.path / "written").write_text(self._seen)
+    def search(self, collection: str, vector: Vector, k: int) -> dict[str, float]:
+        def query(session: Session) -> dict[str, float]:
+            opened = session.collection(collection)
+            reply = opened.query(query_embeddings=[vector], n_results=k, include=["distances"])
+            ids = reply["ids"][0]
+            if len(ids) < k / 2 and len(ids) < opened.count() / 2:
+                raise IndexLostError("it finds fewer vectors than it counts")
+            return {id: 1 - distance for id, distance in zip(ids, reply["distances"][0], strict=True)}
+
+        return self._use(query)
+
+    def count(self, collection: str) -> int:
+        return int(self._use(lambda session: session.collection(collection).count()))
+
+    def ping(self) -> None:
+        self._use(lambda session: session.client.heartbeat())
+
+
+class EmbeddedChroma(_Chroma):
+    name = "embedded Chroma"
+
+    def __init__(self, path: Path, timeout: float) -> None:
+        self._folder = ChromaFolder.shared(path)
+        self._timeout = timeout
+
+    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
+        return self._folder.use(work, writes=writes, timeout=-1 if writes else self._timeout)
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-            self._client = None
+        self._folder.release()
 
 
-_folders: dict[Path, _Folder] = {}
+class ChromaServer(_Chroma):
+    def __init__(self, url: str, timeout: float) -> None:
+        self._address = urlsplit(url)
+        with suppress(ValueError):
+            self._port = self._address.port or {"http": 80, "https": 443}.get(self._address.scheme)
+        if not self._address.hostname or not getattr(self, "_port", None):
+            raise InputError(f"The Chroma server's address must be such as http://localhost:8000, not {url!r}.")
+        self.name = f"Chroma server at {self._address.hostname}:{self._port}"
+        self._timeout = timeout
+        self._session: Session | None = None
 
-
-class EmbeddedChroma:
-    name = "chroma"
-
-    def __init__(self, path: Path) -> None:
-        self._folder = _folders.setdefault(path.resolve(), _Folder(path.resolve()))
-        self._folder.users += 1
-        self.lock = self._folder.file_lock
-
-    def search(self, namespace: str, kinds: Sequence[str], vector: NDArray[np.float32], k: int) -> dict[int, float]:
+    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
         from chromadb.errors import NotFoundError
 
-        found: dict[int, float] = {}
-        if not self._folder.path.exists():
-            return found
-        with self.lock, self._folder.guard:
-            for kind in kinds:
-                try:
-                    collection = self._folder.client().get_collection(_name(namespace, kind), embedding_function=None)
-                except NotFoundError:
-                    continue  # nothing of this kind has been flushed yet
-                reply = collection.query(query_embeddings=[vector], n_results=k, include=["distances"])
-                for chunk, distance in zip(reply["ids"][0], reply["distances"][0], strict=True):
-                    found.setdefault(int(chunk.partition(":")[0]), 1 - distance)
-        return found
+        seconds = self._timeout * (10 if writes else 1)
+        try:  # in a thread, because Chroma's client has no time-out of its own
+            return in_thread(lambda: work(self._connect())).result(seconds)
+        except IndexLostError:
+            raise
+        except NotFoundError as error:
+            self._session = None
+            raise IndexLostError("a collection is missing") from error
+        except TimeoutError:
+            raise IndexUnavailableError(f"no reply within {seconds:g} seconds") from None
+        except Exception as error:  # the client raises its own errors, its HTTP library's and ValueError
+            raise IndexUnavailableError(str(error)) from error
 
-    def apply(
-        self,
-        namespace: str,
-        removed: Sequence[tuple[str, int, int]],
-        added: Sequence[tuple[str, int, NDArray[np.float32]]],
-    ) -> None:
-        with self.lock, self._folder.guard:
-            client = self._folder.client()
-            self._folder.mark_written()
-            for kind in {change[0] for change in (*removed, *added)}:
-                collection = client.get_or_create_collection(
-                    _name(namespace, kind),
-                    configuration=_CONFIGURATION,
-                    metadata={"kind": kind},
-                    embedding_function=None,
-                )
-                stale = sorted({f"{key}:{n}" for of, key, count in removed if of == kind for n in range(count)})
-                for start in range(0, len(stale), _LARGEST_BATCH):
-                    collection.delete(stale[start : start + _LARGEST_BATCH])
-                fresh = [(f"{key}:{n}", row) for of, key, rows in added if of == kind for n, row in enumerate(rows)]
-                for start in range(0, len(fresh), _LARGEST_BATCH):
-                    ids, rows = zip(*fresh[start : start + _LARGEST_BATCH], strict=True)
-                    collection.upsert(list(ids), np.stack(rows))
+    def _connect(self) -> Session:
+        import chromadb
+
+        if self._session is None:
+            settings: Any = chromadb.Settings(anonymized_telemetry=False)
+            host, secure = str(self._address.hostname), self._address.scheme == "https"
+            self._session = Session(chromadb.HttpClient(host, self._port or 0, ssl=secure, settings=settings))
+        return self._session
 
     def close(self) -> None:
-        with self._folder.guard:
-            self._folder.users -= 1
-            if not self._folder.users:
-                self._folder.close()
-
-
-def _name(namespace: str, kind: str) -> str:
-    return f"{kind}-{hashlib.sha256(namespace.encode()).hexdigest()[:24]}"
+        self._session = None

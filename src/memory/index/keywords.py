@@ -1,38 +1,88 @@
-"""The keyword index, kept in the same transaction as the records."""
+"""The keyword index of one shelf, kept in the same transaction as its records."""
 
-import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
 
-from sqlalchemy import DDL, Connection, event, text
+from sqlalchemy import Connection, bindparam, delete, select, union_all
+from sqlalchemy.dialects import postgresql, sqlite
 
-from ..records import Record, searchable_text
-from ..store.database import Database
-from ..store.tables import metadata
+from ..store.database import Database, batches
+from ..store.tables.records import vocabulary
+from .postings import Postings
 
-_CREATE = "CREATE VIRTUAL TABLE IF NOT EXISTS keywords USING fts5(words, tokenize='porter unicode61')"
-event.listen(metadata, "after_create", DDL(_CREATE).execute_if(dialect="sqlite"))  # type: ignore[no-untyped-call]
+RECORDS = " records"  # two entries of the vocabulary that no word can be
+LENGTH = " length"
+
+_ON_SHELF = vocabulary.c.shelf == bindparam("shelf")
+_AMONG = vocabulary.c.term.in_(bindparam("terms", expanding=True))
+_COUNTS = select(vocabulary.c.term, vocabulary.c.records).where(_ON_SHELF, _AMONG)
+_UNUSED = delete(vocabulary).where(_ON_SHELF, _AMONG, vocabulary.c.records <= 0)
+_TERMS = select(vocabulary.c.term).where(_ON_SHELF)
+_BY_EITHER_END = union_all(
+    _TERMS.where(vocabulary.c.term.between(bindparam("first"), bindparam("last"))),
+    _TERMS.where(vocabulary.c.ending == bindparam("ending")),
+)
+_BY_TRIGRAMS = _TERMS.where(vocabulary.c.term.bool_op("%")(bindparam("term")))
 
 
 class KeywordIndex:
-    def __init__(self, database: Database, namespace: str) -> None:
-        self._namespace = namespace
+    def __init__(self, database: Database, postings: Postings, shelf: str) -> None:
+        self._database = database
+        self._postings = postings
+        self._shelf = shelf
 
-    def add(self, connection: Connection, added: Mapping[int, Record]) -> None:
-        rows = [{"key": key, "words": searchable_text(record)} for key, record in added.items()]
-        connection.execute(text("INSERT INTO keywords (rowid, words) VALUES (:key, :words)"), rows)
+    def add(self, connection: Connection, terms: Mapping[int, str]) -> None:
+        self._postings.add(connection, {key: (self._shelf, text) for key, text in terms.items()})
+        self._count(connection, terms.values(), +1)
 
-    def remove(self, connection: Connection, removed: Mapping[int, Record]) -> None:
-        connection.execute(text("DELETE FROM keywords WHERE rowid = :key"), [{"key": key} for key in removed])
+    def remove(self, connection: Connection, terms: Mapping[int, str]) -> None:
+        self._postings.remove(connection, {key: (self._shelf, text) for key, text in terms.items()})
+        for batch in batches(self._count(connection, terms.values(), -1)):
+            connection.execute(_UNUSED, {"shelf": self._shelf, "terms": batch})
 
-    def search(self, connection: Connection, query: str, k: int) -> dict[int, float]:
-        words = re.findall(r"[^\W_]+", query)[:64]
-        if not words:
-            return {}
-        found = connection.execute(
-            text(
-                "SELECT key, -rank FROM keywords JOIN records ON key = keywords.rowid "
-                "WHERE keywords MATCH :match AND namespace = :namespace ORDER BY rank LIMIT :k"
-            ),
-            {"match": " OR ".join(f'"{word}"' for word in words), "namespace": self._namespace, "k": k},
-        )
-        return {key: score for key, score in found}
+    def counts(self, connection: Connection, terms: Iterable[str]) -> dict[str, int]:
+        """In how many records each of `terms` occurs. Those in none are left out."""
+        return {
+            term: count
+            for batch in batches(terms, 2000)
+            for term, count in connection.execute(_COUNTS, {"shelf": self._shelf, "terms": batch}).all()
+        }
+
+    def holders(self, connection: Connection, terms: Sequence[str], limit: int) -> list[int]:
+        return self._postings.holders(connection, self._shelf, terms, limit)
+
+    def respelled(self, connection: Connection, term: str) -> str | None:
+        """The known term that `term` is probably a misspelling of."""
+        from rapidfuzz import distance, process
+
+        values = {"shelf": self._shelf, "first": term[:2], "last": f"{term[:2]}\uffff", "ending": _ending(term)}
+        query = _BY_EITHER_END if self._database.is_sqlite else _BY_TRIGRAMS
+        near = [known for known in connection.scalars(query, values | {"term": term}).all() if known.isalpha()]
+        best = process.extractOne(term, near, scorer=distance.OSA.distance, score_cutoff=1 + (len(term) > 7))
+        return best[0] if best else None
+
+    def _count(self, connection: Connection, texts: Iterable[str], sign: int) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for text in texts:
+            terms = text.split()
+            counts.update({*terms, RECORDS})
+            counts[LENGTH] += len(terms)
+        rows = [
+            {"shelf": self._shelf, "term": term, "ending": _ending(term), "records": sign * count}
+            for term, count in counts.items()
+        ]
+        connection.execute(_adding(self._database.is_sqlite), rows)
+        return counts
+
+
+def _ending(term: str) -> str:
+    return term[-3:]
+
+
+@cache
+def _adding(is_sqlite: bool) -> Any:
+    insert = (sqlite if is_sqlite else postgresql).insert(vocabulary)
+    total = vocabulary.c.records + insert.excluded.records
+    return insert.on_conflict_do_update(index_elements=["shelf", "term"], set_={"records": total})

@@ -1,36 +1,133 @@
-"""Turns a query into ranked hits."""
+"""Turns a search into ranked hits: a weighted sum of general signals, each of which can be named as a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from heapq import nlargest
 
-from sqlalchemy import select
+from sqlalchemy import Connection, bindparam, select
 
-from ...errors import InputError
-from ..records import KINDS, MEMORY_KINDS, Hit
-from ..store.rows import is_live, to_record
+from ..language.periods import relative_periods
+from ..records import Hit
+from ..store.database import batches
+from ..store.rows import fields_of
 from ..store.store import Store
 from ..store.tables.records import records
+from . import signals
+from .hops import Hops
+from .pool import Candidate, Pool
+from .query import Query, read_query, with_inline_filters
+from .search import MAX_HITS, Scope, Search
+
+WEIGHTS = {
+    "meaning": 1.0,
+    "keywords": 0.4,
+    "coverage": 0.1,
+    "phrase": 0.05,
+    "title": 0.3,
+    "actor": 0.15,
+    "time": 0.3,
+    "date": 0.1,
+    "after": 0.3,
+    "reply": 0.2,
+    "before": 0.2,
+    "near": 0.2,
+    "context": 0.1,
+    "thread": 0.2,
+    "brief": -0.1,
+    "question": -0.05,
+    "named": 0.3,
+    "bridge": 0.1,
+    "completes": 0.3,
+    "rest": 0.1,
+    "link": 0.3,
+    "importance": 0.1,
+    "use": 0.02,
+}
+_RELATED_COSINE, _RELATED_COVERAGE = 0.35, 0.3
+_NOTABLE = 0.03  # what a signal must add to be given as a reason
+_PLAIN_REASONS = {
+    "phrase": "the same phrase",
+    "title": "the query names it",
+    "actor": "the query names its actor",
+    "date": "it says when",
+    "importance": "important",
+}
+_FULL_ROWS = select(records).where(records.c.key.in_(bindparam("keys", expanding=True)))
 
 
-def recall(
-    store: Store, query: str, k: int = 10, kind: str | Sequence[str] | None = None, tags: Sequence[str] | None = None
-) -> list[Hit]:
-    kinds = [kind] if isinstance(kind, str) else list(kind or MEMORY_KINDS)
-    if unknown := set(kinds) - set(KINDS):
-        raise InputError(f"There is no kind {unknown.pop()!r}. The kinds are {', '.join(MEMORY_KINDS)}.")
-    embedder = store.vectors.embedder
+def rank(store: Store, search: Search) -> list[Hit]:
+    """The best hits of one namespace. It changes nothing."""
+    search = with_inline_filters(search).model_copy(update={"k": min(search.k, MAX_HITS)})
+    if search.vector is None:
+        search = search.model_copy(update={"vector": store.embeddings.embed_query(search.query)})
     with store.database.read() as connection:
-        by_words = store.keywords.search(connection, query, 20 * k)
-        by_meaning = store.vectors.search(connection, embedder.embed_query(query), kinds, 20 * k) if embedder else {}
-        wanted = (records.c.key.in_(by_words | by_meaning), records.c.kind.in_(kinds), is_live())
-        rows = connection.execute(select(records).where(*wanted)).all()
-    best = max(by_words.values(), default=1)
-    hits = [
-        Hit(
-            **dict(to_record(row)),
-            score=by_words.get(row.key, 0) / best + by_meaning.get(row.key, 0),
-            reasons=[name for name, found in (("keywords", by_words), ("meaning", by_meaning)) if row.key in found],
-        )
-        for row in rows
-        if set(tags or ()) <= set(row.tags)
-    ]
-    return sorted(hits, key=lambda hit: -hit.score)[:k]
+        if not search.query.strip() and search.vector is None:
+            return _newest(store, connection, search)
+        pool = scored_pool(store, connection, search)
+        candidates = [c for c in pool.candidates.values() if _is_hit(c, pool, search)]
+        scores = {c.key: sum(WEIGHTS[name] * value for name, value in c.signals.items()) for c in candidates}
+        keys = nlargest(search.k, scores, key=lambda key: (scores[key], key))
+        rows = {row.key: row for batch in batches(keys) for row in connection.execute(_FULL_ROWS, {"keys": batch})}
+    hits = []
+    for key in filter(rows.__contains__, keys):
+        reasons = list(_reasons(pool.candidates[key], pool.query))
+        hits.append(_hit(store, fields_of(rows[key]), scores[key], reasons))
+    return hits
+
+
+def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
+    index = store.keywords(search.kind[0] if search.kind else "semantic")
+    pool = Pool(store, connection, search, read_query(connection, index, search.query), index)
+    pool.gather()
+    signals.match(pool)
+    signals.titles(pool)
+    hops = Hops(pool)
+    hops.admit()
+    signals.admit_neighbours(pool)
+    for step in (signals.match, signals.titles, signals.own_merits, signals.context):
+        step(pool)
+    hops.score()
+    return pool
+
+
+def _is_hit(candidate: Candidate, pool: Pool, search: Search) -> bool:
+    found = candidate.signals
+    if search.related_only:
+        asked = sum(map(pool.query.weight, pool.query.words)) or 1
+        covered = sum(map(pool.weights.__getitem__, candidate.matches)) / asked
+        return candidate.cosine >= _RELATED_COSINE or covered >= _RELATED_COVERAGE or found.get("title", 0) > 0.3
+    indirect = ("title", "time", "after", "before", "named", "bridge", "link")
+    return pool.vector is not None or bool(candidate.matches) or any(map(found.get, indirect))
+
+
+def _newest(store: Store, connection: Connection, search: Search) -> list[Hit]:
+    """Filters alone list what passes them. No query and no filter finds nothing."""
+    scope = Scope(connection, store.namespace, search)
+    if not scope.is_filtered:
+        return []
+    order = (records.c.at.desc(), records.c.key.desc())
+    keys = connection.scalars(select(records.c.key).where(store.ours, *scope.conditions).order_by(*order)).all()
+    wanted = [key for key in keys if scope.holds(key)][: search.k]
+    rows = {row.key: row for batch in batches(wanted) for row in connection.execute(_FULL_ROWS, {"keys": batch})}
+    return [_hit(store, fields_of(rows[key]), 0, ["passes the filters"]) for key in wanted if key in rows]
+
+
+def _hit(store: Store, fields: dict[str, object], score: float, reasons: list[str]) -> Hit:
+    hit = Hit.model_validate(fields | {"score": round(score, 4), "reasons": reasons, "namespace": store.namespace})
+    hit.reasons += [f'"{period.phrase}" is {period}' for period in relative_periods(hit.text[:2000], hit.at.date())]
+    if others := hit.details.get("contradictions"):
+        hit.reasons.append(f"conflicts with {', '.join(map(str, others if isinstance(others, list) else [others]))}")
+    return hit
+
+
+def _reasons(candidate: Candidate, query: Query) -> Iterator[str]:
+    found = candidate.signals
+    notable = [name for name, value in found.items() if WEIGHTS[name] * value >= _NOTABLE]
+    if candidate.matches:
+        yield f"keywords: {', '.join(query.words[term] for term in candidate.matches)}"
+    if candidate.cosine or not (candidate.matches or notable):
+        yield f"meaning: {candidate.cosine:.2f}"
+    if "time" in notable:
+        yield f"time: {', '.join(period.phrase for period in query.periods)}"
+    if candidate.position and {"after", "before", "near", "reply"}.intersection(notable):
+        yield "beside a match in its thread"
+    yield from filter(None, (candidate.notes.get(name) or _PLAIN_REASONS.get(name) for name in notable))

@@ -1,22 +1,47 @@
-"""The connection to SQL: transactions, the format version, and errors that people can act on."""
+"""The connection to SQL: transactions, locks, the format version, and errors that people can act on."""
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from uuid import uuid4
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, select
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Table, bindparam, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
-from ...errors import StorageError, needs_extra
+from ...errors import InputError, StorageError, needs_extra
+from ...text import digest
 from .tables import metadata
 from .tables.base import properties
 
+T = TypeVar("T")
+
 FORMAT = 1
-_BUSY_SECONDS = 60
+DATABASE_FILE = "memory.db"
+_BUSY_SECONDS = 120
+_PROPERTY = select(properties.c.value).where(
+    properties.c.namespace == bindparam("namespace"), properties.c.name == bindparam("name")
+)
+_ADVICE = {
+    "malformed": "It is damaged. Put a backup in its place; nothing was changed.",
+    "not a database": "It is damaged. Put a backup in its place; nothing was changed.",
+    "is full": "The disk is full. Free some space and try again; what was stored before is safe.",
+    "I/O error": "The disk may be full. What was stored before is safe.",
+    "readonly": "The folder cannot be written.",
+    "unable to open": "Check that the folder can be written.",
+}
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Runs of items short enough for one SQL `IN`."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
 
 
 class Database:
@@ -27,12 +52,13 @@ class Database:
         self.is_sqlite = url is None
         try:
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.engine = _postgres_engine(url) if url else _sqlite_engine(directory)
         except OSError as error:
             raise StorageError(f"Cannot use {directory} as the data folder: {error.strerror}.") from error
-        self.engine = _postgres_engine(url) if url else _sqlite_engine(directory / "memory.db")
         # SQLite's own waiting is by sleeping and polling; threads queue faster on a lock.
         self._one_writer: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
-        self._check_format()
+        self.id = self._open()
+        """Tells this store's vectors from another's in a shared index."""
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -47,13 +73,35 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see one moment, whatever others write meanwhile."""
+        with self.read() as connection:
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    def take_turn(self, connection: Connection, subject: str) -> None:
+        """Wait until no other transaction is changing `subject`. SQLite has only one writer anyway."""
+        if not self.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(int(digest(subject, length=15), 16))))
+
+    @contextmanager
+    def exclusive(self, job: str) -> Iterator[None]:
+        """One process at a time does `job`, which may span many transactions."""
+        if self.is_sqlite:
+            with self._explained(), FileLock(self.directory / f"{job}.lock"):
+                yield
+        else:
+            with self.write() as connection:
+                self.take_turn(connection, f"job {job}")
+                yield
+
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
-        where = (properties.c.namespace == namespace, properties.c.name == name)
-        return connection.scalar(select(properties.c.value).where(*where))
+        return connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
 
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
         insert = self.insert(properties).values(namespace=namespace, name=name, value=value)
@@ -62,43 +110,80 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _check_format(self) -> None:
+    def _open(self) -> str:
         with self.read() as connection:
             found = inspect(connection).has_table(properties.name) and self.get_property(connection, "", "format")
         if not found:
-            with self.write() as connection:
-                metadata.create_all(connection)
-                self.set_property(connection, "", "format", str(FORMAT))
+            self._create()
         elif int(found) > FORMAT:
             raise StorageError(
                 f"This store has format {found}, and this version reads up to {FORMAT}. Upgrade Pengenuity."
             )
+        with self.read() as connection:
+            return self.get_property(connection, "", "id") or ""
+
+    def _create(self) -> None:
+        with self.write() as connection:
+            self.take_turn(connection, "schema")
+            metadata.create_all(connection)
+            if not self.get_property(connection, "", "format"):
+                self.set_property(connection, "", "format", str(FORMAT))
+                self.set_property(connection, "", "id", uuid4().hex)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError:
             raise  # a fault of this program, not of the database
-        except DBAPIError as error:
-            raise StorageError(f"Cannot use the database {self.engine.url}: {error.orig}") from error
+        except (DataError, UnicodeEncodeError) as error:
+            raise InputError(f"The database cannot hold this: {getattr(error, 'orig', error)}.") from error
+        except (DBAPIError, sqlite3.DatabaseError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
+            place = self.engine.url.database if self.is_sqlite else self.engine.url
+            raise StorageError(f"Cannot use the database {place}: {cause}. {advice}".rstrip()) from error
 
 
-def _sqlite_engine(path: Path) -> Engine:
+def _sqlite_engine(directory: Path) -> Engine:
+    path = directory / DATABASE_FILE
+    if (directory / "chroma").is_dir() and not (path.exists() and path.stat().st_size):
+        raise StorageError(
+            f"The database {path} is missing or empty, though this folder has held memories. "
+            f"Put a backup in its place, or delete {directory / 'chroma'} to start afresh."
+        )
+    if not path.exists():
+        path.touch(mode=0o600)
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+        pool_size=20,
         max_overflow=-1,
+        pool_use_lifo=True,  # the last connection has the warm cache
     )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.execute("PRAGMA journal_mode = WAL")
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            with FileLock(directory / "create.lock"):  # SQLite does not wait for this change as it does for others
+                connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA cache_size = -16000")
 
     return engine
 
 
 def _postgres_engine(url: str) -> Engine:
+    try:
+        address = make_url(url)
+    except (ArgumentError, ValueError):
+        address = None
+    if address is None or not address.drivername.startswith("postgres"):
+        raise InputError("The database URL must be of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
     with needs_extra("postgres"):
-        return create_engine(make_url(url).set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        return create_engine(
+            address.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            max_overflow=-1,
+            connect_args={"connect_timeout": 10},
+        )

@@ -1,28 +1,87 @@
 """Records as table rows, and back."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, or_
 
 from ... import clock
-from ..records import Record
+from ...text import digest
+from ..language import periods
+from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
+from ..language.words import name_term, terms
+from ..records import Record, searchable_text
 from .tables.records import records
+
+QUESTION = "?question"  # a term of every text that ends by asking
+DATED = "?dated"  # a term of every text that says when something happened
+
+_FIELDS = tuple(Record.model_fields)
 
 
 def to_row(record: Record, namespace: str) -> dict[str, Any]:
-    row = {name: getattr(record, name) for name in Record.model_fields}
-    return row | {
+    claim, ends = claim_of(record), record.details.get("valid_until") if record.kind == "semantic" else None
+    return {name: getattr(record, name) for name in _FIELDS} | {
         "namespace": namespace,
         "sources": [source.model_dump(exclude_none=True) for source in record.sources],
+        "resonance": [entry.model_dump() for entry in record.resonance],
+        "valid_until": datetime.fromisoformat(ends) if isinstance(ends, str) else None,
+        "claim": claim_key(namespace, claim) if claim else None,
+        "gist": gist(namespace, record.text) if record.kind == "semantic" else None,
+        "terms": f" {' '.join(_terms(record))} ",
     }
 
 
-def to_record(row: Row[Any]) -> Record:
+def fields_of(row: Row[Any]) -> dict[str, Any]:
     columns = row._mapping
-    return Record.model_validate({name: columns[name] for name in Record.model_fields})
+    return {name: columns[name] for name in _FIELDS}
 
 
-def is_live() -> ColumnElement[bool]:
-    """Holds for the records that recall may return."""
+def to_record(row: Row[Any]) -> Record:
+    return Record.model_validate(fields_of(row))
+
+
+def is_live(at: datetime | None = None) -> ColumnElement[bool]:
+    """Holds for the records that recall may return: now, or as of a past time."""
     unexpired = or_(records.c.expires_at.is_(None), records.c.expires_at > clock.now())
-    return and_(records.c.status == "active", unexpired)
+    current = or_(records.c.valid_until.is_(None), records.c.valid_until > (at or clock.now()))
+    return and_(records.c.status == "active", unexpired, current)
+
+
+def in_namespace(namespace: str) -> ColumnElement[bool]:
+    """For queries that name their rows another way. SQLite would otherwise walk the namespace's whole index."""
+    return records.c.namespace.concat("") == namespace
+
+
+def stated_claim(record: Record) -> Claim | None:
+    subject, relation, value = (record.details.get(part) for part in ("subject", "relation", "object"))
+    return Claim(str(subject), str(relation), str(value)) if subject and relation and value else None
+
+
+def claim_of(record: Record) -> Claim | None:
+    if record.kind != "semantic" or record.origin == "caller":
+        return None
+    return stated_claim(record) or read_claim(record.text)
+
+
+def claim_key(namespace: str, claim: Claim) -> str:
+    return digest(namespace, normal(claim.subject), normal(claim.relation))
+
+
+def gist(namespace: str, text: str) -> str | None:
+    return digest(namespace, normal(text)) if len(text) <= LONGEST_CLAIM else None
+
+
+def aliases_of(record: Record) -> list[str]:
+    aliases = record.details.get("aliases")
+    return [str(alias) for alias in aliases] if isinstance(aliases, list) else []
+
+
+def _terms(record: Record) -> list[str]:
+    """Its words in order, then what else finds it: the names it is about (`=`), and its dates (`@`)."""
+    aliases = aliases_of(record)
+    names = {name_term(str(name)) for name in (record.title, record.details.get("subject"), *aliases) if name}
+    told = [*periods.relative_periods(record.text, record.at.date()), *periods.dates(record.text)]
+    dates = {term for period in (periods.day(record.at.date()), *told) for term in period.covering_terms}
+    marks = [QUESTION] * record.text.rstrip().endswith(("?", "？")) + [DATED] * bool(told)
+    return [*terms(" ".join([searchable_text(record), *aliases])), *sorted((names | dates) - {"="}), *marks]

@@ -21,7 +21,9 @@ class LangChainEmbedder:
         self._embeddings = embeddings
         models = (getattr(embeddings, attribute, None) for attribute in ("model", "model_name", "model_id"))
         model = next((model for model in models if isinstance(model, str)), None)
-        self.name = type(embeddings).__name__ + (f":{model}" if model else "")
+        size = getattr(embeddings, "dimensions", None) or getattr(embeddings, "size", None)
+        parts = (type(embeddings).__name__, model, size if isinstance(size, int) else None)
+        self.name = ":".join(str(part) for part in parts if part)
 
     def embed_query(self, text: str) -> Vector:
         with self._reporting():

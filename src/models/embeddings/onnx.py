@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 CHUNK_TOKENS = 254
-BATCH_TOKENS = 1024  # larger batches fall out of the processor's cache, and are slower
+BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are slower
 QUERY_CHARACTERS = 4000
 
 

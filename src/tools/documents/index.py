@@ -1,6 +1,5 @@
 """Keeps the passages of a file or folder in the store, as records of kind "document"."""
 
-import hashlib
 import logging
 from pathlib import Path
 
@@ -9,10 +8,11 @@ from sqlalchemy import ColumnElement, delete, select
 
 from ...errors import InputError
 from ...memory.records import Record, Source
-from ...memory.store.store import Store, batches
+from ...memory.store.database import batches
+from ...memory.store.store import Store
 from ...memory.store.tables.documents import document_files
 from ...memory.store.tables.records import records, tags
-from ...text import redact
+from ...text import digest, redact
 from ..outcome import storable
 from .passages import Passage, find_files, read_passages
 
@@ -25,14 +25,14 @@ class DocumentIndex:
     """A passage's id is a hash of its place and text, so only new text is embedded."""
 
     def __init__(self, store: Store, root: Path) -> None:
-        self.tag = f"docs:{_digest(root)}"
+        self.tag = f"docs:{digest(root)}"
         self._store = store
         self._root = root
 
     def update(self) -> None:
         """Follow what was added, changed and deleted since the last time."""
         data_folder = self._store.database.directory.resolve()
-        files = {f"file:{_digest(self._root, path)}": path for path in find_files(self._root, data_folder)}
+        files = {f"file:{digest(self._root, path)}": path for path in find_files(self._root, data_folder)}
         with FileLock(data_folder / "documents.lock"):
             stamps = self._stamps()
             for file in stamps.keys() - files.keys():
@@ -68,7 +68,7 @@ class DocumentIndex:
         name = path.name if path == self._root else path.relative_to(self._root).as_posix()
         place = f"{name}, page {passage.page}" if passage.page else name
         return Record(
-            id=f"doc-{_digest(file, passage)}",
+            id=f"doc-{digest(file, passage)}",
             kind="document",
             origin="file",
             layer="long",
@@ -103,10 +103,6 @@ class DocumentIndex:
 
     def _own_files(self) -> ColumnElement[bool]:
         return (document_files.c.namespace == self._store.namespace) & (document_files.c.root == self.tag)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(tuple(map(str, parts))).encode()).hexdigest()[:20]
 
 
 def _stamp(path: Path) -> str:

@@ -20,21 +20,34 @@ records = Table(
     Column("thread", String),
     Column("at", Moment, nullable=False),
     Column("pinned", Boolean, nullable=False),
+    Column("explicit", Boolean, nullable=False),
+    Column("decay_rate", Double, nullable=False),
     Column("uses", Integer, nullable=False),
     Column("successes", Integer, nullable=False),
     Column("last_used_at", Moment),
     Column("expires_at", Moment),
     Column("created_at", Moment, nullable=False),
     Column("updated_at", Moment, nullable=False),
+    # The next five are derived from the others, for searching.
+    Column("position", Integer),  # its place in its thread
+    Column("valid_until", Moment),
+    Column("claim", String),  # a hash of a fact's subject and relation
+    Column("gist", String),  # a hash of a short text's content words
+    Column("terms", Text, nullable=False),
     Column("title", Text),
     Column("tags", JSON, nullable=False),
     Column("sources", JSON, nullable=False),
     Column("metadata", JSON, nullable=False),
     Column("details", JSON, nullable=False),
+    Column("resonance", JSON, nullable=False),
     Column("text", Text, nullable=False),
     UniqueConstraint("namespace", "id"),
     Index("records_by_kind", "namespace", "kind", "type"),
-    Index("records_by_thread", "namespace", "thread", "key"),
+    Index("records_by_thread", "namespace", "thread", "position"),
+    Index("records_by_layer", "namespace", "layer"),
+    Index("records_by_time", "namespace", "at"),
+    Index("records_by_claim", "claim"),
+    Index("records_by_gist", "gist"),
     sqlite_autoincrement=True,
 )
 
@@ -44,6 +57,18 @@ tags = Table(
     Column("namespace", String, primary_key=True),
     Column("tag", String, primary_key=True),
     Column("key", RowKey, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# In how many records each term occurs. A shelf is a namespace's memories, or its documents.
+vocabulary = Table(
+    "vocabulary",
+    metadata,
+    Column("shelf", String, primary_key=True),
+    Column("term", String, primary_key=True),
+    Column("ending", String, nullable=False),  # finds a word whose start is misspelt
+    Column("records", RowKey, nullable=False),
+    Index("vocabulary_by_ending", "shelf", "ending"),
     sqlite_with_rowid=False,
 )
 

@@ -18,11 +18,10 @@ pending = Table(
     "pending",
     metadata,
     Column("version", RowKey, primary_key=True),
-    Column("index_name", String, nullable=False),
     Column("namespace", String, nullable=False),
     Column("key", RowKey, nullable=False),
     Column("old_kind", String),
     Column("old_chunks", Integer, nullable=False),
-    Index("pending_by_index", "index_name", "namespace"),
+    Index("pending_by_namespace", "namespace"),
     sqlite_autoincrement=True,
 )

@@ -1,0 +1,87 @@
+"""Facts that change. A fact is superseded only by a rule below, never because another is similar."""
+
+from typing import Any
+
+from .. import clock
+from .language.claims import SINGLE_VALUED, Claim, denied, normal, retracted
+from .records import Record
+from .store.rows import claim_key, claim_of, gist, is_live, stated_claim
+from .store.tables.records import records
+from .store.transaction import Transaction
+
+_RIVALS = 20
+
+
+def reconcile(transaction: Transaction, record: Record) -> Record:
+    """Set a new fact against those that stand. Returns it as it then is."""
+    if record.kind != "semantic" or record.origin == "caller":
+        return record
+    ending, opposed = _rivals(transaction, record)
+    for rival in ending:
+        older, newer = (rival, record) if rival.at <= record.at else (record, rival)
+        if older.origin in ("user", "file") and any(source.tool for source in newer.sources):
+            opposed.append(rival)  # what a tool said never overrules what the user did
+        else:
+            _supersede(transaction, older, newer)
+    for rival in opposed:
+        _mark_conflict(transaction, rival.id, record.id)
+        _mark_conflict(transaction, record.id, rival.id)
+        transaction.link(record.id, rival.id, "contradicts")
+    return (transaction.get(record.id) or record) if ending or opposed else record
+
+
+def reinstate(transaction: Transaction, record: Record) -> None:
+    """Make a superseded fact current again. What had replaced it is superseded in turn."""
+    details = {name: value for name, value in record.details.items() if name not in ("valid_until", "superseded_by")}
+    transaction.change(record.id, "restored", details=details)
+    transaction.unlink(record.id, "supersedes")
+    successor, seen = record, {record.id}
+    while successor.details.get("valid_until") and (id := str(successor.details.get("superseded_by"))) not in seen:
+        seen.add(id)
+        if (found := transaction.get(id)) is None:
+            return
+        successor = found
+    if successor is not record:
+        _supersede(transaction, successor, record.model_copy(update={"at": clock.now()}))
+
+
+def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], list[Record]]:
+    """The facts that `record` ends, and those that it only conflicts with."""
+    namespace = transaction.store.namespace
+
+    def standing(condition: Any) -> list[Record]:
+        found = transaction.find(condition, is_live(), records.c.origin != "caller", limit=_RIVALS)
+        return [other for other in found if other.id != record.id]
+
+    if statement := retracted(record.text):
+        return standing(records.c.gist == gist(namespace, statement)), []
+    if statement := denied(record.text):
+        return [], standing(records.c.gist == gist(namespace, statement))
+    claim, is_stated = claim_of(record), stated_claim(record) is not None
+    if claim is None or not (is_stated or claim.announces_change or _is_single_valued(transaction, claim)):
+        return [], []
+    same_claim = standing(records.c.claim == claim_key(namespace, claim))
+    differing = [other for other in same_claim if (c := claim_of(other)) and normal(c.object) != normal(claim.object)]
+    # Two plain sentences may be about two people of one name, so they must say that something changed.
+    supersedes = claim.announces_change or (is_stated and _is_single_valued(transaction, claim))
+    return (differing, []) if supersedes else ([], differing)
+
+
+def _is_single_valued(transaction: Transaction, claim: Claim) -> bool:
+    return normal(claim.relation) in map(normal, (*SINGLE_VALUED, *transaction.store.settings.facts.single_valued))
+
+
+def _supersede(transaction: Transaction, old: Record, new: Record) -> None:
+    current = transaction.get(old.id) or old
+    if not current.details.get("valid_until"):
+        dates = {"valid_from": old.details.get("valid_from") or old.at, "valid_until": new.at}
+        details = current.details | {name: str(moment) for name, moment in dates.items()} | {"superseded_by": new.id}
+        transaction.change(old.id, f"superseded by {new.id}", details=details)
+        transaction.link(new.id, old.id, "supersedes")
+
+
+def _mark_conflict(transaction: Transaction, id: str, other: str) -> None:
+    if record := transaction.get(id):
+        known: Any = record.details.get("contradictions", [])
+        marked = list(dict.fromkeys([*known, other]))[-_RIVALS:]
+        transaction.change(id, f"conflicts with {other}", details=record.details | {"contradictions": marked})

@@ -1,0 +1,129 @@
+"""Embedded Chroma's folder, made safe for several processes."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from .vector_index import IndexLostError, IndexUnavailableError
+
+T = TypeVar("T")
+
+_OPEN_COLLECTIONS = 64  # each holds megabytes however small it is, and only closing the client frees them
+
+
+class Session:
+    """A client, and the collections that it has opened."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.opened: dict[str, Any] = {}
+
+    def collection(self, name: str) -> Any:
+        if name not in self.opened:
+            self.opened[name] = self.client.get_collection(name, embedding_function=None)
+        return self.opened[name]
+
+    def create(self, name: str, configuration: Any) -> None:
+        from chromadb.errors import NotFoundError
+
+        with suppress(NotFoundError):
+            self.client.delete_collection(name)
+        about = {"kind": name.partition("-")[0]}
+        self.opened[name] = self.client.create_collection(
+            name, configuration=configuration, metadata=about, embedding_function=None
+        )
+
+
+class ChromaFolder:
+    """Chroma shares one client for each folder in a process, so reopening must be shared too."""
+
+    _all: ClassVar[dict[Path, "ChromaFolder"]] = {}
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stamp = path / "written"
+        self._threads = threading.Lock()
+        self._processes = FileLock(path.with_suffix(".lock"))
+        self._users = 0
+        self._session: Session | None = None
+        self._seen = ""
+
+    @classmethod
+    def shared(cls, path: Path) -> "ChromaFolder":
+        folder = cls._all.setdefault(path.resolve(), cls(path.resolve()))
+        with folder._threads:
+            folder._users += 1
+        return folder
+
+    def release(self) -> None:
+        with self._threads:
+            self._users -= 1
+            if not self._users:
+                self._close()
+
+    def use(self, work: Callable[[Session], T], *, writes: bool, timeout: float) -> T:
+        import chromadb  # noqa: F401  (slow, so not while the locks are held)
+
+        if not self._threads.acquire(timeout=timeout):
+            raise IndexUnavailableError("it is busy")
+        try:
+            with self._processes.acquire(timeout, poll_interval=0.005):
+                return self._guarded(work, writes)
+        except Timeout:
+            raise IndexUnavailableError("it is busy") from None
+        except OSError as error:
+            raise IndexUnavailableError(f"{self._path}: {error.strerror}") from error
+        finally:
+            self._threads.release()
+
+    def _guarded(self, work: Callable[[Session], T], writes: bool) -> T:
+        from chromadb.errors import NotFoundError
+
+        try:
+            session = self._fresh_session()
+            if writes:
+                self._seen = uuid4().hex
+                self._stamp.write_text(self._seen)
+            return work(session)
+        except NotFoundError as error:
+            raise IndexLostError("a collection is missing") from error
+        except (KeyboardInterrupt, SystemExit, OSError):
+            raise
+        except BaseException as error:  # damaged files make its Rust code panic, which is no Exception
+            self._discard()
+            raise IndexLostError(f"it is damaged: {error}") from error
+
+    def _fresh_session(self) -> Session:
+        """One that has seen every process's writes. A stale client misses vectors, and loses them if it writes."""
+        import chromadb
+
+        current = self._stamp.read_text(errors="replace") if self._stamp.is_file() else ""
+        if self._session is None or current != self._seen or len(self._session.opened) > _OPEN_COLLECTIONS:
+            self._close()
+            self._session = Session(
+                chromadb.PersistentClient(self._path, chromadb.Settings(anonymized_telemetry=False))
+            )
+            self._seen = current
+        return self._session
+
+    def _discard(self) -> None:
+        from chromadb.api.shared_system_client import SharedSystemClient
+
+        self._close()
+        # A client that failed to open stays registered, and would be handed out again.
+        SharedSystemClient._identifier_to_system.pop(str(self._path), None)
+        SharedSystemClient._identifier_to_refcount.pop(str(self._path), None)
+        if self._path.is_dir():
+            shutil.rmtree(self._path)
+        self._path.unlink(missing_ok=True)
+
+    def _close(self) -> None:
+        session, self._session = self._session, None
+        if session is not None:
+            session.client.close()

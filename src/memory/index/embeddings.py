@@ -1,0 +1,85 @@
+"""The embeddings in SQL, and the guard against mixing two embedders' vectors."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from ...errors import InputError
+from ...models.embeddings import Embedder, Vector, Vectors
+from ..store.database import Database, batches
+from ..store.tables.actions import tool_uses
+from ..store.tables.base import properties
+from ..store.tables.vectors import embeddings
+
+INDEXED = "indexed"  # a namespace's property: which index holds its vectors, and of which kinds
+
+_LOAD = select(embeddings).where(embeddings.c.key.in_(bindparam("keys", expanding=True)))
+_INSERT = insert(embeddings)
+
+
+def pack(vectors: Vectors) -> bytes:
+    return vectors.astype("<f4").tobytes()
+
+
+def unpack(data: bytes, chunks: int = 1) -> Vectors:
+    return np.frombuffer(data, "<f4").reshape(chunks, -1)
+
+
+class Embeddings:
+    def __init__(self, database: Database, embedder: Embedder | None) -> None:
+        self.embedder = embedder
+        self._database = database
+
+    def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
+        return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
+
+    def embed_query(self, text: str) -> Vector | None:
+        return self.embedder.embed_query(text) if self.embedder and text.strip() else None
+
+    def check(self, connection: Connection, dimensions: int | None = None) -> bool:
+        """Raise if the store's vectors are another embedder's. Returns whether it has any."""
+        stored = self._database.get_property(connection, "", "embedder")
+        if not stored or not self.embedder:
+            return False
+        name, size = json.loads(stored)
+        if name != self.embedder.name or dimensions not in (None, size):
+            now = self.embedder.name + (f" ({dimensions} dimensions)" if dimensions else "")
+            raise InputError(
+                f"This store was embedded with {name} ({size} dimensions), and the embedder is now {now}. "
+                "Go back to that one, or embed every memory again: `pengenuity reindex`, or Memory(..., reindex=True)."
+            )
+        return True
+
+    def store(self, connection: Connection, namespace: str, added: Mapping[int, Vectors | None]) -> None:
+        present = {key: chunks for key, chunks in added.items() if chunks is not None}
+        if not present:
+            return
+        dimensions = next(iter(present.values())).shape[1]
+        if not self.check(connection, dimensions):
+            self._adopt(connection, dimensions)
+        rows = [{"key": k, "namespace": namespace, "chunks": len(v), "data": pack(v)} for k, v in present.items()]
+        connection.execute(_INSERT, rows)
+
+    def load(self, connection: Connection, keys: Iterable[int]) -> dict[int, Vectors]:
+        return {
+            row.key: unpack(row.data, row.chunks)
+            for batch in batches(keys)
+            for row in connection.execute(_LOAD, {"keys": batch}).all()
+        }
+
+    def discard_all(self) -> None:
+        """Switch the store to this embedder. Each namespace is embedded again when it is next flushed."""
+        probe = self.embed_query("probe")  # an embedder that does not work must not cost the old vectors
+        if probe is None:
+            raise InputError("There is no embedder to reindex with: the setting `embeddings` is none.")
+        with self._database.exclusive("flush"), self._database.write() as connection:
+            connection.execute(delete(embeddings))
+            connection.execute(update(tool_uses).values(vector=None))
+            connection.execute(delete(properties).where(properties.c.name == INDEXED))
+            self._adopt(connection, len(probe))
+
+    def _adopt(self, connection: Connection, dimensions: int) -> None:
+        if self.embedder:
+            self._database.set_property(connection, "", "embedder", json.dumps([self.embedder.name, dimensions]))

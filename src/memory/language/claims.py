@@ -1,0 +1,65 @@
+"""What a short English sentence claims, where its form leaves no doubt."""
+
+import re
+from dataclasses import dataclass
+
+from .words import content_terms
+
+LONGEST_CLAIM = 300
+
+_SINGLE_VALUED = """lives in, works at, works for, reports to, is married to, is located in, was born in, runs on,
+address, age, birthday, capital, city, colour, color, deadline, email, email address, employer, location, manager,
+name, owner, phone, phone number, price, status, stock, time zone, timezone, title, version"""
+SINGLE_VALUED = tuple(relation.strip() for relation in _SINGLE_VALUED.split(","))
+
+_PART = r"[^,;!?]{1,80}?"
+_NOW = r"(?P<now>now |currently )?"
+_VERBS = "lives in|works at|works for|reports to|runs on"
+_FORMS = [
+    re.compile(form, re.I)
+    for form in (
+        rf"(?P<subject>{_PART})['’]s (?P<relation>{_PART}) (?:is {_NOW}|(?P<changed>(?:has )?changed to ))(?P<object>.+)",
+        rf"the (?P<relation>{_PART}) of (?P<subject>{_PART}) is {_NOW}(?P<object>.+)",
+        rf"(?P<subject>{_PART}) {_NOW}(?P<relation>{_VERBS}) (?P<object>.+?)(?P<changed> now)?",
+        rf"(?P<subject>{_PART}) (?P<changed>(?:has )?moved to) (?P<object>.+)",
+    )
+]
+_RETRACTION = re.compile(rf"({_PART}) no longer ({_PART})(?:(?:[,;.]| but| and) .*)?", re.I)
+_DENIAL = re.compile(rf"({_PART}) (?:not|\w+n['’]t|never) ({_PART})", re.I)
+
+
+@dataclass(frozen=True)
+class Claim:
+    subject: str
+    relation: str
+    object: str
+    announces_change: bool = False
+
+
+def normal(part: str) -> str:
+    return " ".join(content_terms(part)) or part.casefold()
+
+
+def read_claim(text: str) -> Claim | None:
+    for form in _FORMS:
+        if match := form.fullmatch(_sentence(text)):
+            parts = match.groupdict()
+            changes = bool(parts.get("now") or parts.get("changed"))
+            return Claim(parts["subject"], parts.get("relation", "lives in"), parts["object"], changes)
+    return None
+
+
+def retracted(text: str) -> str | None:
+    """For "X is no longer Y", the statement that has ended: "X is Y"."""
+    match = _RETRACTION.fullmatch(_sentence(text))
+    return f"{match[1]} {match[2]}" if match else None
+
+
+def denied(text: str) -> str | None:
+    """For "X is not Y", the statement that it contradicts."""
+    match = _DENIAL.fullmatch(_sentence(text))
+    return f"{match[1]} {match[2]}" if match else None
+
+
+def _sentence(text: str) -> str:
+    return text.strip().rstrip(".!") if len(text) <= LONGEST_CLAIM else ""

@@ -1,0 +1,28 @@
+"""Recall as every interface does it: over shared namespaces, under the agent's beliefs, and counted as use."""
+
+from ..beliefs import Beliefs
+from ..records import Hit
+from ..store.store import Store
+from ..store.tables.records import records
+from .ranking import rank
+from .search import Search
+
+_USED_HITS = 3  # lower hits are returned to fill the list, and were probably not what was wanted
+_USED_SHARE = 0.7
+
+
+def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[Hit]:
+    rules = Beliefs(store).rules_for(search.query)
+    wider = search.model_copy(update={"k": search.k * 3 + 10}) if rules and search.k else search
+    hits = rank(store, wider)
+    for namespace in store.shared if "document" not in search.kind and search.keys is None else ():
+        theirs = wider.model_copy(update={"where": (*search.where, records.c.layer != "working")})
+        for hit in rank(store.backend.store(namespace), theirs):
+            hit.reasons.append(f"shared from {namespace}")
+            hits.append(hit)
+    hits = sorted(rules.applied(hits), key=lambda hit: -hit.score)[: search.k]
+    if counts_as_use:
+        for hit in hits[:_USED_HITS]:
+            if hit.namespace == store.namespace and hit.score >= _USED_SHARE * hits[0].score > 0:
+                store.uses.note([hit.id])
+    return hits

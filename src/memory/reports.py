@@ -1,0 +1,139 @@
+"""What the store can tell about a memory, and about itself."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import func, select
+
+from .actions import Actions
+from .graph import Neighbour, neighbours
+from .index.link import IndexStatus
+from .records import MEMORY_KINDS, Record
+from .store.store import Store
+from .store.tables.records import history, records
+from .store.tables.runs import pending_extractions, runs
+from .upkeep.priority import Priority, priorities
+
+
+@dataclass(frozen=True)
+class Change:
+    at: datetime
+    reason: str
+    changes: dict[str, list[Any]]
+    """For each field, its value before and after."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The tool call, the user's words or the file that a memory came from."""
+
+    episode: Record | None
+    run: str | None
+    goal: str | None
+    step: int | None
+    tool: str | None
+    uri: str | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    memory: Record
+    sources: list[Provenance]
+    links: list[Neighbour]
+    history: list[Change]
+    priority: Priority | None
+
+
+@dataclass(frozen=True)
+class Health:
+    kind: str
+    layer: str
+    count: int
+    mean_importance: float
+    mean_uses: float
+
+
+@dataclass(frozen=True)
+class Stats:
+    namespace: str
+    active: int
+    archived: int
+    forgotten: int
+    kinds: dict[str, int]
+    health: list[Health]
+    procedures: dict[str, float]
+    """Their count, attempts, successes and success rate."""
+    actions: list[dict[str, Any]]
+    """The figures of each tool's rewards, best first."""
+    runs: int
+    documents: int
+    pending_extractions: int
+    embedder: str | None
+    vector_index: IndexStatus
+
+
+def explain(store: Store, id: str) -> Explanation:
+    store.uses.settle()
+    record = store.require(id)
+    episodes = store.get_many([source.episode for source in record.sources if source.episode])
+    changes = select(history).where(history.c.namespace == store.namespace, history.c.id == id)
+    of_sources = (runs.c.namespace == store.namespace, runs.c.id.in_({source.run for source in record.sources}))
+    with store.database.read() as connection:
+        past = [
+            Change(row.at, row.reason, row.changes) for row in connection.execute(changes.order_by(history.c.number))
+        ]
+        goals = dict(connection.execute(select(runs.c.id, runs.c.goal).where(*of_sources)).tuples().all())
+    sources = [
+        Provenance(episodes.get(s.episode or ""), s.run, goals.get(s.run), s.step, s.tool, s.uri)
+        for s in record.sources
+    ]
+    priority = next((priority for _, priority in priorities(store, records.c.id == id)), None)
+    created = Change(record.created_at, f"created by the {record.origin}", {})
+    return Explanation(record, sources, neighbours(store, record), [created, *past], priority)
+
+
+def stats(store: Store) -> Stats:
+    store.uses.settle()
+    by = (records.c.status, records.c.kind, records.c.layer)
+    figures = select(*by, func.count(), func.avg(records.c.importance), func.avg(records.c.uses))
+    with store.database.read() as connection:
+        groups = connection.execute(figures.where(store.ours).group_by(*by).order_by(*by)).all()
+        run_count, owed = (
+            connection.scalar(select(func.count()).where(table.c.namespace == store.namespace)) or 0
+            for table in (runs, pending_extractions)
+        )
+    memories = [group for group in groups if group.kind != "document"]
+    health = [Health(k, layer, n, float(i), float(u)) for status, k, layer, n, i, u in memories if status == "active"]
+    counts = {
+        status: sum(g[3] for g in memories if g.status == status) for status in ("active", "archived", "forgotten")
+    }
+    embedder = store.embeddings.embedder
+    return Stats(
+        namespace=store.namespace,
+        **counts,
+        kinds={kind: sum(entry.count for entry in health if entry.kind == kind) for kind in MEMORY_KINDS},
+        health=health,
+        procedures=_effectiveness(store),
+        actions=[
+            {"action": name, "count": f.count, "mean": f.mean, "variance": f.variance, "best": f.best, "worst": f.worst}
+            for name, f in Actions(store).figures().items()
+        ],
+        runs=run_count,
+        documents=sum(group[3] for group in groups if group.kind == "document"),
+        pending_extractions=owed,
+        embedder=embedder.name if embedder else None,
+        vector_index=store.vectors.status(),
+    )
+
+
+def _effectiveness(store: Store) -> dict[str, float]:
+    found = store.find(records.c.kind == "procedural", records.c.type == "procedure", records.c.status == "active")
+    figures: list[Any] = [record.details for record in found]
+    attempts, successes = (sum(details.get(name, 0) for details in figures) for name in ("attempts", "successes"))
+    return {
+        "count": len(found),
+        "attempts": attempts,
+        "successes": successes,
+        "success_rate": successes / (attempts or 1),
+    }

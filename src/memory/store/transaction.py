@@ -1,0 +1,180 @@
+"""Changes to records, each with its history, tags, keywords and vectors."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
+
+from ... import clock
+from ...models.embeddings import Vectors
+from ..index.keywords import KeywordIndex
+from ..records import Record, Status, make_record, searchable_text
+from .database import batches
+from .rows import in_namespace, to_record, to_row
+from .tables.records import history, links, records, tags
+from .tables.runs import pending_extractions
+
+if TYPE_CHECKING:
+    from .store import Store
+
+_UNRECORDED = {"uses", "successes", "last_used_at", "created_at", "updated_at"}
+_KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
+_OURS = records.c.namespace == bindparam("space")
+_BY_IDS = select(records).where(_OURS, records.c.id.in_(bindparam("ids", expanding=True)))
+_LAST_POSITION = select(func.max(records.c.position)).where(_OURS, records.c.thread == bindparam("thread"))
+_INSERT = insert(records).returning(records.c.id, records.c.key)
+_UPDATE = update(records).where(records.c.key == bindparam("row"))
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A record with its embedding, which is too slow to make inside a transaction."""
+
+    record: Record
+    chunks: Vectors | None
+
+
+class Transaction:
+    def __init__(self, store: "Store", connection: Connection) -> None:
+        self.store = store
+        self.connection = connection
+        self._namespace = store.namespace
+        self._has_turn = False
+
+    def take_turn(self) -> None:
+        """Become the namespace's only writer, so that what is read stays true until the commit."""
+        if not self._has_turn:
+            self.store.database.take_turn(self.connection, self._namespace)
+            self._has_turn = True
+
+    def get(self, id: str) -> Record | None:
+        return self.get_many([id]).get(id)
+
+    def get_many(self, ids: Iterable[str]) -> dict[str, Record]:
+        return {id: to_record(row) for id, row in self._rows(ids).items()}
+
+    def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
+        """Newest first. `where` must have an index of its own."""
+        self.take_turn()
+        query = select(records).where(in_namespace(self._namespace), *where).order_by(records.c.key.desc())
+        return [to_record(row) for row in self.connection.execute(query.limit(limit))]
+
+    def put(self, prepared: Sequence[Prepared], reason: str = "replaced") -> list[Record]:
+        """Add records. One whose id exists replaces it, and keeps its use counts and its pin."""
+        latest = {item.record.id: item for item in prepared}
+        existing = self._rows(latest)
+        self._insert([item for id, item in latest.items() if id not in existing])
+        stored = {id: item.record for id, item in latest.items()}
+        for id, row in existing.items():
+            kept = {name: getattr(row, name) for name in _KEPT_ON_UPSERT}
+            stored[id] = self._replace(row, stored[id].model_copy(update=kept), latest[id].chunks, reason)
+        return [stored[item.record.id] for item in prepared]
+
+    def change(self, id: str, reason: str | None, /, **fields: Any) -> Record:
+        """Set fields of a record. With no `reason` the change is bookkeeping, and leaves no history."""
+        row = self._rows([id]).get(id)
+        if row is None:
+            raise self.store.not_found(id)
+        return self._replace(row, make_record(dict(to_record(row)) | fields), None, reason)
+
+    def withdraw(self, reasons: Mapping[str, str], status: Status) -> None:
+        """Take many active records out of recall at once."""
+        rows, now = [row for row in self._rows(reasons).values() if row.status == "active"], clock.now()
+        if rows:
+            self._index(KeywordIndex.remove, {row.key: row._mapping for row in rows})
+            self.store.vectors.remove(self.connection, {row.key: row.kind for row in rows})
+            self.connection.execute(_UPDATE, [{"row": row.key, "status": status, "updated_at": now} for row in rows])
+            entry = {"namespace": self._namespace, "at": now, "changes": {"status": ["active", status]}}
+            self.connection.execute(insert(history), [entry | {"id": r.id, "reason": reasons[r.id]} for r in rows])
+
+    def delete(self, ids: Iterable[str]) -> None:
+        """Remove records with their history and links."""
+        for batch in batches(self._rows(ids).values()):
+            keys, names = [row.key for row in batch], [row.id for row in batch]
+            self._index(KeywordIndex.remove, {row.key: row._mapping for row in batch})
+            self.store.vectors.remove(self.connection, {row.key: row.kind for row in batch})
+            for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode):
+                ours = column.table.c.namespace == self._namespace
+                self.connection.execute(delete(column.table).where(ours, column.in_(names)))
+            self.connection.execute(delete(tags).where(tags.c.key.in_(keys)))
+            self.connection.execute(delete(records).where(records.c.key.in_(keys)))
+
+    def link(self, source: str, target: str, type: str) -> None:
+        link = self.store.database.insert(links).on_conflict_do_nothing()
+        self.connection.execute(link, {"namespace": self._namespace, "source": source, "target": target, "type": type})
+
+    def unlink(self, id: str, type: str) -> None:
+        touches = or_(links.c.source == id, links.c.target == id)
+        self.connection.execute(
+            delete(links).where(links.c.namespace == self._namespace, touches, links.c.type == type)
+        )
+
+    def _rows(self, ids: Iterable[str]) -> dict[str, Row[Any]]:
+        self.take_turn()
+        return {
+            row.id: row
+            for batch in batches(ids)
+            for row in self.connection.execute(_BY_IDS, {"space": self._namespace, "ids": batch})
+        }
+
+    def _insert(self, prepared: Sequence[Prepared]) -> None:
+        if not prepared:
+            return
+        positions: dict[str, int] = {}
+        rows = [
+            to_row(item.record, self._namespace) | {"position": self._next_position(item.record.thread, positions)}
+            for item in prepared
+        ]
+        keys = dict(self.connection.execute(_INSERT, rows).tuples().all())
+        self._tag({keys[item.record.id]: item.record for item in prepared})
+        self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
+        self.store.vectors.add(self.connection, {keys[item.record.id]: item.chunks for item in prepared})
+
+    def _replace(self, row: Row[Any], new: Record, chunks: Vectors | None, reason: str | None) -> Record:
+        old = to_record(row)
+        before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
+        changes = {name: [before[name], after[name]] for name in before if before[name] != after[name]}
+        changes = {name: change for name, change in changes.items() if name not in _UNRECORDED}
+        new = new.model_copy(update={"updated_at": clock.now() if changes else old.updated_at})
+        values = to_row(new, self._namespace)
+        position = self._next_position(new.thread, {}) if "thread" in changes else row.position
+        self.connection.execute(_UPDATE, values | {"row": row.key, "position": position})
+        if changes and reason:
+            entry = {"namespace": self._namespace, "id": new.id, "at": new.updated_at, "reason": reason}
+            self.connection.execute(insert(history), entry | {"changes": changes})
+        if "tags" in changes:
+            self.connection.execute(delete(tags).where(tags.c.key == row.key))
+            self._tag({row.key: new})
+        moved = bool(changes.keys() & {"kind", "status"})
+        if moved or values["terms"] != row.terms:
+            self._index(KeywordIndex.remove, {row.key: row._mapping})
+            self._index(KeywordIndex.add, {row.key: values})
+        if moved or searchable_text(old) != searchable_text(new):
+            # Without `chunks`, the next flush embeds it: not here, where other writers would wait.
+            self.store.vectors.remove(self.connection, {row.key: old.kind})
+            self.store.vectors.add(self.connection, {row.key: chunks})
+        return new
+
+    def _next_position(self, thread: str | None, known: dict[str, int]) -> int | None:
+        if thread is None:
+            return None
+        if thread not in known:
+            known[thread] = self.connection.scalar(_LAST_POSITION, {"space": self._namespace, "thread": thread}) or 0
+        known[thread] += 1
+        return known[thread]
+
+    def _index(self, action: Callable[..., None], rows: Mapping[int, Mapping[Any, Any]]) -> None:
+        active = {key: row for key, row in rows.items() if row["status"] == "active"}
+        for kind in {row["kind"] for row in active.values()}:
+            terms = {key: row["terms"] for key, row in active.items() if row["kind"] == kind}
+            action(self.store.keywords(kind), self.connection, terms)
+
+    def _tag(self, tagged: dict[int, Record]) -> None:
+        rows = [
+            {"namespace": self._namespace, "tag": tag, "key": key}
+            for key, record in tagged.items()
+            for tag in set(record.tags)
+        ]
+        if rows:
+            self.connection.execute(insert(tags), rows)

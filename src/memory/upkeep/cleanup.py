@@ -1,0 +1,102 @@
+"""Retention: archive what has faded, delete what has long been archived, and trim the run logs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import Connection, delete, func, select
+
+from ... import clock
+from ..store.database import batches
+from ..store.store import Store
+from ..store.tables.records import links, records
+from ..store.tables.runs import run_events, runs
+from .layers import consolidate
+from .priority import priorities, protection
+
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Removal:
+    id: str
+    action: Literal["archive", "delete", "drop log"]
+    reason: str
+
+
+def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
+    started = clock.now()
+    plan = [*_to_archive(store), *_to_delete(store), *_logs_to_drop(store)]
+    if dry_run:
+        return plan
+    consolidate(store)
+    done: list[Removal] = []
+    for batch in batches(plan, _BATCH):
+        with store.write() as transaction:
+            current = transaction.get_many(removal.id for removal in batch if removal.action != "drop log")
+            # What was used, pinned or restored since the plan was made stays.
+            touched = {id for id, r in current.items() if max(r.updated_at, r.last_used_at or started) > started}
+            batch = [removal for removal in batch if removal.id not in touched]
+            transaction.withdraw({r.id: f"archived: {r.reason}" for r in batch if r.action == "archive"}, "archived")
+            transaction.delete(removal.id for removal in batch if removal.action == "delete")
+            drop_runs(transaction.connection, store.namespace, [r.id for r in batch if r.action == "drop log"])
+        done += batch
+    return done
+
+
+def drop_runs(connection: Connection, namespace: str, ids: list[str]) -> None:
+    for column in (run_events.c.run, runs.c.id) if ids else ():
+        connection.execute(delete(column.table).where(column.table.c.namespace == namespace, column.in_(ids)))
+
+
+def _to_archive(store: Store) -> Iterator[Removal]:
+    rules, now = store.settings.retention, clock.now()
+    kept, protected = [], 0
+    for row, priority in priorities(store):
+        expired = row.expires_at is not None and row.expires_at <= now
+        if row.origin == "caller":
+            if expired:
+                yield Removal(row.id, "delete", "its TTL ran out")
+        elif priority.protection:
+            protected += 1
+        elif expired and not (
+            row.layer == "working" and (row.uses or row.importance >= store.settings.layers.important)
+        ):
+            yield Removal(row.id, "archive", "it expired")
+        elif priority.idle_days > rules.max_age_days:
+            yield Removal(row.id, "archive", f"unused for {priority.idle_days:.0f} days")
+        elif priority.score < rules.min_score:
+            yield Removal(row.id, "archive", f"its priority, {priority.score:.3f}, is under {rules.min_score}")
+        else:
+            kept.append((round(priority.score, 3), row.importance, row.key, row.id))
+    for score, *_, id in sorted(kept)[: max(0, len(kept) + protected - rules.max_entries)]:
+        yield Removal(id, "archive", f"over the limit of {rules.max_entries:,} memories, with priority {score:.3f}")
+
+
+def _to_delete(store: Store) -> Iterator[Removal]:
+    days = store.settings.retention.archive_days
+    stale = (records.c.status != "active", records.c.updated_at < clock.now() - timedelta(days=days))
+    names = ("id", "status", "pinned", "explicit", "type", "origin", "kind")
+    merged = select(links.c.target).where(links.c.namespace == store.namespace, links.c.type == "merged")
+    with store.database.read() as connection:
+        copies = set(connection.scalars(merged))
+        rows = connection.execute(select(*(records.c[name] for name in names)).where(store.ours, *stale)).all()
+    for row in rows:
+        if row.status == "forgotten" or row.id in copies or not protection(row):
+            yield Removal(row.id, "delete", f"{row.status} for over {days:g} days")
+
+
+def _logs_to_drop(store: Store) -> Iterator[Removal]:
+    rules = store.settings.retention
+    size = select(func.count()).where(run_events.c.namespace == runs.c.namespace, run_events.c.run == runs.c.id)
+    query = select(runs.c.id, runs.c.status, runs.c.created_at, size.scalar_subquery().label("events"))
+    with store.database.read() as connection:
+        rows = connection.execute(query.where(runs.c.namespace == store.namespace).order_by(runs.c.key.desc())).all()
+    oldest, entries = clock.now() - timedelta(days=rules.log_days), 0
+    for row in rows:
+        entries += row.events
+        if row.status in ("completed", "failed", "stopped") and row.created_at < oldest:
+            yield Removal(row.id, "drop log", f"the run is over {rules.log_days:g} days old")
+        elif row.status in ("completed", "failed") and entries > rules.log_entries:
+            yield Removal(row.id, "drop log", f"over the limit of {rules.log_entries:,} log entries")

@@ -1,0 +1,67 @@
+"""Markdown notes as memories. The files stay the truth for their own text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from ...errors import InputError
+from ...text import digest, read_text, redact
+from ..records import Record, Source, make_record
+from ..store.store import Store
+from ..store.tables.records import records
+
+_HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*$")
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
+
+
+@dataclass(frozen=True)
+class NotesSync:
+    files: int
+    added: int
+    removed: int
+
+
+def sync_notes(store: Store, folder: Path) -> NotesSync:
+    """Follow `MEMORY.md` and `memory/*.md` in `folder`."""
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}.")
+    folder = folder.resolve()
+    paths = [path for path in (folder / "MEMORY.md", *sorted(folder.glob("memory/*.md"))) if path.is_file()]
+    prefix = f"note-{digest(folder, length=6)}-"
+    drafts = {draft.id: draft for path in paths for draft in _drafts(path, folder, prefix)}
+    with store.database.read() as connection:
+        known = set(connection.scalars(select(records.c.id).where(store.ours, records.c.id.startswith(prefix))))
+    prepared = store.prepare([draft for id, draft in drafts.items() if id not in known])
+    with store.write() as transaction:
+        transaction.delete(known - drafts.keys())
+        transaction.put(prepared)
+    return NotesSync(len(paths), len(prepared), len(known - drafts.keys()))
+
+
+def _drafts(path: Path, folder: Path, prefix: str) -> Iterator[Record]:
+    for title, text in _entries(_FRONT_MATTER.sub("", redact(read_text(path)))):
+        id = prefix + digest(path.relative_to(folder), title, text, length=12)
+        fields = {"id": id, "title": title, "text": text, "origin": "file", "layer": "long", "type": "note"}
+        yield make_record(fields | {"sources": [Source(uri=path.as_uri())]})
+
+
+def _entries(markdown: str) -> Iterator[tuple[str | None, str]]:
+    """Each paragraph and each item of a list, with the heading above it."""
+    title, in_code = None, False
+    lines: list[str] = []
+    for line in [*markdown.split("\n"), None]:
+        heading = None if in_code or line is None else _HEADING.match(line)
+        ends = line is None or (not in_code and (heading or not line.strip() or _ITEM.match(line)))
+        if ends and (text := "\n".join(lines).strip()) and re.search(r"\w", text):
+            yield title, text
+        if ends:
+            lines = []
+        if heading:
+            title = heading[1] or None
+        elif line is not None:
+            lines.append(line if in_code else _ITEM.sub("", line, 1) if _ITEM.match(line) else line)
+            in_code ^= line.lstrip().startswith(("```", "~~~"))

@@ -1,0 +1,64 @@
+"""Remembering: from a caller's arguments to stored records, set against the facts and beliefs that stand."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from .. import clock
+from ..errors import InputError
+from ..text import redact
+from .beliefs import Beliefs
+from .facts import reconcile
+from .records import Record, make_record
+from .store.store import Store
+from .store.transaction import Prepared, Transaction
+from .upkeep.layers import make_room
+
+_ASKS_TO_REMEMBER = re.compile(r"\b(remember (this|that)|(don['’]t|do not|never) forget)\b", re.I)
+
+
+def draft(store: Store, arguments: Mapping[str, Any]) -> Record:
+    """A record from the arguments of `remember`."""
+    if not isinstance(arguments, Mapping):
+        raise InputError(f"A memory is given as a dict with a text, not as {type(arguments).__name__}.")
+    fields = {name: value for name, value in arguments.items() if value is not None}
+    ttl = fields.pop("ttl", None)
+    if ttl is None and fields.get("layer") == "working":
+        ttl = store.settings.layers.working_minutes * 60
+    if ttl is not None:
+        fields["expires_at"] = _expiry(ttl)
+    record = make_record(fields)
+    if not record.text.strip():
+        raise InputError("There is nothing to remember: the text is empty.")
+    record.text = redact(record.text)
+    record.explicit |= record.origin == "user" and bool(_ASKS_TO_REMEMBER.search(record.text))
+    return record
+
+
+def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
+    prepared = store.prepare(drafts)
+    with store.write() as transaction:
+        return integrate(transaction, prepared)
+
+
+def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Record]:
+    transaction.take_turn()
+    beliefs = Beliefs(transaction.store)
+    if beliefs.all():
+        for item in prepared:
+            item.record.resonance = beliefs.weigh(transaction.connection, item.record)
+    stored = [reconcile(transaction, record) for record in transaction.put(prepared)]
+    if any(record.layer == "working" for record in stored):
+        make_room(transaction)
+    return stored
+
+
+def _expiry(ttl: Any) -> Any:
+    try:
+        span = ttl if isinstance(ttl, timedelta) else timedelta(seconds=ttl)
+        if span > timedelta(0):
+            return clock.now() + span
+    except (TypeError, ValueError, OverflowError):
+        pass  # reported below
+    raise InputError(f"Bad ttl ({ttl!r:.60}): it must be a positive number of seconds.")

@@ -1,0 +1,1 @@
+"""The embedded chat model: llama.cpp in this process."""

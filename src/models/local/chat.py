@@ -1,0 +1,44 @@
+"""The local model as a LangChain chat model: llama.cpp's server, in this process and on loopback only."""
+
+import atexit
+import os
+import secrets
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+
+from ...errors import ProviderError
+from ...settings.models import ChatSettings
+from ..server_chat import ServerChat
+from .weights import fetch_weights
+
+CONTEXT_TOKENS = 8192
+_PROMPT_CACHE_MIB = 1024  # keeps earlier prompts, so that deciding and extracting do not evict each other
+
+
+def open_local_model(name: str, settings: ChatSettings) -> ServerChat:
+    threads = settings.local_threads or os.cpu_count() or 1
+    address, key = _serve(fetch_weights(name), settings.context_tokens or CONTEXT_TOKENS, threads)
+    return ServerChat(model="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0, timeout=None)
+
+
+@cache
+def _serve(weights: Path, context_tokens: int, threads: int) -> tuple[str, str]:
+    """One server for each model serves every agent in the process."""
+    import xllamacpp
+
+    key = secrets.token_urlsafe()
+    params = xllamacpp.CommonParams()
+    params.model.path = str(weights)
+    params.n_ctx, params.n_parallel, params.cache_ram_mib = context_tokens, 1, _PROMPT_CACHE_MIB
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+    params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False
+    params.warmup, params.verbosity = False, 0
+    try:
+        running: list[Any] = [xllamacpp.Server(params)]
+    except Exception as error:  # the library raises whatever its C++ code threw
+        raise ProviderError(f"Cannot load the local model {weights}: {error}") from error
+    atexit.register(running.clear)  # its threads must stop while the interpreter is still whole
+    return running[0].listening_address, key

@@ -1,0 +1,164 @@
+"""Tables as people save them: CSV, TSV, xlsx, JSON Lines, or plain text with one value a line."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, did_you_mean
+from .text import decode, read_bytes
+
+_HEADER_WITHIN = 30  # lines
+_DELIMITERS = ",;\t|"
+_LONGEST_CELL = 10_000_000
+
+
+@dataclass(frozen=True)
+class FileRow:
+    place: str
+    """The file and line, for messages."""
+    fields: dict[str, Any]
+
+
+def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]:
+    """The rows of a file that has a column `main`. That and the `known` names are read in any case or padding."""
+    data, suffix, names = read_bytes(path), path.suffix.lower(), (main, *known)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is in Excel's old format, or has a password. Save it as .xlsx or CSV.")
+    if data.startswith(b"PK\x03\x04"):
+        return _table(path, _sheet(path, data, main), names)
+    text = decode(data, str(path))
+    if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and text.lstrip().startswith('{"')):
+        return [FileRow(row.place, _renamed(row, names)) for row in json_rows(path, text)]
+    delimiter = _delimiter(text, main)
+    first = text.strip().partition("\n")[0]
+    if suffix in (".csv", ".tsv") or (delimiter and (delimiter in first or _name(first) == main)):
+        return _table(path, _cells(path, text, delimiter or ("\t" if suffix == ".tsv" else ",")), names)
+    lines = enumerate(text.split("\n"), 1)
+    return [FileRow(f"{path}, line {number}", {main: line.strip()}) for number, line in lines if line.strip()]
+
+
+def json_rows(path: Path, text: str) -> Iterator[FileRow]:
+    """One object a line. Objects that are spread over lines, or wrapped in one array, are read too."""
+    decoder, position, line = json.JSONDecoder(strict=False, parse_constant=_refuse_constant), 0, 1
+    while True:
+        start = position
+        while position < len(text) and (text[position].isspace() or text[position] in ",\ufeff\x1a"):
+            position += 1
+        if position == len(text):
+            return
+        line += text.count("\n", start, position)
+        try:
+            value, end = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, line {line}: this is not JSON ({getattr(error, 'msg', error)}).") from None
+        for item in value if isinstance(value, list) and line == 1 else [value]:
+            if not isinstance(item, dict):
+                raise InputError(f"{path}, line {line}: expected a JSON object, and found {item!r:.40}.")
+            yield FileRow(f"{path}, line {line}", item)
+        line, position = line + text.count("\n", position, end), end
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
+
+
+def _name(cell: object) -> str:
+    return str(cell).replace("\ufeff", "").replace("\u200b", "").strip().strip('"').strip().casefold()
+
+
+def _renamed(row: FileRow, names: Sequence[str]) -> dict[str, Any]:
+    fields = {_name(key) if _name(key) in names else key: value for key, value in row.fields.items()}
+    if len(fields) < len(row.fields):
+        raise InputError(f"{row.place}: a field is given twice.")
+    return fields
+
+
+def _delimiter(text: str, main: str) -> str | None:
+    """The one that makes `main` a column of the header."""
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    for line in sorted(lines, key=lambda line: _name(line) == main):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            if main in map(_name, line.split(delimiter)):
+                return delimiter
+    return None
+
+
+def _cells(path: Path, text: str, delimiter: str) -> list[tuple[int, list[Any]]]:
+    csv.field_size_limit(_LONGEST_CELL)
+    reader = csv.reader(io.StringIO(text.rstrip("\x1a")), delimiter=delimiter, strict=True, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: a quote is not closed, or text follows it ({error}).") from None
+    return rows
+
+
+def _sheet(path: Path, data: bytes, main: str) -> list[tuple[int, list[Any]]]:
+    from openpyxl import load_workbook
+
+    try:
+        sheets = {
+            sheet.title: [(n, list(map(_plain, row))) for n, row in enumerate(sheet.iter_rows(values_only=True), 1)]
+            for sheet in load_workbook(io.BytesIO(data), data_only=True).worksheets
+        }
+    except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
+        raise InputError(f"{path} cannot be read as an .xlsx file: {error}") from error
+    fitting = [title for title, rows in sheets.items() if _header(rows, main) is not None]
+    if len(fitting) > 1:
+        raise InputError(f"{path} has a {main!r} column on several sheets ({', '.join(fitting)}). Keep one.")
+    return sheets[fitting[0]] if fitting else next(iter(sheets.values()), [])
+
+
+def _plain(cell: Any) -> str:
+    """A cell as it would be in a CSV file."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime | date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return "" if cell is None else str(cell)
+
+
+def _header(rows: Sequence[tuple[int, list[Any]]], main: str) -> int | None:
+    """A title above the header may itself be the one word `main`; then the wider row is the header."""
+    found = [place for place, (_, cells) in enumerate(rows[:_HEADER_WITHIN]) if main in map(_name, cells)]
+    wide = (place for place in found if sum(bool(cell.strip()) for cell in rows[place][1]) > 1)
+    return next(wide, found[0]) if found else None
+
+
+def _table(path: Path, rows: list[tuple[int, list[Any]]], names: Sequence[str]) -> list[FileRow]:
+    start = _header(rows, names[0])
+    if start is None:
+        line, cells = next(((line, cells) for line, cells in rows if any(cells)), (1, []))
+        hint = did_you_mean(names[0], map(_name, cells)).replace("Did you mean", "Should it be")
+        raise InputError(f"{path}, line {line}: there is no column called {names[0]!r}.{hint}")
+    line, cells = rows[start]
+    header = [_name(cell) if _name(cell) in names else cell.strip() for cell in cells]
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise InputError(f"{path}, line {line}: there are two columns called {twice!r}.")
+    return list(_body(path, header, rows[start + 1 :]))
+
+
+def _body(path: Path, header: list[str], rows: Iterable[tuple[int, list[Any]]]) -> Iterator[FileRow]:
+    for line, raw in rows:
+        cells = [cell.strip() for cell in raw]
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under {len(header)} headings. "
+                "Put quotes around a text that holds the separator."
+            )
+        if any(cells) and list(map(_name, cells)) != list(map(_name, header)):
+            cells += [""] * (len(header) - len(cells))
+            named = (
+                (name or f"column {n}", cell) for n, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
+            )
+            yield FileRow(
+                f"{path}, line {line}", {k: v for (k, v), name in zip(named, header, strict=True) if name or v}
+            )
