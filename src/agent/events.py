@@ -33,7 +33,8 @@ class Recollection(Part):
     text: str
     age: str
     source: str
-    may_have_changed: bool = False
+    episode: str | None = None
+    """For what a tool once said, the episode of that call."""
 
 
 class Fact(Part):
@@ -111,6 +112,8 @@ class Decided(BaseEvent):
     task: int | None = None
     """`None` in a replay."""
     read_only: bool = False
+    signature: str = ""
+    optional: list[str] = []
     needs_approval: bool = False
 
 
@@ -144,14 +147,14 @@ class Called(BaseEvent):
 
 
 class Advised(BaseEvent):
-    """The loop answered the model itself: a repeat, an unknown tool, a page of a long result."""
+    """The loop answered the model itself: a repeat, a page of a long result, a search for tools."""
 
     type: Literal["advised"] = "advised"
     task: int
-    reason: Literal["repeat", "unknown_tool", "malformed", "stale", "page", "tools"]
+    reason: Literal["repeat", "page", "tools"]
     text: str
-    tool: str | None = None
-    args: Arguments = {}
+    tool: str
+    args: Arguments
     tools: list[str] = []
     """Tools that are shown from here on."""
 
@@ -192,6 +195,7 @@ class Concluded(BaseEvent):
 
     type: Literal["concluded"] = "concluded"
     notes: list[str]
+    procedure: str | None = None
 
 
 class Judged(BaseEvent):

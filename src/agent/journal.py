@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import Row, func, insert, select, update
@@ -11,15 +11,13 @@ from sqlalchemy import Row, func, insert, select, update
 from .. import clock
 from ..errors import InputError, NotFoundError
 from ..memory.records import new_id
+from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
 from ..text import redact
 from . import events as ev
 from .lease import Lease, is_held
 from .run import Run, RunOptions
-
-if TYPE_CHECKING:
-    from ..memory.memory import Memory
 
 MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500
@@ -55,10 +53,10 @@ def checked_goal(goal: object) -> str:
 
 
 class Journal:
-    def __init__(self, memory: "Memory") -> None:
-        self._store = memory._store
-        self._database = memory._store.database
-        self._ours = runs.c.namespace == memory.namespace
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._database = store.database
+        self._ours = runs.c.namespace == store.namespace
 
     def create(self, goal: str, options: RunOptions, *, thread: str | None = None, run_id: str | None = None) -> str:
         """Queue a run. A `run_id` that exists already is left as it is."""
@@ -139,11 +137,6 @@ class Journal:
             if step is None or not step.awaits_approval:
                 raise InputError(f"The run {lease.run.id} is not waiting for an approval.")
             lease.append(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
-
-    def append(self, name: str, *events: ev.Event) -> None:
-        """Add to a run that nobody drives, as feedback does."""
-        with self.claim(name) as lease:
-            lease.append(*events)
 
     def _find(self, name: str) -> Row[Any]:
         query = select(runs).where(self._ours)

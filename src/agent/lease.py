@@ -14,8 +14,8 @@ from sqlalchemy import Connection, Row, bindparam, insert, update
 
 from ..errors import InputError, PengenuityError, StorageError
 from ..memory.store.store import Store
-from ..memory.store.transaction import Transaction
 from ..memory.store.tables.runs import run_events, runs
+from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..text import redact
 from . import events as ev

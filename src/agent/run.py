@@ -116,13 +116,18 @@ class Run:
         return self.replaying is not None and self.answered is not None
 
     @property
+    def first_replay(self) -> ev.Replaying | None:
+        """The replay that the run began with, whatever came of it."""
+        return next((event for event in self.events if isinstance(event, ev.Replaying)), None)
+
+    @property
     def is_one_task(self) -> bool:
         """Whether the task in hand is the whole goal, as it also is in a retry."""
         return len(self.tasks) == 1 or bool(self.wrong_answers)
 
     @property
     def memories_used(self) -> list[str]:
-        procedures = [event.procedure for event in self.events if isinstance(event, ev.Replaying)]
+        procedures = [self.first_replay.procedure] if self.first_replay else []
         return list(dict.fromkeys(procedures + [memory.id for memory in self.memories]))
 
     @property
@@ -134,9 +139,6 @@ class Run:
         recent = self.events[self.budget_start.number :]
         moves = [event.task for event in recent if isinstance(event, ev.Decided | ev.Advised)]
         return len(moves) + sum(isinstance(event, ev.TaskEnded) and event.task not in moves for event in recent)
-
-    def steps_of(self, task: int) -> list[Step]:
-        return [step for step in self.steps if step.decided.task == task]
 
     def advice_of(self, task: int) -> list[ev.Advised]:
         return [event for event in self.events if isinstance(event, ev.Advised) and event.task == task]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 from sqlalchemy import Connection
@@ -95,9 +94,6 @@ class Beliefs:
     def rules_for(self, query: str) -> RecallRules:
         ruling = (belief for belief in self.all() if belief.favour or belief.avoid or belief.hide)
         return RecallRules([belief for belief in ruling if _is_active(belief, query)])
-
-    def forbids(self, tool: str) -> bool:
-        return any(fnmatchcase(tool, pattern) for pattern in self.identity().forbidden_tools)
 
     def in_words(self, goal: str) -> str:
         """The identity and the beliefs that `goal` brings into play, for a prompt."""

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from ..errors import InputError, did_you_mean
 from ..models.embeddings import load_embedder
 from ..settings import Settings, load_settings
-from ..text import redact
 from . import graph, reports, writing
 from .recall.recalling import recall
 from .recall.search import Search

@@ -126,7 +126,11 @@ class ChoiceQuestion:
     def _schema(self) -> dict[str, Any]:
         thought = {"thought": {"type": "string", "maxLength": _LONGEST_THOUGHT}} if self.think else {}
         forms: list[dict[str, Any]] = [{"answer": self.answer}] if self.answer else []
-        forms += [{"tool": {"const": action.name}, "args": _inlined(action.parameters)} for action in self.actions]
+        forms += [
+            {"tool": {"const": action.name}, "args": _inlined(action.parameters)}
+            for action in self.actions
+            if action.is_open
+        ]
         objects = [
             {
                 "type": "object",

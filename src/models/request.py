@@ -21,6 +21,8 @@ class Action:
     name: str
     description: str
     parameters: JsonSchema
+    is_open: bool = True
+    """A closed action is still listed, so that the prompt stays the same, but a schema leaves it out."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Beliefs and identity, which only the user sets."""
 
+from fnmatch import fnmatchcase
+
 from pydantic import Field
 
 from .section import Section, Share
@@ -42,3 +44,6 @@ class Identity(Section):
     """How wary it is of risks."""
     change_resistance: Share = 0.5
     """How far it slows the change of every belief."""
+
+    def forbids(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.forbidden_tools)

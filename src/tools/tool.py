@@ -14,9 +14,9 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
 
+from ..background import EventLoop, in_thread
 from ..errors import InputError, PengenuityError
 from .arguments import Schema, checked_arguments, parameters_of, without
-from ..background import EventLoop, in_thread
 from .conversion import ASKS_FIRST, READ_ONLY, SOURCE
 from .injection import Injection
 from .outcome import Outcome
@@ -59,6 +59,17 @@ class Tool:
             return checked_arguments(self.langchain, self.parameters, args)
         except InputError as error:
             raise InputError(f"Bad arguments for {self.name}: {error}") from None
+
+    def objection(self, args: Any) -> str | None:
+        """What is wrong with `args`, if anything."""
+        try:
+            self.check(args)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def optional(self, args: Mapping[str, Any]) -> list[str]:
+        return [name for name in args if name not in self.parameters.get("required", ())]
 
     def call(self, args: Any, config: RunnableConfig | None = None, *, timeout: float | None = None) -> Outcome:
         """Run the tool, approved or not, for at most `timeout` seconds. Only Ctrl-C raises."""

@@ -4,15 +4,13 @@ import logging
 import threading
 from collections.abc import Iterable
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, BaseToolkit
 
 from ..errors import InputError, NotFoundError, did_you_mean
 from .agent_tool import AgentTool
 from .conversion import MAX_NAME, SOURCE, ToolLike, as_langchain_tools
-from .outcome import Outcome
 from .tool import Tool
 
 if TYPE_CHECKING:
@@ -69,16 +67,6 @@ class Toolbox:
             hint = did_you_mean(str(name), self._tools)
             raise NotFoundError(f"There is no tool {name!r}.{hint} The tools are: {names or 'none'}.")
         return self._tools[name]
-
-    def _call(
-        self, name: str, args: Any, config: RunnableConfig | None = None, *, timeout: float | None = None
-    ) -> Outcome:
-        """As `Tool.call`; an unknown name is a failed outcome too."""
-        try:
-            tool = self._get(name)
-        except NotFoundError as error:
-            return Outcome.failure(str(error))
-        return tool.call(args, config, timeout=timeout)
 
 
 def with_unique_names(tools: Iterable[BaseTool]) -> list[BaseTool]:

@@ -59,9 +59,12 @@ class NamespaceVectors:
             # Pending rows first: a flush between the two reads then shows a record twice rather than never.
             waiting = connection.execute(_WAITING, {"namespace": self._namespace, "kinds": kinds}).all()
             indexed = self._indexed_kinds(connection)
-            unready = indexed is None or len(waiting) > 4 * _FLUSH_AT or any(row.data is None for row in waiting)
-            if unready and not last_try and self.flush():
+            if (indexed is None or len(waiting) > 4 * _FLUSH_AT) and not last_try and self.flush():
                 continue
+            fresh = _cosines(waiting, vector)
+            for keys in batches({row.key for row in waiting} - fresh.keys()):
+                made = self._current_vectors(set(keys))[1]
+                fresh |= {key: float((chunks @ vector).max()) for key, chunks in made.items()}
             if indexed is None or link.is_resting:
                 return None
             try:
@@ -73,7 +76,7 @@ class NamespaceVectors:
                 link.failed(error)
                 return None
             else:
-                found |= _cosines(waiting, vector)
+                found |= fresh
                 return nlargest(k, found, key=found.__getitem__)
         return None
 

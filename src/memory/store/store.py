@@ -77,10 +77,10 @@ class Store:
     def not_found(self, id: str) -> NotFoundError:
         return NotFoundError(f"There is no memory {id!r} in the namespace {self.namespace!r}.")
 
-    def find(self, *where: ColumnElement[bool]) -> list[Record]:
+    def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
         """The records that meet conditions on the `records` table, oldest first."""
         with self.database.read() as connection:
-            rows = connection.execute(select(records).where(self.ours, *where)).all()
+            rows = connection.execute(select(records).where(self.ours, *where).limit(limit)).all()
         return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:

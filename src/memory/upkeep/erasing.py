@@ -1,11 +1,10 @@
 """Erasing: a memory, what was derived from it alone, and every copy of its text."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Column, Table, Text, cast, delete, or_, select, update
+from sqlalchemy import Column, Table, delete, select, update
 
 from ...errors import StorageError
 from ..records import Record

@@ -1,0 +1,177 @@
+"""`Agent`, the public face of the loop."""
+
+import queue
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config, run_in_executor
+from pydantic import BaseModel, ValidationError
+
+from ..background import in_thread
+from ..errors import InputError, PengenuityError
+from ..memory.memory import Memory
+from ..tools.conversion import ToolLike
+from ..tools.toolbox import Toolbox
+from . import events as ev
+from .experiences import give_feedback
+from .learning.teaching import demonstration
+from .result import RunResult
+from .runner import Runner, run_options
+from .session import Approve, Check
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+    from .batch.report import BatchSummary
+
+Goal = str | Mapping[str, Any]
+
+
+class Agent(Runnable[str, RunResult]):
+    """A `Runnable` from a goal to a result. Arguments left out come from the settings.
+
+    Args:
+        model: `local`, a model's name as `--model` takes it, or any LangChain chat model.
+        tools: Functions, LangChain tools and toolkits, `AgentTool`s, or a `Toolbox`.
+        memory: Where it recalls from and learns to.
+        approve: Asked about each call that needs permission, with the tool's name and arguments. It returns `True`,
+            `False` or new arguments. Without it, such a run ends as `waiting`.
+        max_steps: Steps that one run may take.
+        max_tokens: Tokens that one run may spend.
+        timeout: Seconds that one run may take.
+        retries: Further attempts after an answer fails its check.
+        use_memory: With `False`, it neither recalls nor learns.
+    """
+
+    def __init__(
+        self,
+        model: "str | BaseChatModel | None" = None,
+        tools: Iterable[ToolLike] | Toolbox = (),
+        memory: Memory | None = None,
+        *,
+        approve: Approve | None = None,
+        max_steps: int | None = None,
+        max_tokens: int | None = None,
+        timeout: float | None = None,
+        retries: int | None = None,
+        use_memory: bool = True,
+    ) -> None:
+        memory = memory or Memory()
+        budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "retries": retries}
+        named = model if isinstance(model, str) else None
+        self._options = run_options(memory._settings, **budgets, use_memory=use_memory, model=named)
+        self._runner = Runner(memory, tools or (), model)
+        self._memory = memory
+        self._approve = approve
+
+    def run(
+        self,
+        goal: str,
+        *,
+        check: Check | None = None,
+        response_format: type[BaseModel] | None = None,
+        thread: str | None = None,
+        config: RunnableConfig | None = None,
+    ) -> RunResult:
+        """Solve a goal. `check` says whether an answer is right; goals of one `thread` see the earlier ones."""
+        return self._drive(self._create(goal, thread, response_format), check, response_format, config)
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        check: Check | None = None,
+        approve: Approve | None = None,
+        response_format: type[BaseModel] | None = None,
+        config: RunnableConfig | None = None,
+    ) -> RunResult:
+        """Go on with a run that is `interrupted`, `waiting` or `stopped`. No finished call is repeated."""
+        return self._drive(run_id, check, response_format, config, approve=approve)
+
+    def teach(self, goal: str, calls: Iterable[Sequence[Any]], answer: Any) -> str:
+        """Learn a procedure from a demonstration, and return its id. Each call is `(tool, args[, result])`."""
+        conclusion = self._runner.learner.conclude(demonstration(self._runner.toolbox, goal, calls, answer))
+        assert conclusion.procedure
+        return conclusion.procedure.id
+
+    def feedback(self, run_id: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
+        """Say whether a run's answer was right. Returns what was learned, in words."""
+        return give_feedback(self._runner.store, run_id, verdict, note)
+
+    def run_batch(
+        self,
+        goals: str | PathLike[str] | Iterable[Goal],
+        output: str | PathLike[str],
+        *,
+        jobs: int = 4,
+        isolate: bool = False,
+        retry_failed: bool = False,
+        requests_per_minute: float | None = None,
+        max_total_tokens: int | None = None,
+    ) -> "BatchSummary":
+        """The durable batch of `pengenuity batch`, over a file or a list. Calling it again goes on where it stopped."""
+        from .batch.goals import load_goals
+        from .batch.running import BatchOptions, run_batch
+
+        limits = {"requests_per_minute": requests_per_minute, "max_total_tokens": max_total_tokens}
+        options = BatchOptions.of(run=self._options, jobs=jobs, isolate=isolate, retry_failed=retry_failed, **limits)
+        return run_batch(self._memory, self._runner, load_goals(goals), Path(output), options, approve=self._approve)
+
+    def invoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
+        """As `run`. The input is the goal, or a dict with `goal`."""
+        return self.run(_goal_in(input), config=config, **kwargs)
+
+    def stream(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
+        """The run's events as they happen, and last its result. Closing the stream interrupts the run."""
+        run_id = self._create(_goal_in(input), kwargs.get("thread"), kwargs.get("response_format"))
+        events: queue.SimpleQueue[ev.Event | None] = queue.SimpleQueue()
+        check, shape = kwargs.get("check"), kwargs.get("response_format")
+        future = in_thread(lambda: self._drive(run_id, check, shape, config, on_event=events.put))
+        future.add_done_callback(lambda _: events.put(None))
+        try:
+            yield from iter(events.get, None)
+            yield future.result()
+        finally:
+            if not future.done():
+                with suppress(InputError):  # it has just ended by itself
+                    self._runner.journal.request_stop(run_id)
+
+    async def astream(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> AsyncIterator[Any]:
+        """As `stream`."""
+        events = self.stream(input, config, **kwargs)
+        while (event := await run_in_executor(config, next, events, None)) is not None:
+            yield event
+
+    def _create(self, goal: str, thread: str | None, shape: type[BaseModel] | None) -> str:
+        if shape is not None and not (isinstance(shape, type) and issubclass(shape, BaseModel)):
+            raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
+        options = self._options.model_copy(update={"response_schema": shape.model_json_schema() if shape else None})
+        return self._runner.journal.create(goal, options, thread=thread)
+
+    def _drive(
+        self,
+        run_id: str,
+        check: Check | None,
+        shape: type[BaseModel] | None,
+        config: RunnableConfig | None,
+        approve: Approve | None = None,
+        on_event: Callable[[ev.Event], None] | None = None,
+    ) -> RunResult:
+        result = self._runner.drive(
+            run_id, check=check, approve=approve or self._approve, config=ensure_config(config), on_event=on_event
+        )
+        if shape and result.data is not None:
+            try:
+                result.data = shape.model_validate(result.data)
+            except ValidationError as error:
+                raise PengenuityError(f"The answer of the run {result.run_id} does not fit: {error}") from error
+        return result
+
+
+def _goal_in(input: Any) -> Any:
+    if isinstance(input, Mapping) and ("goal" in input or len(input) == 1):
+        return input.get("goal", next(iter(input.values())))
+    return input.to_string() if hasattr(input, "to_string") else input

@@ -1,0 +1,60 @@
+"""The goals of a batch, all checked before any of them runs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...rows import FileRow, read_rows
+from ..journal import checked_goal
+from ..learning.values import as_text
+
+
+@dataclass(frozen=True, slots=True)
+class BatchGoal:
+    id: Any
+    goal: str
+    expect: str | None
+    columns: dict[str, Any]
+    """The row's other columns, which pass through to the output and never reach the model."""
+
+
+def contains(answer: str, expect: str) -> bool:
+    """Whether `answer` holds `expect` as whole words, ignoring case. "5" is not in "15", nor in "5.5"."""
+    wanted = r"\s+".join(map(re.escape, expect.casefold().split()))
+    letter = r"[^\W\u3040-\u9fff]"  # Chinese and Japanese have no spaces to part words by
+    before = rf"(?<!{letter})" + r"(?<!\d[.,])" * expect[:1].isdigit()
+    after = rf"(?!{letter})" + r"(?![.,]\d*[1-9])" * expect[-1:].isdigit()
+    return bool(re.search(before + wanted + after, answer.casefold()))
+
+
+def load_goals(source: str | PathLike[str] | Iterable[str | Mapping[str, Any]]) -> list[BatchGoal]:
+    if isinstance(source, str | PathLike):
+        rows = read_rows(Path(source), "goal", ("id", "expect"))
+    else:
+        listed = enumerate(source, 1)
+        rows = [FileRow(f"Goal {n}", dict(item) if isinstance(item, Mapping) else {"goal": item}) for n, item in listed]
+    if not rows:
+        raise InputError(f"{source if isinstance(source, str | PathLike) else 'The batch'} holds no goals.")
+    goals: dict[str, BatchGoal] = {}
+    for number, row in enumerate(rows, 1):
+        goal = _goal(row, number)
+        if goals.setdefault(as_text(goal.id), goal) is not goal:
+            raise InputError(f"{row.place}: the id {goal.id!r} is used twice.")
+    return list(goals.values())
+
+
+def _goal(row: FileRow, number: int) -> BatchGoal:
+    columns = dict(row.fields)
+    id, expect = columns.pop("id", None), columns.get("expect")
+    try:
+        goal = checked_goal(columns.pop("goal", ""))
+    except InputError as error:
+        raise InputError(f"{row.place}: {error}") from None
+    if isinstance(expect, list | dict) or isinstance(id, list | dict):
+        raise InputError(f"{row.place}: `id` and `expect` must each be one text or number.")
+    wanted = None if expect is None else as_text(expect).strip()
+    return BatchGoal(str(number) if id in (None, "") else id, goal, wanted or None, columns)

@@ -1,0 +1,72 @@
+"""Hands a run to the learner: when an attempt ends, and again when the user gives feedback."""
+
+from typing import Literal
+
+from ..errors import InputError
+from ..memory.store.store import Store
+from ..text import redact
+from . import events as ev
+from .episodes import store_episode, user_episode
+from .journal import Journal, checked_goal
+from .learning.experience import Call, Cost, Experience, Verdict
+from .learning.learner import Learner
+from .learning.replay import Replay
+from .result import warnings_of
+from .run import Run
+
+
+def learn_from(
+    learner: Learner, run: Run, verdict: Verdict | None, *, stands_alone: bool, note: str | None = None
+) -> ev.Concluded:
+    replaying = run.first_replay if not run.wrong_answers else None
+    abandoned = next((event for event in run.events if isinstance(event, ev.ReplayAbandoned)), None)
+    was_steered = any(step.reviewed and step.reviewed.decision != "approve" for step in run.steps)
+    lost_a_change = any(not step.ok and not step.decided.read_only for step in run.steps) and bool(warnings_of(run))
+    experience = Experience(
+        run_id=run.id,
+        goal=run.goal,
+        calls=[
+            Call(
+                **step.decided.model_dump(include=set(Call.model_fields)) | {"args": step.args},
+                ok=step.ok,
+                result=step.value,
+            )
+            for step in run.steps
+        ],
+        answer=run.answered.answer if run.answered else None,
+        verdict=verdict,
+        note=note,
+        attempt=len(run.wrong_answers) + 1,
+        earlier_calls=sum(step.decided.number < run.attempt_start.number for step in run.steps),
+        cost=Cost(model_calls=run.usage.model_calls, tokens=run.usage.total_tokens, seconds=run.seconds),
+        replay_stopped=(abandoned.reason if abandoned else None if run.answered else "no answer")
+        if replaying
+        else None,
+        replayed_calls=sum(step.ok and step.decided.task is None for step in run.steps),
+        used=run.memories_used,
+        is_instructive=stands_alone and not was_steered and not lost_a_change,
+    )
+    conclusion = learner.conclude(experience, Replay.model_validate(replaying.replay) if replaying else None)
+    if verdict == "bad":
+        followed = (event.procedure for event in reversed(run.events) if isinstance(event, ev.Concluded))
+        if (id := next(followed, None)) and learner.library.retire(id, experience):
+            conclusion.notes.insert(0, f"Procedure {id} is retired.")
+    return ev.Concluded(notes=conclusion.notes, procedure=conclusion.procedure.id if conclusion.procedure else None)
+
+
+def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
+    """Returns what was learned from it, in words."""
+    if verdict not in ("good", "bad"):
+        raise InputError(f"Feedback is good or bad, not {verdict!r}.")
+    journal, note = Journal(store), redact(checked_goal(note)) if note and note.strip() else None
+    with journal.claim(name) as lease:
+        run = lease.run
+        if run.answered is None and (verdict == "good" or run.status not in ("failed", "stopped")):
+            raise InputError(f"The run {run.id} has no answer to judge: it is {run.status}.")
+        stands_alone = not (run.thread and journal.summaries(limit=1, thread=run.thread, before=run.id))
+        concluded = learn_from(Learner(store), run, verdict, stands_alone=stands_alone, note=note)
+        with lease.writing(ev.Judged(verdict=verdict, note=note), concluded) as transaction:
+            if note:
+                episode = user_episode(run.id, note, f"note-{len(run.events)}")
+                store_episode(transaction, episode, episode.id)
+    return concluded.notes

@@ -1,0 +1,159 @@
+"""Facts and entities from episodes, in one model call for each task. What its source does not say is dropped."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import HumanMessage, SystemMessage
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import delete, select
+
+from .. import clock
+from ..memory import graph
+from ..memory.language.names import is_supported
+from ..memory.language.words import content_terms, mentions
+from ..memory.records import Record, Source
+from ..memory.store.rows import gist
+from ..memory.store.store import Store
+from ..memory.store.tables.records import records
+from ..memory.store.tables.runs import pending_extractions as owed
+from ..memory.store.transaction import Prepared, Transaction
+from ..memory.upkeep.dedupe import same_words
+from ..memory.writing import integrate
+from ..models.gateway import Gateway
+from ..models.request import Options
+from ..models.usage import CHARS_PER_TOKEN
+from ..text import redact
+from ..tools.excerpts import cut
+from ..tools.outcome import storable
+from .episodes import CALL, source_text
+from .prompts import prompt
+
+_MOST_FACTS, _MOST_SMALL_FACTS = 10, 2
+_SMALL_SOURCE_CHARS = 700
+_LONGEST_FACT = 1000
+_MOST_SOURCES = 20
+
+
+class Fact(BaseModel):
+    text: str
+    subject: str = ""
+    relation: str = Field("", description="such as: lives in, price, owner")
+    object: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
+
+class Entity(BaseModel):
+    name: str
+    aliases: list[str] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Facts(BaseModel):
+    facts: list[Fact]
+    entities: list[Entity] = Field([], description="the people, places and things that the facts name")
+
+
+_SENTENCES = {"type": "array", "items": {"type": "string", "maxLength": 200}, "maxItems": _MOST_SMALL_FACTS}
+_SMALL_SCHEMA = {"type": "object", "properties": {"facts": _SENTENCES}, "required": ["facts"]}
+
+
+class Extractor:
+    def __init__(self, store: Store, gateway: Gateway) -> None:
+        self._store = store
+        self._gateway = gateway
+        self._ours = owed.c.namespace == store.namespace
+
+    def pending(self, group: str) -> list[str]:
+        with self._store.database.read() as connection:
+            return list(connection.scalars(select(owed.c.episode).where(self._ours, owed.c.group == group)))
+
+    def overdue(self, limit: int) -> list[str]:
+        """The groups whose extraction failed or was cut off, oldest first."""
+        with self._store.database.read() as connection:
+            groups = connection.scalars(select(owed.c.group).where(self._ours).order_by(owed.c.at))
+            return list(dict.fromkeys(groups))[:limit]
+
+    def extract(self, ids: Sequence[str], options: Options) -> list[Record]:
+        """The facts of these episodes. If this raises, they stay pending."""
+        episodes = [e for e in self._store.get_many(ids).values() if e.status == "active" and source_text(e)]
+        found = self._ask(episodes, options) if episodes else Facts(facts=[])
+        drafts = [draft for fact in found.facts[:_MOST_FACTS] if (draft := _grounded(fact, episodes))]
+        prepared = self._store.prepare([*drafts, *self._entities(found.entities[:_MOST_FACTS], drafts)])
+        with self._store.write() as transaction:
+            facts = [self._keep(transaction, item) for item in prepared]
+            transaction.connection.execute(delete(owed).where(self._ours, owed.c.episode.in_(ids)))
+        return list({fact.id: fact for fact in facts if fact.status == "active"}.values())
+
+    def _ask(self, episodes: Sequence[Record], options: Options) -> Facts:
+        is_small = self._gateway.is_small
+        room = _SMALL_SOURCE_CHARS if is_small else int(self._gateway.context_tokens * CHARS_PER_TOKEN / 2)
+        texts = [source_text(e) if e.type == CALL else f"The user said: {source_text(e)}" for e in episodes]
+        share = max(room // len(texts), 200)
+        text = "\n".join(t[:share] if is_small else cut(t, share) for t in texts)
+        system = prompt("extract", most=_MOST_SMALL_FACTS if is_small else _MOST_FACTS)
+        messages = [SystemMessage(system), HumanMessage(text)]
+        if is_small:
+            return Facts.model_validate(self._gateway.ask(messages, _SMALL_SCHEMA, **options))
+        return self._gateway.ask(messages, Facts, **options)
+
+    def _entities(self, entities: Sequence[Entity], facts: Sequence[Record]) -> list[Record]:
+        drafts = []
+        for entity in entities:
+            naming = next((fact for fact in facts if mentions(fact.text, entity.name)), None)
+            if naming and not graph.find_entity(self._store, entity.name):
+                episodes = self._store.get_many([source.episode or "" for source in naming.sources]).values()
+                aliases = [alias for alias in entity.aliases if any(mentions(e.text, alias) for e in episodes)]
+                draft = graph.entity(self._store, entity.name, aliases)
+                drafts.append(draft.model_copy(update={"origin": "agent", "sources": naming.sources, "layer": "short"}))
+        return drafts
+
+    def _keep(self, transaction: Transaction, item: Prepared) -> Record:
+        """A fact that is known already gains a source, and is not stored twice."""
+        draft = item.record
+        alike = transaction.find(records.c.gist == (gist(self._store.namespace, draft.text) or ""), limit=20)
+        same = (r for r in alike if same_words(r.text) == same_words(draft.text) and not r.details.get("valid_until"))
+        known = min((r for r in same if r.origin != "caller"), key=lambda r: r.status != "active", default=None)
+        if known is None:
+            [fact] = integrate(transaction, [item])
+        else:
+            sources = list(dict.fromkeys([*known.sources, *draft.sources]))[:_MOST_SOURCES]
+            status = "active" if known.status == "archived" else known.status  # what was forgotten stays so
+            details = known.details | {"last_validated": str(clock.now())}
+            fact = transaction.change(known.id, "seen again", sources=sources, details=details, status=status)
+        for source in draft.sources:
+            if source in fact.sources and source.episode and (known is None or known.origin == "agent"):
+                transaction.link(fact.id, source.episode, "source")
+        return fact
+
+
+def _grounded(fact: Fact, episodes: Sequence[Record]) -> Record | None:
+    text = storable(redact(" ".join(fact.text.split())))
+    said = set(content_terms(text))
+
+    def share(sources: Sequence[Record]) -> float:
+        source = "\n".join(map(source_text, sources))
+        return len(said & set(content_terms(source))) / len(said) if is_supported(text, source) else 0
+
+    if not said or len(text) > _LONGEST_FACT or share(episodes) <= 0.5:
+        return None
+    best = max(episodes, key=lambda episode: share([episode]))
+    backing = [best] if share([best]) > 0.5 else [e for e in episodes if said & set(content_terms(source_text(e)))]
+    parts = {"subject": fact.subject, "relation": fact.relation, "object": fact.object}
+    claim = parts if all(parts.values()) and mentions(text, fact.subject) and mentions(text, fact.object) else {}
+    from_user = all(episode.type != CALL for episode in backing)
+    return Record(
+        text=text,
+        origin="agent",
+        importance=0.7 if from_user else 0.5,
+        at=max(episode.at for episode in backing),
+        sources=[Source.model_validate(dict(episode.sources[0]) | {"episode": episode.id}) for episode in backing],
+        details={**claim, "confidence": 0.9 if from_user else 0.8},
+    )

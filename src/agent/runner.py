@@ -1,0 +1,96 @@
+"""Drives runs. The command line, the Python API, batches and the web app all come through here."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.runnables import RunnableConfig
+
+from ..errors import PengenuityError, ProviderError
+from ..memory.memory import Memory
+from ..memory.records import validated
+from ..models.errors import DeadlineError
+from ..models.gateway import Gateway
+from ..models.usage import Usage
+from ..settings import Settings
+from ..tools.conversion import ToolLike
+from ..tools.toolbox import Toolbox
+from . import events as ev
+from .extraction import Extractor
+from .journal import Journal
+from .learning.learner import Learner
+from .learning.replay import Matcher
+from .lease import LeaseLostError
+from .result import RunResult, result_of
+from .run import FINAL, RunOptions
+from .session import Approve, Check, PauseError, Session
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+CTRL_C = "It was interrupted with Ctrl-C."
+
+
+def run_options(settings: Settings, **given: Any) -> RunOptions:
+    """The budgets of the settings, with what is given instead."""
+    defaults = settings.agent.model_dump(include={"max_steps", "max_tokens", "timeout", "retries"})
+    return validated(
+        RunOptions, defaults | {name: value for name, value in given.items() if value is not None}, "A run"
+    )
+
+
+class Runner:
+    """Threads may share one, each with its own run."""
+
+    def __init__(
+        self, memory: Memory, tools: Iterable[ToolLike] | Toolbox, model: "str | BaseChatModel | None"
+    ) -> None:
+        self.store = memory._store
+        self.journal = Journal(self.store)
+        self.gateway = Gateway(model, memory._settings)
+        self.toolbox = tools if isinstance(tools, Toolbox) else Toolbox(tools, memory)
+        self.learner = Learner(self.store)
+        self.extractor = Extractor(self.store, self.gateway)
+        self.on_usage: Callable[[Usage], None] = lambda usage: None
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.store, self.toolbox._tools)
+
+    def drive(
+        self,
+        name: str,
+        *,
+        check: Check | None = None,
+        approve: Approve | None = None,
+        config: RunnableConfig | None = None,
+        on_event: Callable[[ev.Event], None] | None = None,
+        options: RunOptions | None = None,
+        force: bool = False,
+        flush: bool = True,
+    ) -> RunResult:
+        """Take a run as far as it can go. Ctrl-C is recorded, and raised again."""
+        from .loop import run_loop
+
+        with self.journal.claim(name, force=force) as lease:
+            if lease.run.status in FINAL:
+                return result_of(lease.run)
+            lease.on_event = on_event or lease.on_event
+            if options:
+                lease.change_options(options)
+            session = Session(self, lease, check, approve)
+            try:
+                lease.start_clock()
+                lease.append(ev.Started(run_id=lease.run.id, goal=lease.run.goal, resumed=bool(lease.run.events)))
+                run_loop(session, config or {})
+            except (PauseError, ProviderError) as error:
+                pause = session.out_of_time() if isinstance(error, DeadlineError) else error
+                lease.append(ev.Ended(status=getattr(pause, "status", "interrupted"), reason=str(pause)))
+            except (KeyboardInterrupt, PengenuityError) as error:
+                if lease.run.status == "running" and not isinstance(error, LeaseLostError):
+                    lease.append(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
+                raise
+        if flush:
+            self.store.uses.settle()
+            self.store.vectors.flush_own_writes()
+        return result_of(lease.run)

@@ -1,0 +1,1 @@
+"""The stages of the loop. Each reads the run, does one thing, and writes what it did to the journal."""

@@ -1,0 +1,83 @@
+"""A task so far, as messages. They only ever grow at the end, so a server can reuse its cache."""
+
+from collections.abc import Iterator, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from ..models.usage import CHARS_PER_TOKEN
+from ..models.wording import compact
+from ..tools.excerpts import cut
+from . import events as ev
+from .run import Step
+from .session import Session
+
+READ_RESULT = "read_result"
+_LONGEST_RESULT = 8000
+_LONGEST_SMALL_RESULT = 2600
+_SUMMARY_CHARS = 2000
+
+
+def result_limit(session: Session) -> int:
+    """The characters of one result that a prompt holds."""
+    share = int(session.runner.gateway.context_tokens * CHARS_PER_TOKEN / 5)
+    return min(share, _LONGEST_SMALL_RESULT if session.is_small else _LONGEST_RESULT)
+
+
+def steps_in_view(session: Session, task: ev.Task) -> list[Step]:
+    run = session.run
+    return [step for step in run.steps if run.is_one_task or step.decided.task in (None, task.id)]
+
+
+def transcript(session: Session, task: ev.Task) -> list[BaseMessage]:
+    run, in_view = session.run, {step.number: step for step in steps_in_view(session, task)}
+    system = session.prompt("system_small" if session.is_small else "system", identity=session.identity)
+    messages: list[BaseMessage] = [SystemMessage(system), HumanMessage(_briefing(session, task))]
+    wrong = iter(run.wrong_answers)
+    for event in run.events:
+        match event:
+            case ev.Called() if step := in_view.get(event.step):
+                messages += _exchange(event.number, step.tool, step.args, _shown(session, step), step.decided.thought)
+            case ev.Advised() if event.task == task.id:
+                messages += _exchange(event.number, event.tool, event.args, event.text)
+            case ev.Checked(retry=True):
+                said = compact({"answer": next(wrong)}) if session.is_small else next(wrong)
+                messages += [AIMessage(said), HumanMessage(f"That answer is wrong. Try another way: {run.goal}")]
+    if session.is_small and isinstance(messages[-1], ToolMessage):
+        messages.append(HumanMessage(task.text))  # a small model attends to what it read last
+    return messages
+
+
+def context(session: Session) -> Iterator[str]:
+    """What came before the goal: the earlier goals of its thread."""
+    for earlier in session.earlier_runs:
+        yield f"Earlier goal: {cut(earlier.goal, _SUMMARY_CHARS)}\nIts answer: {cut(earlier.answer or '', _SUMMARY_CHARS)}"
+
+
+def progress(tasks: Sequence[ev.Task]) -> Iterator[str]:
+    for task in tasks:
+        yield f"- {task.text} ({task.status})" + (f": {cut(task.result, _SUMMARY_CHARS)}" if task.result else "")
+
+
+def _briefing(session: Session, task: ev.Task) -> str:
+    run = session.run
+    parts = list(context(session))
+    if memories := run.recalled[task.id].memories:
+        lines = (m.text if session.is_small else f"{m.text} ({m.source}, {m.age})" for m in memories)
+        parts.append("You remember:\n" + "\n".join(f"- {line}" for line in lines))
+    if run.is_one_task:
+        return "\n\n".join([*parts, run.goal])
+    plan = "\n".join(progress(run.tasks))
+    return "\n\n".join([*parts, f"The whole goal: {run.goal}", f"The plan:\n{plan}", f"Do only this task: {task.text}"])
+
+
+def _shown(session: Session, step: Step) -> str:
+    hint = f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest."
+    return cut(step.text, result_limit(session), hint) or "(empty)"
+
+
+def _exchange(number: int, tool: str, args: ev.Arguments, result: str, thought: str = "") -> list[BaseMessage]:
+    id = f"call{number:05}"  # some servers insist on nine letters or digits
+    return [
+        AIMessage(thought, tool_calls=[{"id": id, "name": tool, "args": args}]),
+        ToolMessage(result, tool_call_id=id),
+    ]

@@ -1,0 +1,60 @@
+"""A run's events as lines of text: live on stderr, and afterwards for `show`."""
+
+from collections.abc import Iterator
+
+from ..agent import events as ev
+from ..models.wording import compact
+from ..text import shorten
+from .output import notify
+
+_MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
+_WIDTH = 160
+
+
+def show_live(event: ev.Event) -> None:
+    for line in lines(event, _WIDTH):
+        notify(line)
+
+
+def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one flat case for each event)
+    def line(label: str, text: str) -> str:
+        return f"{label:<9}{shorten(text, width)}"
+
+    match event:
+        case ev.Started():
+            yield line("Resume" if event.resumed else "Goal", f"{event.goal} (run {event.run_id})")
+        case ev.Replaying():
+            yield line("Replay", f"{event.procedure}: {event.title}")
+        case ev.ReplayAbandoned():
+            yield line("Replay", f"stopped, as {event.reason}. Going on step by step.")
+        case ev.Planned():
+            yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
+        case ev.Recalled():
+            yield line("Tools", ", ".join(event.tools) or "none")
+            yield from (line("Recall", f"{m.id}: {m.text} ({m.source}, {m.age})") for m in event.memories)
+        case ev.Decided():
+            yield from [line("Think", event.thought)] * bool(event.thought)
+            yield line("Call", f"{event.step}. {event.tool}({compact(event.args)})")
+        case ev.Reviewed():
+            yield line("Review", event.decision + (f" {compact(event.args)}" if event.args else ""))
+        case ev.Called():
+            yield line("Result" if event.outcome == "ok" else event.outcome.title(), event.text)
+        case ev.Advised():
+            yield line("Note", event.text)
+        case ev.TaskEnded():
+            yield line(event.status.title(), f"{event.result} ({event.usage.total_tokens:,} tokens so far)")
+        case ev.Learned():
+            yield from (line("Learned", f"{fact.id}: {fact.text}") for fact in event.facts)
+            yield from [f"Pending  Facts will be extracted later, by `reflect`. {event.pending}"] * bool(event.pending)
+        case ev.Answered():
+            yield from (line("Source", source.label) for source in event.sources)
+        case ev.Checked():
+            yield line("Check", "passed" if event.passed else "failed, trying again" if event.retry else "failed")
+        case ev.Concluded():
+            yield from (f"Learned  {note}" for note in event.notes)
+        case ev.Judged():
+            yield line("Feedback", f"{event.verdict} {event.note or ''}")
+        case ev.Ended():
+            usage = event.usage
+            cost = f"{usage.model_calls} model calls, {usage.total_tokens:,} tokens, {event.seconds:.1f} s"
+            yield f"{event.status.title():<8} {cost}" + (f". {event.reason}" if event.reason else "")
