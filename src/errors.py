@@ -27,6 +27,10 @@ class StorageError(PengenuityError):
     exit_code = 2
 
 
+class OutageError(StorageError):
+    """The database server cannot be reached just now."""
+
+
 class ProviderError(PengenuityError):
     """A model's provider is unusable for now: a wrong key, no quota, no connection."""
 

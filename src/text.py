@@ -4,7 +4,9 @@ import hashlib
 import logging
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
 
@@ -84,8 +86,28 @@ def keep_secret(value: str) -> None:
 
 def redact(text: str) -> str:
     """`text` without the keys and passwords that this process knows."""
-    known = _secrets | {os.environ[name] for name in os.environ if _SECRET_NAME.search(name)}
-    for secret in sorted(known, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[secret]")
-    return _URL_PASSWORD.sub(r"\1[secret]@", text)
+    return str(redact_all(text))
+
+
+def redact_all(value: Any) -> Any:
+    """The same, for every text inside plain data."""
+    known = _secrets.union(map(os.environ.get, _secret_names(tuple(os.environ))))
+    secrets = sorted((secret for secret in known if secret and len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def clean(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {clean(key): clean(item) for key, item in part.items()}
+        if isinstance(part, list):
+            return list(map(clean, part))
+        if not isinstance(part, str):
+            return part
+        for secret in secrets:
+            part = part.replace(secret, "[secret]")
+        return _URL_PASSWORD.sub(r"\1[secret]@", part)
+
+    return clean(value)
+
+
+@lru_cache(maxsize=1)
+def _secret_names(variables: tuple[str, ...]) -> list[str]:
+    return [name for name in variables if _SECRET_NAME.search(name)]

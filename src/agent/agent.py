@@ -114,11 +114,20 @@ class Agent(Runnable[str, RunResult]):
     ) -> "BatchSummary":
         """The durable batch of `pengenuity batch`, over a file or a list. Calling it again goes on where it stopped."""
         from .batch.goals import load_goals
-        from .batch.running import BatchOptions, run_batch
+        from .batch.ledger import batch_options
+        from .batch.running import run_batch
 
         limits = {"requests_per_minute": requests_per_minute, "max_total_tokens": max_total_tokens}
-        options = BatchOptions.of(run=self._options, jobs=jobs, isolate=isolate, retry_failed=retry_failed, **limits)
-        return run_batch(self._memory, self._runner, load_goals(goals), Path(output), options, approve=self._approve)
+        options = batch_options(self._options.model_copy(update={"isolated": isolate}), jobs=jobs, **limits)
+        return run_batch(
+            self._memory,
+            self._runner,
+            load_goals(goals),
+            Path(output),
+            options,
+            retry=retry_failed,
+            approve=self._approve,
+        )
 
     def invoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
         """As `run`. The input is the goal, or a dict with `goal`."""

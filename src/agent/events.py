@@ -212,6 +212,8 @@ class Ended(BaseEvent):
     type: Literal["ended"] = "ended"
     status: Status
     reason: str | None = None
+    refused: bool = False
+    """The provider has refused the key or the quota, so no other run would fare better."""
 
 
 Event = (

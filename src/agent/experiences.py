@@ -1,10 +1,10 @@
 """Hands a run to the learner: when an attempt ends, and again when the user gives feedback."""
 
+from functools import partial
 from typing import Literal
 
 from ..errors import InputError
 from ..memory.store.store import Store
-from ..text import redact
 from . import events as ev
 from .episodes import store_episode, user_episode
 from .journal import Journal, checked_goal
@@ -58,15 +58,14 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
     """Returns what was learned from it, in words."""
     if verdict not in ("good", "bad"):
         raise InputError(f"Feedback is good or bad, not {verdict!r}.")
-    journal, note = Journal(store), redact(checked_goal(note)) if note and note.strip() else None
+    journal, note = Journal(store), checked_goal(note) if note and note.strip() else None
     with journal.claim(name) as lease:
         run = lease.run
         if run.answered is None and (verdict == "good" or run.status not in ("failed", "stopped")):
             raise InputError(f"The run {run.id} has no answer to judge: it is {run.status}.")
         stands_alone = not (run.thread and journal.summaries(limit=1, thread=run.thread, before=run.id))
         concluded = learn_from(Learner(store), run, verdict, stands_alone=stands_alone, note=note)
-        with lease.writing(ev.Judged(verdict=verdict, note=note), concluded) as transaction:
-            if note:
-                episode = user_episode(run.id, note, f"note-{len(run.events)}")
-                store_episode(transaction, episode, episode.id)
+        episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
+        storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
+        lease.append(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
     return concluded.notes

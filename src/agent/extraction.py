@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from .. import clock
 from ..memory import graph
@@ -16,6 +16,7 @@ from ..memory.store.rows import gist
 from ..memory.store.store import Store
 from ..memory.store.tables.records import records
 from ..memory.store.tables.runs import pending_extractions as owed
+from ..memory.store.tables.runs import runs
 from ..memory.store.transaction import Prepared, Transaction
 from ..memory.upkeep.dedupe import same_words
 from ..memory.writing import integrate
@@ -26,6 +27,7 @@ from ..text import redact
 from ..tools.excerpts import cut
 from ..tools.outcome import storable
 from .episodes import CALL, source_text
+from .lease import is_held
 from .prompts import prompt
 
 _MOST_FACTS, _MOST_SMALL_FACTS = 10, 2
@@ -76,10 +78,17 @@ class Extractor:
             return list(connection.scalars(select(owed.c.episode).where(self._ours, owed.c.group == group)))
 
     def overdue(self, limit: int) -> list[str]:
-        """The groups whose extraction failed or was cut off, oldest first."""
+        """The groups whose extraction failed or was cut off, oldest first. A run under way does its own."""
         with self._store.database.read() as connection:
-            groups = connection.scalars(select(owed.c.group).where(self._ours).order_by(owed.c.at))
-            return list(dict.fromkeys(groups))[:limit]
+            running = connection.execute(select(runs).where(runs.c.status == "running"))
+            busy = {row.id for row in running if is_held(row)}
+            groups = dict.fromkeys(connection.scalars(select(owed.c.group).where(self._ours).order_by(owed.c.at)))
+        return [group for group in groups if group.partition(":")[0] not in busy][:limit]
+
+    def postpone(self, group: str) -> None:
+        """Send a group to the back, so that one that always fails does not hold up the others."""
+        with self._store.database.write() as connection:
+            connection.execute(update(owed).where(self._ours, owed.c.group == group).values(at=clock.now()))
 
     def extract(self, ids: Sequence[str], options: Options) -> list[Record]:
         """The facts of these episodes. If this raises, they stay pending."""

@@ -52,22 +52,25 @@ def checked_goal(goal: object) -> str:
     return redact(storable)
 
 
+def new_run(namespace: str, id: str, goal: str, options: RunOptions) -> dict[str, Any]:
+    row = {"namespace": namespace, "id": id, "goal": goal, "status": "queued"}
+    return row | {"options": options.model_dump(mode="json"), "created_at": clock.now()}
+
+
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._database = store.database
         self._ours = runs.c.namespace == store.namespace
 
-    def create(self, goal: str, options: RunOptions, *, thread: str | None = None, run_id: str | None = None) -> str:
-        """Queue a run. A `run_id` that exists already is left as it is."""
+    def create(self, goal: str, options: RunOptions, *, thread: str | None = None) -> str:
+        """Queue a run, and return its id."""
         if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
             raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
-        row = {"namespace": self._store.namespace, "id": run_id or new_id(), "goal": checked_goal(goal)}
-        details = {"thread": thread, "options": options.model_dump(mode="json"), "created_at": clock.now()}
-        statement = self._database.insert(runs).on_conflict_do_nothing() if run_id else insert(runs)
+        row = new_run(self._store.namespace, new_id(), checked_goal(goal), options) | {"thread": thread}
         with self._database.write() as connection:
-            connection.execute(statement, {**row, **details, "status": "queued"})
-        return row["id"]
+            connection.execute(insert(runs), row)
+        return str(row["id"])
 
     def load(self, name: str) -> Run:
         """A run by its id, by a start of its id that no other has, or the `last` one."""
@@ -115,7 +118,7 @@ class Journal:
             time.sleep(_POLL_SECONDS)
 
     def claim(self, name: str, *, force: bool = False) -> Lease:
-        """Become the run's one owner. `force` takes it even from a living owner, whose next write then fails."""
+        """Become the run's one owner. `force` takes back a lease that this process was unable to release."""
         return Lease(self._store, self._find(name), self._replay_events, force=force)
 
     def request_stop(self, name: str) -> None:

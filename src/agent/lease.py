@@ -5,26 +5,28 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import Connection, Row, bindparam, insert, update
 
-from ..errors import InputError, PengenuityError, StorageError
+from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
-from ..text import redact
+from ..text import redact_all
 from . import events as ev
 from .result import best_answer
 from .run import Run, RunOptions
 
 logger = logging.getLogger(__name__)
 
-LEASE_SECONDS = 30
+LEASE_SECONDS = 20
+_OUTAGE_SECONDS = 60
+_ADD_EVENTS = insert(run_events)
 _AS_OWNER = (
     update(runs)
     .where(runs.c.key == bindparam("run_key"), runs.c.lease == bindparam("held"))
@@ -44,7 +46,7 @@ class Lease:
     """The right to write one run's journal, kept until the `with` block ends."""
 
     def __init__(self, store: Store, row: Row[Any], load: Callable[[Row[Any]], Run], *, force: bool) -> None:
-        if is_held(row) and not force:
+        if is_held(row) and not (force and row.owner == this_process()):
             raise RunBusyError(f"The run {row.id} is being run by another process ({row.owner}).")
         self._store, self._row, self._load = store, row, load
         self._number = row.lease + 1
@@ -53,9 +55,9 @@ class Lease:
         # A request to stop is for the owner of its time; only a queued run keeps one for its first owner.
         self.stop_requested: bool = row.stop_requested and row.status == "queued"
         self.on_event: Callable[[ev.Event], None] = lambda event: None
-        claim = {"lease": self._number, "owner": _this_process(), "stop_requested": self.stop_requested}
+        claim = {"lease": self._number, "owner": this_process(), "stop_requested": self.stop_requested}
         with store.database.write() as connection:
-            if not connection.execute(_AS_OWNER, {"run_key": row.key, "held": row.lease, **claim, **_renewal()}).all():
+            if not connection.execute(_AS_OWNER, {"run_key": row.key, "held": row.lease, **claim, **renewal()}).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
         self.run = load(row)
         self.usage: Usage = self.run.usage
@@ -83,32 +85,48 @@ class Lease:
     def pause_clock(self) -> None:
         self._seconds_before, self._worked_since = self.seconds, None
 
-    def append(self, *events: ev.Event) -> None:
-        with self.writing(*events):
-            pass
-
-    @contextmanager
-    def writing(self, *events: ev.Event) -> Iterator[Transaction]:
-        """Commit events together with whatever the block writes. After `Ended`, the run has no owner."""
-        rows, first = [], len(self.run.events)
-        try:
-            for number, event in enumerate(events, first + 1):
-                stamp = {"number": number, "usage": self.usage, "seconds": round(self.seconds, 3)}
-                data = _redacted(event.model_copy(update=stamp))
-                self.run.apply(ev.EVENT.validate_python(data))
-                rows.append({"namespace": self._store.namespace, "run": self.run.id, "number": number, "data": data})
-            ends = any(isinstance(event, ev.Ended) for event in events)
-            with self._store.write() as transaction:
-                self._update(transaction.connection, **self._summary(), **({"owner": None} if ends else _renewal()))
-                transaction.connection.execute(insert(run_events), rows)
-                yield transaction
-        except BaseException:
-            self.run = self._load(self._row)  # Ctrl-C can come on either side of the commit
-            raise
-        if ends:
+    def append(self, *events: ev.Event, also: Callable[[Transaction], None] | None = None) -> None:
+        """Commit events together with whatever `also` writes. After `Ended`, the run has no owner."""
+        first, give_up = len(self.run.events), time.monotonic() + _OUTAGE_SECONDS
+        while len(self.run.events) == first:
+            try:
+                self._commit(events, also)
+            except BaseException as error:
+                # A failure, or Ctrl-C, can come on either side of the commit. Only the database knows which.
+                self._reload(give_up)
+                if not (isinstance(error, OutageError) and time.monotonic() < give_up):
+                    raise
+        if any(isinstance(event, ev.Ended) for event in events):
             self._released.set()
         for event in self.run.events[first:]:
             self.on_event(event)
+
+    def _commit(self, events: Sequence[ev.Event], also: Callable[[Transaction], None] | None) -> None:
+        rows = []
+        for number, event in enumerate(events, len(self.run.events) + 1):
+            stamp = {"number": number, "usage": self.usage, "seconds": round(self.seconds, 3)}
+            data = event.model_copy(update=stamp).model_dump(mode="json")
+            # Tools' results come redacted already, and may be large.
+            data = data if isinstance(event, ev.Called) else redact_all(data)
+            self.run.apply(ev.EVENT.validate_python(data))
+            rows.append({"namespace": self._store.namespace, "run": self.run.id, "number": number, "data": data})
+        ends = any(isinstance(event, ev.Ended) for event in events)
+        with self._store.write() as transaction:
+            if also:
+                also(transaction)
+            self._update(transaction.connection, **self._summary(), **({"owner": None} if ends else renewal()))
+            transaction.connection.execute(_ADD_EVENTS, rows)
+
+    def _reload(self, give_up: float) -> None:
+        """Waits for a database that is restarting, so that a finished call's result is not lost."""
+        while True:
+            try:
+                self.run = self._load(self._row)
+                return
+            except OutageError:
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(0.5)
 
     def change_options(self, options: RunOptions) -> None:
         with self._store.database.write() as connection:
@@ -138,7 +156,7 @@ class Lease:
         while not self._released.wait(LEASE_SECONDS / 6):
             try:
                 with self._store.database.write() as connection:
-                    self._update(connection, **_renewal())
+                    self._update(connection, **renewal())
             except LeaseLostError:
                 return  # the next write reports it
             except StorageError as error:
@@ -167,25 +185,9 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def _this_process() -> str:
+def this_process() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
-def _renewal() -> dict[str, float]:
+def renewal() -> dict[str, float]:
     return {"lease_until": time.time() + LEASE_SECONDS}
-
-
-def _redacted(event: ev.Event) -> Any:
-    """An event as plain data without keys. Tools' results come redacted already, and may be large."""
-    data = event.model_dump(mode="json")
-    if isinstance(event, ev.Called) or redact(whole := str(data)) == whole:
-        return data
-    return _without_secrets(data)
-
-
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_secrets(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(item) for item in value]
-    return redact(value) if isinstance(value, str) else value

@@ -21,10 +21,16 @@ class RunOptions(BaseModel):
     retries: NonNegativeInt
     approve_all: bool = False
     use_memory: bool = True
+    isolated: bool = False
+    """It recalls, but leaves nothing for other runs."""
     model: str | None = None
     sources: ToolSources | None = None
     """`None` when the tools were Python objects, which only their own program can give again."""
     response_schema: dict[str, JsonValue] | None = None
+
+    @property
+    def learns(self) -> bool:
+        return self.use_memory and not self.isolated
 
 
 @dataclass
@@ -167,7 +173,7 @@ class Run:
             case ev.TaskEnded():
                 ending = {"status": event.status, "result": event.result}
                 self.tasks = [task.model_copy(update=ending) if task.id == event.task else task for task in self.tasks]
-                self.unlearned_task = event.task if self.options.use_memory else None
+                self.unlearned_task = event.task if self.options.learns else None
                 self.needs_replanning = not self.is_one_task
             case ev.Learned():
                 self.unlearned_task = None

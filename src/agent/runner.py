@@ -1,19 +1,20 @@
 """Drives runs. The command line, the Python API, batches and the web app all come through here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.runnables import RunnableConfig
 
 from ..errors import PengenuityError, ProviderError
 from ..memory.memory import Memory
 from ..memory.records import validated
-from ..models.errors import DeadlineError
+from ..models.errors import AccountError, DeadlineError
 from ..models.gateway import Gateway
-from ..models.usage import Usage
 from ..settings import Settings
 from ..tools.conversion import ToolLike
+from ..tools.sources import ToolSources
 from ..tools.toolbox import Toolbox
 from . import events as ev
 from .extraction import Extractor
@@ -48,10 +49,17 @@ class Runner:
         self.store = memory._store
         self.journal = Journal(self.store)
         self.gateway = Gateway(model, memory._settings)
+        self.gateway.validate()
         self.toolbox = tools if isinstance(tools, Toolbox) else Toolbox(tools, memory)
         self.learner = Learner(self.store)
         self.extractor = Extractor(self.store, self.gateway)
-        self.on_usage: Callable[[Usage], None] = lambda usage: None
+
+    @classmethod
+    @contextmanager
+    def open(cls, memory: Memory, options: RunOptions) -> Iterator[Self]:
+        """With the model and the tools that the options name."""
+        with (options.sources or ToolSources()).open(memory) as tools:
+            yield cls(memory, tools, options.model)
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -76,7 +84,7 @@ class Runner:
             if lease.run.status in FINAL:
                 return result_of(lease.run)
             lease.on_event = on_event or lease.on_event
-            if options:
+            if options and options != lease.run.options:
                 lease.change_options(options)
             session = Session(self, lease, check, approve)
             try:
@@ -85,7 +93,8 @@ class Runner:
                 run_loop(session, config or {})
             except (PauseError, ProviderError) as error:
                 pause = session.out_of_time() if isinstance(error, DeadlineError) else error
-                lease.append(ev.Ended(status=getattr(pause, "status", "interrupted"), reason=str(pause)))
+                status = pause.status if isinstance(pause, PauseError) else "interrupted"
+                lease.append(ev.Ended(status=status, reason=str(pause), refused=isinstance(error, AccountError)))
             except (KeyboardInterrupt, PengenuityError) as error:
                 if lease.run.status == "running" and not isinstance(error, LeaseLostError):
                     lease.append(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))

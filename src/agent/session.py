@@ -125,4 +125,3 @@ class Session:
 
     def _count(self, usage: Usage) -> None:
         self.lease.usage += usage
-        self.runner.on_usage(usage)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 Directory = Annotated[Path | None, typer.Option("--dir", help="The data folder. Default: ./agent_data")]
 Namespace = Annotated[str | None, typer.Option("--namespace", help="The namespace. Default: default")]
+RunName = Annotated[str, typer.Argument(help="A run's id, the start of one, or `last`.")]
+MemoryId = Annotated[str, typer.Argument(help="A memory's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

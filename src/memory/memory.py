@@ -225,9 +225,9 @@ class Memory:
         """Store the patterns that recur in recent memories, and promote stable memories."""
         return reflect(self._store)
 
-    def export(self, path: str | PathLike[str]) -> int:
+    def export(self, path: str | PathLike[str], *, procedures_only: bool = False) -> int:
         """Write this namespace as JSON Lines. Returns the number of memories."""
-        return transfer.export(self._store, Path(path))
+        return transfer.export(self._store, Path(path), procedures_only=procedures_only)
 
     def import_(self, path: str | PathLike[str]) -> transfer.Imported:
         """Add an export, or plain JSON Lines or CSV with a `text` column."""

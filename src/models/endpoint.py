@@ -14,7 +14,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ..errors import PengenuityError, ProviderError
-from .errors import ContextError, DeadlineError, QuotaError
+from .errors import AccountError, ContextError, DeadlineError
 from .failures import Cause, Failure, diagnose
 from .fitting import count_tokens, fit
 from .request import Options, Request
@@ -180,7 +180,9 @@ class Endpoint:
         if failure.cause is Cause.OVERFLOW:
             return ContextError(f"The prompt does not fit the model {self.label}: {failure.message}.")
         advice = _ADVICE.get(failure.cause, "failed: {}.").format(failure.message)
-        return (QuotaError if failure.cause is Cause.QUOTA else ProviderError)(f"The model {self.label} {advice}")
+        return (AccountError if failure.cause in (Cause.QUOTA, Cause.KEY) else ProviderError)(
+            f"The model {self.label} {advice}"
+        )
 
 
 def _time_left(deadline: float | None) -> float | None:

@@ -3,8 +3,8 @@
 from ..errors import PengenuityError, ProviderError
 
 
-class QuotaError(ProviderError):
-    """The account has no quota left. Waiting does not help."""
+class AccountError(ProviderError):
+    """The key is wrong, or the account has no quota left. Waiting does not help."""
 
 
 class DeadlineError(ProviderError):

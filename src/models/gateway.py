@@ -9,18 +9,15 @@ from pydantic import BaseModel
 
 from ..errors import InputError
 from ..settings import Settings
-from .errors import ContextError, DeadlineError, QuotaError, ReplyError
 from .pacing import Pacer
 from .request import Action, Choice, JsonSchema, Options, Protocol
-from .spec import ModelSpec, resolve_model
+from .spec import ModelSpec, require_key, resolve_model
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
     from .dialogue import Dialogue
-
-__all__ = ["Action", "Choice", "ContextError", "DeadlineError", "Gateway", "QuotaError", "ReplyError"]
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -93,6 +90,17 @@ class Gateway:
         from .questions import ChoiceQuestion
 
         return self._open().choose(ChoiceQuestion(messages, actions, answer, unlisted, think, self.is_small), options)
+
+    def validate(self) -> None:
+        """Refuse a model that cannot work, before a run is made for it. Nothing is loaded or contacted."""
+        if self.spec and self.spec.kind == "local":
+            from .local.weights import find_weights
+
+            find_weights(self.spec.name)
+        elif self.spec and self.spec.kind == "provider":
+            self._open()
+        elif self.spec:
+            require_key(self.spec, self._settings.chat)
 
     def _open(self) -> "Dialogue":
         with self._loading:

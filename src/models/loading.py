@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from ..errors import InputError
 from ..settings.models import ChatSettings
-from .spec import ModelSpec
+from .spec import ModelSpec, require_key
 
 
 def load_model(spec: ModelSpec, settings: ChatSettings) -> BaseChatModel:
@@ -26,14 +26,6 @@ def load_model(spec: ModelSpec, settings: ChatSettings) -> BaseChatModel:
         api_key=settings.api_key or SecretStr("none"),  # the client insists on one; keyless servers ignore it
         timeout=settings.timeout,
     )
-
-
-def require_key(spec: ModelSpec, settings: ChatSettings) -> None:
-    if spec.is_openai and not settings.api_key:
-        raise InputError(
-            f"The model {spec.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
-            "The model 'local' needs neither."
-        )
 
 
 def _load_from_provider(name: str, settings: ChatSettings) -> BaseChatModel:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from ..errors import InputError
 from ..settings import Settings
+from ..settings.models import ChatSettings
 
 DEFAULT_OPENAI_MODEL = "gpt-6-luna"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -42,6 +43,14 @@ def resolve_model(model: str | None, settings: Settings) -> ModelSpec:
     elif colon and prefix.replace("-", "_").lower() in _providers():
         return ModelSpec("provider", name)
     return ModelSpec("server", name, chat.base_url or OPENAI_URL)
+
+
+def require_key(spec: ModelSpec, settings: ChatSettings) -> None:
+    if spec.is_openai and not settings.api_key:
+        raise InputError(
+            f"The model {spec.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
+            "The model 'local' needs neither."
+        )
 
 
 def _providers() -> set[str]:

@@ -16,6 +16,11 @@ def builtin_tools(settings: Settings) -> Iterator[AgentTool]:
     workspace = Workspace(settings.tools.workspace or settings.directory / "workspace", settings.directory)
     functions: list[Callable[..., Any]] = [calculator]
     functions += [workspace.list_files, workspace.read_file, workspace.write_file]
+    if settings.tools.search != "none":
+        from .web.pages import PageReader
+        from .web.search import WebSearch
+
+        functions += [WebSearch(settings.tools).web_search, PageReader(settings.tools.private_hosts).read_page]
     for function in functions:
         if function.__name__ in settings.tools.builtin:
             writes = function == workspace.write_file

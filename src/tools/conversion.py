@@ -108,7 +108,7 @@ def _from_function(function: Callable[..., Any], name: str = "", description: st
 
     is_async = inspect.iscoroutinefunction(body) or inspect.iscoroutinefunction(inspect.unwrap(body))
     rules = ConfigDict(arbitrary_types_allowed=True, extra="allow" if takes_more else "forbid")
-    return FunctionTool(
+    return ParcelTool(
         name=name,
         description=description or (docstring.description or "").strip() or name.replace("_", " "),
         args_schema=create_model(name, __config__=rules, **fields),
@@ -129,8 +129,8 @@ def _field(parameter: inspect.Parameter, hints: dict[str, Any], note: str | None
     return hint, default
 
 
-class FunctionTool(StructuredTool):
-    """Hands every validated argument to the function, whatever it is called."""
+class ParcelTool(StructuredTool):
+    """Hands its function all validated arguments as one dict, `given`, whatever they are called."""
 
     def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[tuple[str, ...], dict[str, Any]]:
         if isinstance(tool_input, str):

@@ -16,34 +16,9 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 200_000_000
 
 _UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "title", "nav"]
-_BLOCKS = frozenset(
-    [
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "br",
-        "dd",
-        "div",
-        "dt",
-        "figcaption",
-        "footer",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "header",
-        "hr",
-        "li",
-        "p",
-        "pre",
-        "section",
-        "table",
-        "tr",
-    ]
-)
+_BLOCK_NAMES = """address article aside blockquote br dd div dt figcaption footer h1 h2 h3 h4 h5 h6 header hr li p pre
+section table tr"""
+_BLOCKS = frozenset(_BLOCK_NAMES.split())
 
 
 def html_text(markup: str, base_url: str | None = None) -> tuple[str, str]:

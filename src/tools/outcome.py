@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ..errors import InputError
-from ..text import decode, redact
+from ..text import decode, redact, redact_all
 
 MAX_RESULT_CHARS = 5_000_000
 MAX_DEPTH = 64
@@ -44,7 +44,7 @@ class Outcome:
             with suppress(ValueError, RecursionError):
                 value = _Flattener().plain(json.loads(value))
         if (text := redact(whole)) != whole:
-            value = _redacted(value)
+            value = redact_all(value)
         return cls(ok=True, value=value, text=text)
 
     @classmethod
@@ -107,11 +107,3 @@ def _bytes_as_text(data: bytes) -> str:
 def storable(text: str) -> str:
     """`text` without the characters that databases refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {redact(key): _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value

@@ -38,19 +38,38 @@ class ToolSources(BaseModel):
         listed = [places] if isinstance(places, str | os.PathLike) else places or ()
         return tuple(dict.fromkeys(_absolute(os.fspath(place)) for place in listed))
 
+    @property
+    def is_default(self) -> bool:
+        return self == ToolSources()
+
+    def over(self, earlier: "ToolSources | None") -> "ToolSources":
+        """`earlier`, with each kind of source that is given here in place of its own."""
+        return (earlier or self).model_copy(update=self.model_dump(exclude_defaults=True))
+
     @contextmanager
     def open(self, memory: "Memory") -> Iterator[list["BaseTool"]]:
         """The tools, with unique names. Servers that they need run until the block ends."""
         from .python_files import installed_tools, tools_in_file
         from .toolbox import with_unique_names
 
-        with ExitStack():
+        with ExitStack() as servers:
             tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
             tools += self._document_tools(memory)
+            tools += self._remote_tools(servers, memory._settings.tools.timeout)
             if self.builtin:
                 tools += installed_tools()
                 tools += _builtin_tools(memory, taken={tool.name for tool in tools})
             yield with_unique_names(tools)
+
+    def _remote_tools(self, servers: ExitStack, timeout: float) -> Iterator["BaseTool"]:
+        for config in self.mcp:
+            from .mcp import mcp_tools
+
+            yield from servers.enter_context(mcp_tools(Path(config), timeout))
+        for spec in self.openapi:
+            from .openapi.operations import openapi_tools
+
+            yield from openapi_tools(spec, timeout)
 
     def _document_tools(self, memory: "Memory") -> list["BaseTool"]:
         from .conversion import from_source

@@ -1,6 +1,5 @@
 """The goals of a batch, all checked before any of them runs."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -20,15 +19,6 @@ class BatchGoal:
     expect: str | None
     columns: dict[str, Any]
     """The row's other columns, which pass through to the output and never reach the model."""
-
-
-def contains(answer: str, expect: str) -> bool:
-    """Whether `answer` holds `expect` as whole words, ignoring case. "5" is not in "15", nor in "5.5"."""
-    wanted = r"\s+".join(map(re.escape, expect.casefold().split()))
-    letter = r"[^\W\u3040-\u9fff]"  # Chinese and Japanese have no spaces to part words by
-    before = rf"(?<!{letter})" + r"(?<!\d[.,])" * expect[:1].isdigit()
-    after = rf"(?!{letter})" + r"(?![.,]\d*[1-9])" * expect[-1:].isdigit()
-    return bool(re.search(before + wanted + after, answer.casefold()))
 
 
 def load_goals(source: str | PathLike[str] | Iterable[str | Mapping[str, Any]]) -> list[BatchGoal]:

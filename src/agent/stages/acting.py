@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ...errors import ProviderError
@@ -73,7 +74,7 @@ def _record(session: Session, step: Step, outcome: Outcome, duration: float) -> 
     run, task = session.run, step.decided.task
     call = Call(tool=step.tool, args=step.args, ok=outcome.ok)
     context = "\n".join(filter(None, [run.task.text if run.task else run.goal, step.decided.thought]))
-    episode = call_episode(run.id, step.number, call, outcome.text, context[:2000]) if run.options.use_memory else None
+    episode = call_episode(run.id, step.number, call, outcome.text, context[:2000]) if run.options.learns else None
     called = ev.Called(
         step=step.number,
         outcome="ok" if outcome.ok else "unknown" if outcome.unknown else "error",
@@ -82,6 +83,5 @@ def _record(session: Session, step: Step, outcome: Outcome, duration: float) -> 
         duration=round(duration, 3),
         episode=episode.id if episode else None,
     )
-    with session.lease.writing(called) as transaction:
-        if episode:
-            store_episode(transaction, episode, None if task is None else f"{run.id}:{task}")
+    group = None if task is None else f"{run.id}:{task}"
+    session.lease.append(called, also=partial(store_episode, episode=episode, group=group) if episode else None)

@@ -37,7 +37,7 @@ def _passes(session: Session, answer: str) -> bool | None:
 
 def _learned(session: Session, verdict: Verdict | None) -> list[ev.Event]:
     run, runner = session.run, session.runner
-    if not run.options.use_memory:
+    if not run.options.learns:
         return []
     concluded = learn_from(runner.learner, run, verdict, stands_alone=not session.earlier_runs)
     if run.answered and verdict != "failed" and not run.replayed:

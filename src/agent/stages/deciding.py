@@ -7,7 +7,8 @@ from typing import Any
 from ...errors import InputError
 from ...memory.language.words import content_terms
 from ...models.errors import ContextError, ReplyError
-from ...models.gateway import ANY_TEXT, Action, Choice
+from ...models.gateway import ANY_TEXT
+from ...models.request import Action, Choice
 from ...tools import excerpts
 from ...tools.builtin import BUILT_IN
 from .. import events as ev

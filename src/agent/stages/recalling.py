@@ -1,5 +1,7 @@
 """Recall: the tools, procedures, lessons, facts and episodes that a task begins with."""
 
+from functools import partial
+
 from ...memory.language.words import content_terms
 from ...tools.builtin import BUILT_IN
 from ...tools.tool import Tool
@@ -32,10 +34,9 @@ def recall(session: Session) -> None:
     memories = within_budget(found, session.settings.agent.recall_tokens // (4 if session.is_small else 1))
     tools = list(dict.fromkeys([*tools, *(tool for note in advice for tool in note.tools)]))
     runner.store.uses.note(memory.id for memory in memories)
-    is_first = not run.recalled
-    with session.lease.writing(ev.Recalled(task=task.id, tools=tools, memories=memories)) as transaction:
-        if is_first:
-            store_episode(transaction, user_episode(run.id, run.goal), f"{run.id}:{task.id}")
+    episode = user_episode(run.id, run.goal) if run.options.learns and not run.recalled else None
+    storing = partial(store_episode, episode=episode, group=f"{run.id}:{task.id}") if episode else None
+    session.lease.append(ev.Recalled(task=task.id, tools=tools, memories=memories), also=storing)
 
 
 def tools_for(session: Session, task: str) -> list[str]:

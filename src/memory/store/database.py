@@ -12,9 +12,9 @@ from uuid import uuid4
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, Table, bindparam, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, OperationalError
 
-from ...errors import InputError, StorageError, needs_extra
+from ...errors import InputError, OutageError, StorageError, needs_extra
 from ...text import digest
 from .tables import metadata
 from .tables.base import properties
@@ -142,7 +142,8 @@ class Database:
             cause = " ".join(str(getattr(error, "orig", error)).split())
             advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
             place = self.engine.url.database if self.is_sqlite else self.engine.url
-            raise StorageError(f"Cannot use the database {place}: {cause}. {advice}".rstrip()) from error
+            kind = OutageError if not self.is_sqlite and isinstance(error, OperationalError) else StorageError
+            raise kind(f"Cannot use the database {place}: {cause}. {advice}".rstrip()) from error
 
 
 def _sqlite_engine(directory: Path) -> Engine:

@@ -1,7 +1,7 @@
 """Markdown notes as memories. The files stay the truth for their own text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +25,15 @@ class NotesSync:
     removed: int
 
 
-def sync_notes(store: Store, folder: Path) -> NotesSync:
-    """Follow `MEMORY.md` and `memory/*.md` in `folder`."""
+def sync_notes(store: Store, folders: Iterable[Path]) -> NotesSync:
+    """Follow `MEMORY.md` and `memory/*.md` in each folder."""
+    counts = [_sync_folder(store, folder) for folder in dict.fromkeys(folder.resolve() for folder in folders)]
+    return NotesSync(*map(sum, zip(*counts, strict=True)))
+
+
+def _sync_folder(store: Store, folder: Path) -> tuple[int, int, int]:
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
-    folder = folder.resolve()
     paths = [path for path in (folder / "MEMORY.md", *sorted(folder.glob("memory/*.md"))) if path.is_file()]
     prefix = f"note-{digest(folder, length=6)}-"
     drafts = {draft.id: draft for path in paths for draft in _drafts(path, folder, prefix)}
@@ -39,7 +43,7 @@ def sync_notes(store: Store, folder: Path) -> NotesSync:
     with store.write() as transaction:
         transaction.delete(known - drafts.keys())
         transaction.put(prepared)
-    return NotesSync(len(paths), len(prepared), len(known - drafts.keys()))
+    return len(paths), len(prepared), len(known - drafts.keys())
 
 
 def _drafts(path: Path, folder: Path, prefix: str) -> Iterator[Record]:

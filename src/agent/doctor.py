@@ -1,0 +1,105 @@
+"""Checks of everything that a run needs. Only what the settings name is contacted."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import PengenuityError, ProviderError, StorageError
+from ..memory.memory import Memory
+from ..memory.upkeep.backup import damage
+from ..models.gateway import Gateway
+from ..settings import Settings, load_settings
+
+_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(directory: Path | None, namespace: str | None, model: str | None) -> Iterator[Finding]:
+    settings = load_settings({"directory": directory, "namespace": namespace})
+    with ExitStack() as stack:
+        opened: list[Memory] = []
+
+        def database() -> str:
+            opened.append(stack.enter_context(Memory(directory, namespace)))
+            return _database(opened[0])
+
+        yield _finding("database", database)
+        for memory in opened:
+            yield _finding("embedder", lambda memory=memory: _embedder(memory))  # type: ignore[misc]
+            memory._store.vectors.repair()
+            status = memory._store.vectors.status()
+            detail = f"{status.index}, {status.mode}, {status.pending} changes pending. {status.detail}".strip()
+            yield Finding("vector index", status.mode != "Fallback", detail)
+    yield _finding("model", lambda: _model(Gateway(model, settings), settings))
+    yield _finding("web search", lambda: _search(settings))
+
+
+def _finding(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, True, check())
+    except PengenuityError as error:
+        return Finding(name, False, str(error))
+
+
+def _database(memory: Memory) -> str:
+    database = memory._store.database
+    if found := damage(database):
+        raise StorageError(f"The database is damaged ({found}). Put a backup in its place.")
+    return f"SQLite in {database.directory}" if database.is_sqlite else f"PostgreSQL at {database.engine.url}"
+
+
+def _embedder(memory: Memory) -> str:
+    embeddings = memory._store.embeddings
+    vector = embeddings.embed_query("probe")
+    if embeddings.embedder is None or vector is None:
+        return "none: recall is by keywords alone"
+    with memory._store.database.read() as connection:
+        embeddings.check(connection, len(vector))
+    return f"{embeddings.embedder.name}, {len(vector)} dimensions"
+
+
+def _model(gateway: Gateway, settings: Settings) -> str:
+    gateway.validate()
+    spec = gateway.spec
+    assert spec
+    if spec.kind == "local":
+        from ..models.local.weights import DOWNLOAD_GB, find_weights
+
+        return (
+            f"{spec}: {find_weights(spec.name) or f'not downloaded yet; the first run fetches it ({DOWNLOAD_GB} GB)'}"
+        )
+    return f"{spec}: {_listing(spec.base_url, spec.name, settings)}" if spec.kind == "server" else str(spec)
+
+
+def _listing(base_url: str, name: str, settings: Settings) -> str:
+    """What the server's list of models says of this one. Asking costs no tokens."""
+    import httpx
+
+    key = {"Authorization": f"Bearer {settings.chat.api_key.get_secret_value()}"} if settings.chat.api_key else {}
+    try:
+        response = httpx.get(f"{base_url}/models", headers=key, timeout=_SECONDS)
+    except httpx.HTTPError as error:
+        raise ProviderError(f"{base_url} cannot be reached: {error}.") from error
+    if response.status_code in (401, 403):
+        raise ProviderError(f"{base_url} refused the key. Check OPENAI_API_KEY.")
+    try:
+        listed = {entry["id"]: entry for entry in response.json()["data"]}
+    except (ValueError, KeyError, TypeError):
+        return "the server answers, but does not list its models"
+    if name not in listed:
+        return f"the server does not list it. It has {', '.join(list(listed)[:10]) or 'none'}"
+    return f"it shuts down on {listed[name]['shutdown_date']}" if listed[name].get("shutdown_date") else "listed"
+
+
+def _search(settings: Settings) -> str:
+    from ..tools.web.search import provider_name
+
+    name = provider_name(settings.tools)
+    return {"none": "off", "google": "Google, which closes on 2027-01-01; DuckDuckGo is the fallback"}.get(name, name)

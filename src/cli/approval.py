@@ -1,0 +1,33 @@
+"""Asking at the terminal about a call that needs permission."""
+
+import json
+import sys
+from typing import Any
+
+from .output import notify
+
+
+def ask_at_terminal(tool: str, args: dict[str, Any]) -> bool | dict[str, Any] | None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    notify(f"{tool} asks to run with:\n{json.dumps(args, indent=2, ensure_ascii=False)}")
+    while reply := _read("Approve, edit or reject? [a/e/r] "):
+        choice = reply.strip().lower()
+        if choice in ("a", "approve", "y", "yes", "r", "reject", "n", "no"):
+            return choice[0] in "ay"
+        if choice in ("e", "edit") and (changes := _edits()) is not None:
+            return args | changes
+    return None
+
+
+def _edits() -> dict[str, Any] | None:
+    try:
+        return dict(json.loads(_read('The arguments to change, as JSON such as {"path": "notes.txt"}: ')))
+    except (ValueError, TypeError):
+        notify("That is not a JSON object.")
+        return None
+
+
+def _read(question: str) -> str:
+    print(question, end="", file=sys.stderr, flush=True)
+    return str(sys.stdin.readline())

@@ -1,0 +1,75 @@
+"""The commands that move memories to and from files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import AsJson, Directory, Namespace, open_memory
+from ..output import report
+
+commands = typer.Typer()
+
+
+@commands.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="The JSON Lines file to write.")],
+    procedures: Annotated[bool, typer.Option("--procedures", help="Only the procedures.")] = False,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a namespace's memories, links, history, beliefs and runs."""
+    with open_memory(directory, namespace) as memory:
+        count = memory.export(file, procedures_only=procedures)
+    report({"memories": count, "file": file}, f"Exported {count} memories to {file}", as_json)
+
+
+@commands.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="An export, or JSON Lines or CSV with a `text` column.")],
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add the memories of a file. Importing it twice adds nothing."""
+    with open_memory(directory, namespace) as memory:
+        imported = memory.import_(file)
+    report(imported, f"Imported {imported.added} memories; {imported.skipped} were here already.", as_json)
+
+
+@commands.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The SQLite file to write.")],
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the whole store, while others write."""
+    with open_memory(directory, namespace) as memory:
+        memory.backup(file)
+    report({"file": file}, f"Backed up to {file}. To restore it, put it in a data folder as memory.db.", as_json)
+
+
+@commands.command()
+def sync(
+    folder: Annotated[
+        Path | None, typer.Argument(help="Where the notes are. Default: here, and the data folder")
+    ] = None,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Index MEMORY.md and memory/*.md, and send the vector index what it lacks."""
+    from ...memory.upkeep.notes import sync_notes
+
+    with open_memory(directory, namespace) as memory:
+        store = memory._store
+        notes = sync_notes(store, [folder] if folder else [Path(), store.database.directory])
+        for each in store.backend.stores():
+            each.vectors.repair()
+        index = store.vectors.status()
+    text = f"{notes.files} files: {notes.added} notes added, {notes.removed} removed.\n"
+    text += f"Vector index: {index.index}, {index.mode}, {index.pending} changes pending."
+    report({"notes": notes, "vector_index": index}, text, as_json)
+    raise typer.Exit(int(index.mode == "Fallback"))

@@ -1,0 +1,116 @@
+"""The commands `run` and `resume`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import InputError
+from ..options import AsJson, Directory, Namespace, RunName, open_memory
+from ..output import notify, print_json, say
+from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
+from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+
+if TYPE_CHECKING:
+    from ...agent.run import RunOptions
+    from ...agent.runner import Runner
+
+commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    goal: Annotated[str | None, typer.Argument(help="What to do. Default: AGENT_OBJECTIVE")] = None,
+    files: ToolFiles = None,
+    docs: Docs = None,
+    mcp: McpConfigs = None,
+    openapi: OpenApiSpecs = None,
+    no_builtin_tools: NoBuiltinTools = False,
+    model: Model = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
+    yes: Yes = False,
+    no_memory: NoMemory = False,
+    thread: Annotated[str | None, typer.Option(help="Goals of one thread see the earlier ones.")] = None,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve a goal."""
+    from ...agent.journal import checked_goal
+    from ...agent.runner import Runner, run_options
+    from ...settings import load_settings
+
+    settings = load_settings({"directory": directory, "namespace": namespace})
+    if goal is None and not settings.agent.objective:
+        raise InputError(
+            'There is no goal. Give one, as in: pengenuity run "What is 17 * 23?", or set AGENT_OBJECTIVE.'
+        )
+    goal = checked_goal(settings.agent.objective if goal is None else goal)
+    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
+    options = run_options(settings, **budgets, approve_all=yes, use_memory=not no_memory, model=model, sources=sources)
+    with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
+        code = _drive(runner, runner.journal.create(goal, options, thread=thread), options, as_json)
+    raise typer.Exit(code)
+
+
+@commands.command()
+def resume(
+    run: RunName,
+    files: ToolFiles = None,
+    docs: Docs = None,
+    mcp: McpConfigs = None,
+    openapi: OpenApiSpecs = None,
+    no_builtin_tools: NoBuiltinTools = False,
+    model: Model = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
+    yes: Yes = False,
+    reject: Annotated[bool, typer.Option("--reject", help="Reject the call that the run waits for.")] = False,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go on with a run, with the tools and the model that it had. No finished call is repeated."""
+    from ...agent.journal import Journal
+    from ...agent.runner import Runner, run_options
+
+    given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    with open_memory(directory, namespace) as memory:
+        journal = Journal(memory._store)
+        paused = journal.load(run)
+        if paused.options.sources is None and given.is_default:
+            raise InputError("This run's tools were Python objects. Use Agent.resume, or give them with --tools.")
+        changes = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model}
+        changes |= {"approve_all": yes or None, "sources": given.over(paused.options.sources)}
+        options = run_options(
+            memory._settings, **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
+        )
+        if reject:
+            journal.review(paused.id, "reject")
+        with Runner.open(memory, options) as runner:
+            code = _drive(runner, paused.id, options, as_json)
+    raise typer.Exit(code)
+
+
+def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:
+    from ...agent.result import result_of
+    from ..approval import ask_at_terminal
+    from ..progress import show_live
+
+    try:
+        result = runner.drive(run_id, approve=ask_at_terminal, on_event=show_live, options=options)
+        code = EXIT_CODES[result.status]
+    except KeyboardInterrupt:
+        result, code = result_of(runner.journal.load(run_id)), CTRL_C_EXIT_CODE
+    for warning in result.warnings:
+        notify(f"Warning: {warning}")
+    if result.status not in ("completed", "failed"):
+        notify(f"To go on: pengenuity resume {run_id}" + " --yes (or --reject)" * (result.status == "waiting"))
+    if as_json:
+        print_json(result)
+    elif result.answer:
+        say(result.answer)
+    return code

@@ -1,0 +1,68 @@
+"""The commands `serve` and `mcp`."""
+
+from typing import Annotated
+
+import typer
+
+from ...errors import needs_extra
+from ..options import Directory, Namespace, open_memory
+from ..output import say
+from ..run_options import MaxSteps, MaxTokens, Model, Timeout, Yes
+from ..streams import release_stdout
+from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. With 0, any free one.")] = 8765,
+    files: ToolFiles = None,
+    docs: Docs = None,
+    mcp: McpConfigs = None,
+    openapi: OpenApiSpecs = None,
+    no_builtin_tools: NoBuiltinTools = False,
+    model: Model = None,
+    max_steps: MaxSteps = None,
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = None,
+    directory: Directory = None,
+    namespace: Namespace = None,
+) -> None:
+    """Start the web app and its JSON API."""
+    from ...agent.runner import run_options
+
+    with needs_extra("web"):
+        from ...web.server import serve_app
+
+    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
+    with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
+        options = run_options(memory._settings, **budgets, model=model, sources=sources)
+        serve_app(memory, tools, options, port, announce=lambda link: say(f"Open {link}"))
+
+
+@commands.command("mcp")
+def serve_mcp(
+    files: ToolFiles = None,
+    docs: Docs = None,
+    mcp: McpConfigs = None,
+    openapi: OpenApiSpecs = None,
+    no_builtin_tools: NoBuiltinTools = False,
+    model: Model = None,
+    yes: Yes = False,
+    directory: Directory = None,
+    namespace: Namespace = None,
+) -> None:
+    """Serve the memory and the agent over MCP, on stdio."""
+    from ...agent.runner import Runner, run_options
+
+    with needs_extra("mcp"):
+        from ...integrations.mcp_server import mcp_server
+
+    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    with open_memory(directory, namespace) as memory:
+        options = run_options(memory._settings, model=model, sources=sources, approve_all=yes)
+        with Runner.open(memory, options) as runner:
+            release_stdout()
+            mcp_server(memory, runner, options).run()

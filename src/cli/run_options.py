@@ -1,0 +1,18 @@
+"""The options of every command that runs goals, and the exit code of each status."""
+
+from typing import Annotated
+
+import typer
+
+Model = Annotated[
+    str | None,
+    typer.Option("--model", help="NAME, provider:NAME, local, local:PATH.gguf or local:OWNER/REPO/FILE.gguf"),
+]
+MaxSteps = Annotated[int | None, typer.Option("--max-steps", help="Steps that a run may take. Default: 25")]
+MaxTokens = Annotated[int | None, typer.Option("--max-tokens", help="Tokens that a run may spend. Default: 200000")]
+Timeout = Annotated[float | None, typer.Option("--timeout", help="Seconds that a run may take. Default: 900")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every call that would ask first.")]
+NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither recall nor learn.")]
+
+EXIT_CODES = {"completed": 0, "failed": 1, "stopped": 3, "interrupted": 4, "waiting": 5}
+CTRL_C_EXIT_CODE = 130

@@ -1,0 +1,1 @@
+"""Private. The operations of an OpenAPI spec as tools."""

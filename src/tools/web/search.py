@@ -1,0 +1,151 @@
+"""Web search: one tool, with a choice of providers behind it."""
+
+import html
+import logging
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+from urllib.parse import quote, urljoin
+
+from pydantic import SecretStr
+
+from ...errors import InputError
+from ...settings.tools import ToolSettings
+
+logger = logging.getLogger(__name__)
+
+Results = list[dict[str, str]]
+
+_COUNT = 5
+_SECONDS = 15
+
+
+class RefusedError(InputError):
+    """The provider does not serve this key, now or at all."""
+
+
+def provider_name(settings: ToolSettings) -> str:
+    name = settings.search or ("google" if settings.google_api_key and settings.google_cse_id else "duckduckgo")
+    needs = {
+        "google": (settings.google_api_key and settings.google_cse_id, "GOOGLE_API_KEY and GOOGLE_CSE_ID"),
+        "brave": (settings.brave_api_key, "BRAVE_API_KEY"),
+        "searxng": (settings.search_url, "AGENT_SEARCH_URL, the address of your server"),
+    }
+    is_ready, missing = needs.get(name, (True, ""))
+    if not is_ready:
+        raise InputError(f"Searching with {name} needs {missing}.")
+    return name
+
+
+class WebSearch:
+    def __init__(self, settings: ToolSettings) -> None:
+        self._settings = settings
+        self._provider = provider_name(settings)
+
+    def web_search(self, query: str) -> Results | str:
+        """Search the web. Gives the title, address and a snippet of the best pages."""
+        if not query.strip():
+            raise InputError("the query is empty")
+        try:
+            found = _PROVIDERS[self._provider](self._settings, query)
+        except RefusedError as refusal:
+            if self._provider != "google":
+                raise
+            logger.warning("%s. Its Custom Search API closes on 2027-01-01. Searching DuckDuckGo instead.", refusal)
+            self._provider = "duckduckgo"
+            return self.web_search(query)
+        return found[:_COUNT] or "Nothing was found."
+
+
+def _google(settings: ToolSettings, query: str) -> Results:
+    import httplib2
+    from googleapiclient.discovery import build
+    from googleapiclient.errors import HttpError
+
+    options = {"api_endpoint": settings.search_url} if settings.search_url else None
+    http, key = httplib2.Http(timeout=_SECONDS), _plain(settings.google_api_key)
+    try:
+        with build("customsearch", "v1", http=http, developerKey=key, client_options=options) as service:
+            reply = service.cse().list(q=query, cx=settings.google_cse_id, num=_COUNT).execute()
+    except HttpError as error:  # its own text holds the key, in the address
+        raise RefusedError(f"Google refused the search ({error.status_code}: {error.reason})") from None
+    return _results(reply.get("items", ()), "link", "snippet")
+
+
+def _duckduckgo(settings: ToolSettings, query: str) -> Results:
+    from ddgs import DDGS
+    from ddgs.exceptions import DDGSException
+
+    try:
+        return _results(DDGS(timeout=_SECONDS).text(query, max_results=_COUNT, backend="duckduckgo"), "href", "body")
+    except DDGSException as error:
+        if "No results" in str(error):
+            return []
+        raise InputError(f"DuckDuckGo did not answer: {error}") from error
+
+
+def _brave(settings: ToolSettings, query: str) -> Results:
+    url = f"{(settings.search_url or 'https://api.search.brave.com').rstrip('/')}/res/v1/web/search"
+    key = {"X-Subscription-Token": _plain(settings.brave_api_key)}
+    reply = _get("Brave", url, {"q": query, "count": _COUNT}, key)
+    return _results((reply.get("web") or {}).get("results", ()), "url", "description")
+
+
+def _searxng(settings: ToolSettings, query: str) -> Results:
+    url = f"{str(settings.search_url).rstrip('/').removesuffix('/search')}/search"
+    advice = "Its settings.yml must list json under search.formats"
+    return _results(
+        _get("SearXNG", url, {"q": query, "format": "json"}, {}, advice).get("results", ()), "url", "content"
+    )
+
+
+def _wikipedia(settings: ToolSettings, query: str) -> Results:
+    site = settings.search_url or "https://en.wikipedia.org"
+    asked = {"action": "query", "list": "search", "srsearch": query, "srlimit": _COUNT, "format": "json"}
+    reply = _get("Wikipedia", urljoin(site, "/w/api.php"), asked, {})
+    if "error" in reply:
+        raise RefusedError(f"Wikipedia refused the search: {reply['error'].get('info')}")
+    pages = reply.get("query", {}).get("search", ())
+    linked = [page | {"url": urljoin(site, f"/wiki/{quote(page['title'].replace(' ', '_'))}")} for page in pages]
+    return _results(linked, "url", "snippet")
+
+
+def _get(name: str, url: str, params: dict[str, Any], headers: dict[str, str], advice: str = "Check its key") -> Any:
+    import httpx
+
+    from .pages import USER_AGENT
+
+    try:
+        sent = {"User-Agent": USER_AGENT, "Accept": "application/json", **headers}
+        response = httpx.get(url, params=params, headers=sent, timeout=_SECONDS)
+        if response.status_code == 429:
+            raise RefusedError(f"{name} is limiting the rate of searches (429). Try again later")
+        if response.is_client_error:
+            raise RefusedError(f"{name} refused the search ({response.status_code}). {advice}")
+        return dict(response.raise_for_status().json())
+    except InputError:
+        raise
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError) as error:
+        raise InputError(f"{name} did not answer: {error}") from error
+
+
+def _results(items: Iterable[dict[str, Any]], url: str, snippet: str) -> Results:
+    def plain(markup: Any) -> str:
+        return html.unescape(re.sub(r"</?(?:strong|b|em|span)\b[^>]*>", "", str(markup or "")))
+
+    return [
+        {"title": plain(i.get("title")), "url": str(i.get(url, "")), "snippet": plain(i.get(snippet))} for i in items
+    ]
+
+
+def _plain(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""
+
+
+_PROVIDERS: dict[str, Callable[[ToolSettings, str], Results]] = {
+    "google": _google,
+    "duckduckgo": _duckduckgo,
+    "brave": _brave,
+    "searxng": _searxng,
+    "wikipedia": _wikipedia,
+}
