@@ -12,14 +12,11 @@ from ..memory import graph
 from ..memory.language.names import is_supported
 from ..memory.language.words import content_terms, mentions
 from ..memory.records import Record, Source
-from ..memory.store.rows import gist
 from ..memory.store.store import Store
-from ..memory.store.tables.records import records
 from ..memory.store.tables.runs import pending_extractions as owed
 from ..memory.store.tables.runs import runs
 from ..memory.store.transaction import Prepared, Transaction
-from ..memory.upkeep.dedupe import same_words
-from ..memory.writing import integrate
+from ..memory.writing import integrate_once
 from ..models.gateway import Gateway
 from ..models.request import Options
 from ..models.usage import CHARS_PER_TOKEN
@@ -33,7 +30,6 @@ from .prompts import prompt
 _MOST_FACTS, _MOST_SMALL_FACTS = 10, 2
 _SMALL_SOURCE_CHARS = 700
 _LONGEST_FACT = 1000
-_MOST_SOURCES = 20
 
 
 class Fact(BaseModel):
@@ -97,7 +93,7 @@ class Extractor:
         drafts = [draft for fact in found.facts[:_MOST_FACTS] if (draft := _grounded(fact, episodes))]
         prepared = self._store.prepare([*drafts, *self._entities(found.entities[:_MOST_FACTS], drafts)])
         with self._store.write() as transaction:
-            facts = [self._keep(transaction, item) for item in prepared]
+            facts = [_keep(transaction, item) for item in prepared]
             transaction.connection.execute(delete(owed).where(self._ours, owed.c.episode.in_(ids)))
         return list({fact.id: fact for fact in facts if fact.status == "active"}.values())
 
@@ -124,23 +120,13 @@ class Extractor:
                 drafts.append(draft.model_copy(update={"origin": "agent", "sources": naming.sources, "layer": "short"}))
         return drafts
 
-    def _keep(self, transaction: Transaction, item: Prepared) -> Record:
-        """A fact that is known already gains a source, and is not stored twice."""
-        draft = item.record
-        alike = transaction.find(records.c.gist == (gist(self._store.namespace, draft.text) or ""), limit=20)
-        same = (r for r in alike if same_words(r.text) == same_words(draft.text) and not r.details.get("valid_until"))
-        known = min((r for r in same if r.origin != "caller"), key=lambda r: r.status != "active", default=None)
-        if known is None:
-            [fact] = integrate(transaction, [item])
-        else:
-            sources = list(dict.fromkeys([*known.sources, *draft.sources]))[:_MOST_SOURCES]
-            status = "active" if known.status == "archived" else known.status  # what was forgotten stays so
-            details = known.details | {"last_validated": str(clock.now())}
-            fact = transaction.change(known.id, "seen again", sources=sources, details=details, status=status)
-        for source in draft.sources:
-            if source in fact.sources and source.episode and (known is None or known.origin == "agent"):
-                transaction.link(fact.id, source.episode, "source")
-        return fact
+
+def _keep(transaction: Transaction, item: Prepared) -> Record:
+    fact = integrate_once(transaction, item)
+    for source in item.record.sources:
+        if source.episode and source in fact.sources and fact.origin == "agent":
+            transaction.link(fact.id, source.episode, "source")
+    return fact
 
 
 def _grounded(fact: Fact, episodes: Sequence[Record]) -> Record | None:

@@ -11,10 +11,14 @@ from ..text import redact
 from .beliefs import Beliefs
 from .facts import reconcile
 from .records import Record, make_record
+from .store.rows import gist
 from .store.store import Store
+from .store.tables.records import records
 from .store.transaction import Prepared, Transaction
+from .upkeep.dedupe import same_words
 from .upkeep.layers import make_room
 
+_MOST_SOURCES = 20
 _ASKS_TO_REMEMBER = re.compile(r"\b(remember (this|that)|(don['’]t|do not|never) forget)\b", re.I)
 
 
@@ -52,6 +56,21 @@ def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Re
     if any(record.layer == "working" for record in stored):
         make_room(transaction)
     return stored
+
+
+def integrate_once(transaction: Transaction, item: Prepared) -> Record:
+    """For what an agent writes: a fact that is known already gains a source, and is not stored twice."""
+    new = item.record
+    alike = transaction.find(records.c.gist == gist(transaction.store.namespace, new.text), limit=20)
+    same = (r for r in alike if same_words(r.text) == same_words(new.text) and not r.details.get("valid_until"))
+    known = min((r for r in same if r.origin != "caller"), key=lambda r: r.status != "active", default=None)
+    if known is None:
+        return integrate(transaction, [item])[0]
+    sources = list(dict.fromkeys([*known.sources, *new.sources]))[:_MOST_SOURCES]
+    status = "active" if known.status == "archived" else known.status  # what was forgotten stays so
+    details = known.details | {"last_validated": str(clock.now())}
+    reason = "seen again" if sources != known.sources or status != known.status else None
+    return transaction.change(known.id, reason, sources=sources, details=details, status=status)
 
 
 def _expiry(ttl: Any) -> Any:

@@ -20,6 +20,7 @@ ToolLike: TypeAlias = BaseTool | BaseToolkit | AgentTool | Callable[..., Any]
 READ_ONLY = "read_only"
 ASKS_FIRST = "user_permission_required"
 SOURCE = "source"
+MEMORY_TOOL = "reads_memory"  # what such a tool gives is no new evidence
 MAX_NAME = 64  # what hosted models accept
 
 

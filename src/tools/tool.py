@@ -17,7 +17,7 @@ from langchain_core.tools import BaseTool, ToolException
 from ..background import EventLoop, in_thread
 from ..errors import InputError, PengenuityError
 from .arguments import Schema, checked_arguments, parameters_of, without
-from .conversion import ASKS_FIRST, READ_ONLY, SOURCE
+from .conversion import ASKS_FIRST, MEMORY_TOOL, READ_ONLY, SOURCE
 from .injection import Injection
 from .outcome import Outcome
 
@@ -36,6 +36,7 @@ class Tool:
         self.description = langchain.description
         self.read_only = labels.get(READ_ONLY) is True
         self.asks_first = bool(labels.get(ASKS_FIRST))
+        self.is_evidence = not labels.get(MEMORY_TOOL)
         self.source = str(labels.get(SOURCE, "Python"))
         self._timeout = timeout
 

@@ -15,6 +15,7 @@ from .values import shape_of, value_spans
 from .wording import Wording, branches
 
 _ALIKE = 0.6
+_SYNONYM = 0.72  # for the thing that is asked for, related is not enough
 _MOST_UNEXPLAINED = 3
 _ASKING = """please give tell show get find look up check fetch need want know like let see provide return list kindly help
 hi hello thanks thank right now current currently still much many out use work calculate compute call ask info id"""
@@ -61,7 +62,7 @@ class Paraphrases:
         focus = self._focus(asked, procedure)
         fit = {word: self._likeness(word, own) for word in asked}
         unexplained = [word for word in asked if fit[word] < _ALIKE]
-        if focus < _ALIKE or len(unexplained) > _MOST_UNEXPLAINED:
+        if focus < _SYNONYM or len(unexplained) > _MOST_UNEXPLAINED:
             return None
         has_rival = any(self._likeness(word, rivals) > max(fit[word], _ALIKE) for word in asked)
         return Paraphrase(values, focus + sum(fit.values()) / len(fit), min(fit.values()) == 1, has_rival)

@@ -74,7 +74,8 @@ def _record(session: Session, step: Step, outcome: Outcome, duration: float) -> 
     run, task = session.run, step.decided.task
     call = Call(tool=step.tool, args=step.args, ok=outcome.ok)
     context = "\n".join(filter(None, [run.task.text if run.task else run.goal, step.decided.thought]))
-    episode = call_episode(run.id, step.number, call, outcome.text, context[:2000]) if run.options.learns else None
+    is_kept = run.options.learns and session.tools[step.tool].is_evidence
+    episode = call_episode(run.id, step.number, call, outcome.text, context[:2000]) if is_kept else None
     called = ev.Called(
         step=step.number,
         outcome="ok" if outcome.ok else "unknown" if outcome.unknown else "error",

@@ -1,24 +1,26 @@
 """Decide: one model call that gives the next tool call, or the task's result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from ...errors import InputError
 from ...memory.language.words import content_terms
 from ...models.errors import ContextError, ReplyError
-from ...models.gateway import ANY_TEXT
 from ...models.request import Action, Choice
 from ...tools import excerpts
 from ...tools.builtin import BUILT_IN
+from ...tools.tool import Tool
 from .. import events as ev
-from ..narrowing import Narrowing
+from ..narrowing import FREE_ANSWER, Narrowing
 from ..run import Step
 from ..session import Session
 from ..transcript import READ_RESULT, result_limit, steps_in_view, transcript
 from .answering import refusal
+from .recalling import is_asked_for
 
 _MOST_REPEATS = 2
+_FORCED_CALLS = 3
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
 _READ_RESULT = Action(
     READ_RESULT,
@@ -60,38 +62,43 @@ def decide(session: Session) -> None:
 
 
 def _choose(session: Session, task: ev.Task, *, must_answer: bool) -> Choice:
-    run, steps = session.run, steps_in_view(session, task)
-    advice, recalled = run.advice_of(task.id), run.recalled[task.id]
-    names = dict.fromkeys([*recalled.tools, *(name for entry in advice for name in entry.tools)])
-    tools = [session.tools[name] for name in names if name in session.tools]
-    answer: Any = ANY_TEXT
-    if session.is_small:
-        known = [m.text for m in recalled.memories if m.kind == "semantic" and not m.episode]
-        known += [earlier.answer or "" for earlier in session.earlier_runs] + [
-            t.result or "" for t in run.tasks if not run.is_one_task
-        ]
-        narrowing = Narrowing(task.text, steps, " ".join(known), run.wrong_answers)
-        repeated = {entry.tool for entry in advice}
-        actions = [replace(a, is_open=a.is_open and a.name not in repeated) for a in map(narrowing.action, tools)]
-        # Left free, it answers from nothing rather than call the tools that it was given for the purpose.
-        should_call = not any(step.ok for step in steps) and not any(known) and any(t.source != BUILT_IN for t in tools)
-        answer = None if should_call and len(steps) < 3 else narrowing.answer()
-    else:
-        actions = [Action(tool.name, tool.description, tool.parameters) for tool in tools]
-        actions += [_FIND_TOOLS] * (len(tools) < len(session.tools) and _FIND_TOOLS.name not in session.tools)
-        actions += [_READ_RESULT] * any(len(step.text) > result_limit(session) for step in run.steps)
-    if must_answer:
-        actions = [replace(action, is_open=False) for action in actions] if session.is_small else []
-    if not any(action.is_open for action in actions):
-        answer = answer or ANY_TEXT
-    return session.runner.gateway.choose(
+    run = session.run
+    found = (name for advice in run.advice_of(task.id) for name in advice.tools)
+    tools = [
+        session.tools[name] for name in dict.fromkeys([*run.recalled[task.id].tools, *found]) if name in session.tools
+    ]
+    ask = partial(
+        session.runner.gateway.choose,
         transcript(session, task),
-        actions,
-        answer=answer,
         unlisted=[*session.tools, READ_RESULT],
-        think=not session.is_small,
         **session.model_options(),
     )
+    if session.is_small:
+        return _choose_narrowly(session, task, tools, ask, must_answer)
+    actions = [Action(tool.name, tool.description, tool.parameters) for tool in tools]
+    actions += [_FIND_TOOLS] * (len(tools) < len(session.tools) and _FIND_TOOLS.name not in session.tools)
+    actions += [_READ_RESULT] * any(len(step.text) > result_limit(session) for step in run.steps)
+    return ask([] if must_answer else actions, think=True)
+
+
+def _choose_narrowly(
+    session: Session, task: ev.Task, tools: list[Tool], ask: Callable[..., Choice], must_answer: bool
+) -> Choice:
+    run, steps = session.run, steps_in_view(session, task)
+    known = [
+        memory.text for memory in run.recalled[task.id].memories if memory.kind == "semantic" and not memory.episode
+    ]
+    known += [earlier.answer or "" for earlier in session.earlier_runs]
+    known += [other.result for other in run.tasks if other.result and not run.is_one_task]
+    narrowing = Narrowing(task.text, tools, steps, " ".join(known), run.wrong_answers)
+    closed = {tool.name for tool in tools} if must_answer else {advice.tool for advice in run.advice_of(task.id)}
+    actions, answer = narrowing.options(closed)
+    # Left free, it answers from nothing rather than call the tools that it was given for the purpose.
+    has_purpose = any(tool.source != BUILT_IN or is_asked_for(tool, task.text) for tool in tools)
+    if has_purpose and not known and len(steps) < _FORCED_CALLS and not any(step.ok for step in steps):
+        answer = None
+    choice = ask(actions, answer=answer if any(action.is_open for action in actions) else answer or FREE_ANSWER)
+    return replace(choice, text=narrowing.unlabelled(choice.text))
 
 
 def _checked(session: Session, choice: Choice) -> ev.Arguments:

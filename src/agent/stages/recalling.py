@@ -1,8 +1,8 @@
 """Recall: the tools, procedures, lessons, facts and episodes that a task begins with."""
 
+import re
 from functools import partial
 
-from ...memory.language.words import content_terms
 from ...tools.builtin import BUILT_IN
 from ...tools.tool import Tool
 from .. import events as ev
@@ -11,6 +11,11 @@ from ..recollections import from_advice, relevant, within_budget
 from ..session import Session
 
 _SMALL_TOOLS = 8
+_ASKS_FOR = {  # the other built-in tools work on files
+    "calculator": r"\d ?(?:[+*/^×÷%]| - | x |times|plus|minus|divided)|square root",
+    "web_search": r"\b(web|online|internet)\b",
+    "read_page": r"https?://",
+}
 
 
 def recall(session: Session) -> None:
@@ -45,7 +50,7 @@ def tools_for(session: Session, task: str) -> list[str]:
     if session.is_small:
         most = min(most, _SMALL_TOOLS)
         if any(tool.source != BUILT_IN for tool in tools.values()):
-            tools = {name: tool for name, tool in tools.items() if tool.source != BUILT_IN or _is_asked_for(tool, task)}
+            tools = {name: tool for name, tool in tools.items() if tool.source != BUILT_IN or is_asked_for(tool, task)}
     if len(tools) <= most:
         return list(tools)
     ranked = [tool.name for tool in session.runner.toolbox.choose(task, len(session.runner.toolbox._tools))]
@@ -53,6 +58,6 @@ def tools_for(session: Session, task: str) -> list[str]:
     return [name for name in tools if name in best]
 
 
-def _is_asked_for(tool: Tool, task: str) -> bool:
+def is_asked_for(tool: Tool, task: str) -> bool:
     """Each tool that a small model is shown distracts it, so beside the user's own a built-in one must be named."""
-    return bool(set(content_terms(tool.name.rpartition("_")[2].replace("search", "web"))) & set(content_terms(task)))
+    return tool.name in task or bool(re.search(_ASKS_FOR.get(tool.name, r"\bfiles?\b|\w\.[a-z]{2,4}\b"), task, re.I))

@@ -1,7 +1,7 @@
 """What all namespaces of one store share: the database, the embedder and the indexes."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sqlalchemy import select, union
 
@@ -26,6 +26,7 @@ class Backend:
         self.database = Database(settings.directory, url.get_secret_value() if url else None)
         self.embeddings = Embeddings(self.database, embedder)
         self.postings = open_postings(self.database)
+        self.before_close: list[Callable[[], None]] = []
         self._link: IndexLink | None = None
         self._stores: dict[str, Store] = {}
         self._lock = threading.RLock()
@@ -55,6 +56,8 @@ class Backend:
 
     def close(self) -> None:
         try:
+            for finish in self.before_close:
+                finish()
             for store in list(self._stores.values()):
                 store.uses.settle()
                 store.vectors.flush_own_writes()

@@ -68,8 +68,8 @@ def claim_key(namespace: str, claim: Claim) -> str:
     return digest(namespace, normal(claim.subject), normal(claim.relation))
 
 
-def gist(namespace: str, text: str) -> str | None:
-    return digest(namespace, normal(text)) if len(text) <= LONGEST_CLAIM else None
+def gist(namespace: str, text: str) -> str:
+    return digest(namespace, normal(text[:LONGEST_CLAIM]), text[LONGEST_CLAIM:])
 
 
 def aliases_of(record: Record) -> list[str]:

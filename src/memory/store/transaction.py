@@ -60,7 +60,7 @@ class Transaction:
         query = select(records).where(in_namespace(self._namespace), *where).order_by(records.c.key.desc())
         return [to_record(row) for row in self.connection.execute(query.limit(limit))]
 
-    def put(self, prepared: Sequence[Prepared], reason: str = "replaced") -> list[Record]:
+    def put(self, prepared: Sequence[Prepared], reason: str | None = "replaced") -> list[Record]:
         """Add records. One whose id exists replaces it, and keeps its use counts and its pin."""
         latest = {item.record.id: item for item in prepared}
         existing = self._rows(latest)

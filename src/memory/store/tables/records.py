@@ -32,7 +32,7 @@ records = Table(
     Column("position", Integer),  # its place in its thread
     Column("valid_until", Moment),
     Column("claim", String),  # a hash of a fact's subject and relation
-    Column("gist", String),  # a hash of a short text's content words
+    Column("gist", String),  # a hash of a fact's content words
     Column("terms", Text, nullable=False),
     Column("title", Text),
     Column("tags", JSON, nullable=False),

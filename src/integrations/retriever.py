@@ -1,0 +1,36 @@
+"""Recall as a LangChain retriever."""
+
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import run_in_executor
+
+from ..memory.memory import Memory
+from ..memory.records import Kind
+from .hits import as_document
+
+
+class MemoryRetriever(BaseRetriever):
+    """A retriever over every kind of memory, or one. `invoke` also takes the arguments of `Memory.recall`."""
+
+    memory: Memory
+    k: int = 5
+    kind: Kind | None = None
+    tags: list[str] | None = None
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        return self._recall(query, kwargs)
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **kwargs: Any
+    ) -> list[Document]:
+        return await run_in_executor(None, self._recall, query, kwargs)
+
+    def _recall(self, query: str, given: dict[str, Any]) -> list[Document]:
+        options = {"k": self.k, "kind": self.kind, "tags": self.tags} | given
+        options.pop("verbose", None)  # LangChain's own
+        return [as_document(hit) for hit in self.memory.recall(query, **options)]
