@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # Passed through the environment, unexpanded, so that quotes and dollar signs in a goal stay text.
-GOAL ?= Who wrote the handbook?
+GOAL ?= Which shelf does the item of loan L-204 go back to?
 override GOAL := $(value GOAL)
 export GOAL
 

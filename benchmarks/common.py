@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+COMMAND = str(Path(sys.executable).with_name("pengenuity"))
 PLOTS = Path(__file__).parent.parent / "docs" / "images"
 
 os.environ["AGENT_SEARCH"] = "none"  # no benchmark reaches the web

@@ -6,13 +6,12 @@ python -m benchmarks.startup
 import subprocess
 import sys
 import time
-from pathlib import Path
 from statistics import median
 
-from .common import print_table
+from .common import COMMAND, print_table
 
 ROUNDS = 15
-HELP = [str(Path(sys.executable).with_name("pengenuity")), "--help"]
+HELP = [COMMAND, "--help"]
 PEER = [sys.executable, "-c", "import chromadb"]
 
 

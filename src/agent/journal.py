@@ -1,12 +1,10 @@
 """The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
 
-import time
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Row, func, insert, select, update
+from sqlalchemy import Row, insert, select, update
 
 from .. import clock
 from ..errors import InputError, NotFoundError
@@ -21,7 +19,6 @@ from .run import Run, RunOptions
 
 MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500
-_POLL_SECONDS = 0.15
 _OWNER_DIED = "The process that ran it has ended."
 
 
@@ -92,10 +89,6 @@ class Journal:
         with self._database.read() as connection:
             return [_summary(row) for row in connection.execute(query)]
 
-    def count(self) -> int:
-        with self._database.read() as connection:
-            return connection.scalar(select(func.count()).where(self._ours)) or 0
-
     def status(self, name: str) -> ev.Status:
         return _status(self._find(name))
 
@@ -104,18 +97,6 @@ class Journal:
         query = select(run_events.c.data).where(*of_run, run_events.c.number > after).order_by(run_events.c.number)
         with self._database.read() as connection:
             return [ev.EVENT.validate_python(data) for data in connection.scalars(query)]
-
-    def follow(self, name: str, after: int = 0) -> Iterator[ev.Event]:
-        """A run's events as any process writes them, until it ends or pauses."""
-        while True:
-            row = self._find(name)
-            name = row.id
-            for event in self.events(name, after):
-                after = event.number
-                yield event
-            if _status(row) not in ("queued", "running"):
-                return
-            time.sleep(_POLL_SECONDS)
 
     def claim(self, name: str, *, force: bool = False) -> Lease:
         """Become the run's one owner. `force` takes back a lease that this process was unable to release."""

@@ -56,6 +56,16 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     return settings
 
 
+def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """`settings` with dotted `changes`. One that a variable would override at the next start is refused."""
+    for variable, name in ENVIRONMENT.items():
+        if name in changes and (_is_set(variable) or variable in _read_dotenv()):
+            raise InputError(f"{name} is set by {variable}, which overrides {CONFIG_FILE}. Change it there.")
+    changed = _validate(_overlay(settings.model_dump(), changes))
+    _register_secrets(changed)
+    return changed
+
+
 def save_settings(directory: Path, changes: Mapping[str, Any]) -> None:
     """Write dotted `changes` to `config.yaml`, if the result is valid. `None` removes a setting."""
     config = _overlay(_read_config(directory), changes)

@@ -6,38 +6,39 @@ from heapq import nlargest
 from sqlalchemy import Connection, bindparam, select
 
 from ..language.periods import relative_periods
-from ..records import Hit
+from ..language.words import terms
+from ..records import Hit, Status
 from ..store.database import batches
-from ..store.rows import fields_of
+from ..store.rows import fields_of, is_live
 from ..store.store import Store
 from ..store.tables.records import records
 from . import signals
 from .hops import Hops
 from .pool import Candidate, Pool
 from .query import Query, read_query, with_inline_filters
-from .search import MAX_HITS, Scope, Search
+from .search import MAX_HITS, Search, filters, holding
 
 WEIGHTS = {
     "meaning": 1.0,
-    "keywords": 0.4,
+    "keywords": 0.25,
     "coverage": 0.1,
-    "phrase": 0.05,
-    "title": 0.3,
-    "actor": 0.15,
-    "time": 0.3,
-    "date": 0.1,
-    "after": 0.3,
-    "reply": 0.2,
-    "before": 0.2,
-    "near": 0.2,
-    "context": 0.1,
-    "thread": 0.2,
-    "brief": -0.1,
-    "question": -0.05,
-    "named": 0.3,
-    "bridge": 0.1,
-    "completes": 0.3,
-    "rest": 0.1,
+    "phrase": 0.14,
+    "title": 1.5,
+    "actor": 0.45,
+    "time": 0.9,
+    "date": 0.3,
+    "after": 0,
+    "reply": 1.0,
+    "before": 0,
+    "near": 0,
+    "context": 0.6,
+    "thread": 0.7,
+    "brief": -0.3,
+    "question": -0.1,
+    "named": 0.9,
+    "bridge": 0.6,
+    "completes": 0.9,
+    "rest": 0,
     "link": 0.3,
     "importance": 0.1,
     "use": 0.02,
@@ -57,11 +58,12 @@ _FULL_ROWS = select(records).where(records.c.key.in_(bindparam("keys", expanding
 def rank(store: Store, search: Search) -> list[Hit]:
     """The best hits of one namespace. It changes nothing."""
     search = with_inline_filters(search).model_copy(update={"k": min(search.k, MAX_HITS)})
+    if not search.query.strip() and search.vector is None:
+        # Filters alone list what passes them. No query and no filter finds nothing.
+        return browse(store, search) if search.keys is not None or list(filters(store.namespace, search)) else []
     if search.vector is None:
         search = search.model_copy(update={"vector": store.embeddings.embed_query(search.query)})
     with store.database.read() as connection:
-        if not search.query.strip() and search.vector is None:
-            return _newest(store, connection, search)
         pool = scored_pool(store, connection, search)
         candidates = [c for c in pool.candidates.values() if _is_hit(c, pool, search)]
         scores = {c.key: sum(WEIGHTS[name] * value for name, value in c.signals.items()) for c in candidates}
@@ -72,6 +74,17 @@ def rank(store: Store, search: Search) -> list[Hit]:
         reasons = list(_reasons(pool.candidates[key], pool.query))
         hits.append(_hit(store, fields_of(rows[key]), scores[key], reasons))
     return hits
+
+
+def browse(store: Store, search: Search, status: Status | None = None, offset: int = 0) -> list[Hit]:
+    """The newest that pass the filters and hold the query's words, up to the `k`th. Any status can be listed."""
+    where = [store.ours, records.c.kind.in_(search.kind), *filters(store.namespace, search), *search.where]
+    where += [records.c.status == status if status else is_live(search.as_of), *holding(terms(search.query)[:20])]
+    query = select(records.c.key).where(*where).order_by(records.c.at.desc(), records.c.key.desc())
+    with store.database.read() as connection:
+        keys = connection.scalars(query if search.keys is not None else query.limit(search.k))
+        wanted = [key for key in keys if search.keys is None or key in search.keys][offset : search.k]
+    return [_hit(store, dict(record), 0, []) for record in store.at_keys(wanted)]
 
 
 def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
@@ -97,18 +110,6 @@ def _is_hit(candidate: Candidate, pool: Pool, search: Search) -> bool:
         return candidate.cosine >= _RELATED_COSINE or covered >= _RELATED_COVERAGE or found.get("title", 0) > 0.3
     indirect = ("title", "time", "after", "before", "named", "bridge", "link")
     return pool.vector is not None or bool(candidate.matches) or any(map(found.get, indirect))
-
-
-def _newest(store: Store, connection: Connection, search: Search) -> list[Hit]:
-    """Filters alone list what passes them. No query and no filter finds nothing."""
-    scope = Scope(connection, store.namespace, search)
-    if not scope.is_filtered:
-        return []
-    order = (records.c.at.desc(), records.c.key.desc())
-    keys = connection.scalars(select(records.c.key).where(store.ours, *scope.conditions).order_by(*order)).all()
-    wanted = [key for key in keys if scope.holds(key)][: search.k]
-    rows = {row.key: row for batch in batches(wanted) for row in connection.execute(_FULL_ROWS, {"keys": batch})}
-    return [_hit(store, fields_of(rows[key]), 0, ["passes the filters"]) for key in wanted if key in rows]
 
 
 def _hit(store: Store, fields: dict[str, object], score: float, reasons: list[str]) -> Hit:

@@ -1,10 +1,10 @@
 """What a recall asks for, and which records may answer it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, exists, select
 
 from ...errors import InputError
 from ..records import MEMORY_KINDS, Kind, Layer, Time, validated
@@ -13,6 +13,7 @@ from ..store.rows import in_namespace, is_live
 from ..store.tables.records import records, tags
 
 MAX_HITS = 10_000
+_OWN_TAGS = tags.alias("own_tags")
 _FEW = 300  # up to this many matching records are all scored, with no index
 
 
@@ -49,7 +50,9 @@ class Search(BaseModel):
         if not isinstance(query, str):
             raise InputError(f"The query must be text, not {type(query).__name__}.")
         given = {name: value for name, value in options.items() if value is not None}
-        return validated(cls, {"query": query.encode(errors="replace").decode(), **given}, "A recall")
+        return validated(
+            cls, {"query": query.encode(errors="replace").decode().replace("\x00", " "), **given}, "A recall"
+        )
 
 
 class Scope:
@@ -59,7 +62,7 @@ class Scope:
         self._connection = connection
         self._namespace = namespace
         self._search = search
-        narrowing = [*self._filters(), *(records.c.terms.contains(f" {word} ", autoescape=True) for word in words)]
+        narrowing = [*filters(namespace, search), *holding(words)]
         self.is_filtered = bool(narrowing) or search.keys is not None
         self.conditions = [records.c.kind.in_(search.kind), is_live(search.as_of), *narrowing, *search.where]
         among = records.c.key.in_(bindparam("keys", expanding=True))
@@ -90,26 +93,27 @@ class Scope:
         query = select(records.c.key).where(records.c.namespace == self._namespace)
         if wanted := search.tags[:1] or search.any_tags:
             tagged = tags.join(records, records.c.key == tags.c.key)
-            query = select(tags.c.key).select_from(tagged).where(self._tagged(wanted))
+            query = select(tags.c.key).select_from(tagged).where(_tagged(self._namespace, wanted, tags))
         found = self._connection.scalars(query.where(*self.conditions).limit(_FEW + 1)).all()
         return found if len(found) <= _FEW else None
 
-    def _tagged(self, wanted: Sequence[str], table: Any = tags) -> ColumnElement[bool]:
-        condition: ColumnElement[bool] = (table.c.namespace == self._namespace) & table.c.tag.in_(wanted)
-        return condition
 
-    def _filters(self) -> Iterable[ColumnElement[bool]]:
-        search = self._search
-        for wanted in (*([tag] for tag in search.tags), *filter(None, [search.any_tags])):
-            yield exists().where(self._tagged(wanted, _OWN_TAGS), _OWN_TAGS.c.key == records.c.key)
-        if search.type:
-            yield records.c.type == search.type
-        if search.layer:
-            yield records.c.layer == search.layer
-        if search.since:
-            yield records.c.at >= search.since
-        for end in filter(None, (search.until, search.as_of)):
-            yield records.c.at <= end
+def filters(namespace: str, search: Search) -> Iterator[ColumnElement[bool]]:
+    for wanted in (*([tag] for tag in search.tags), *filter(None, [search.any_tags])):
+        yield exists().where(_tagged(namespace, wanted, _OWN_TAGS), _OWN_TAGS.c.key == records.c.key)
+    if search.type:
+        yield records.c.type == search.type
+    if search.layer:
+        yield records.c.layer == search.layer
+    if search.since:
+        yield records.c.at >= search.since
+    for end in filter(None, (search.until, search.as_of)):
+        yield records.c.at <= end
 
 
-_OWN_TAGS = tags.alias("own_tags")
+def holding(terms: Iterable[str]) -> Iterator[ColumnElement[bool]]:
+    return (records.c.terms.contains(f" {term} ", autoescape=True) for term in terms)
+
+
+def _tagged(namespace: str, wanted: Sequence[str], table: FromClause) -> ColumnElement[bool]:
+    return (table.c.namespace == namespace) & table.c.tag.in_(wanted)

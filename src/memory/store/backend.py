@@ -1,13 +1,14 @@
 """What all namespaces of one store share: the database, the embedder and the indexes."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from sqlalchemy import select, union
 
 from ...errors import InputError
 from ...models.embeddings import Embedder
-from ...settings import Settings
+from ...settings import Settings, changed_settings, save_settings
 from ..index.embeddings import Embeddings
 from ..index.link import IndexLink
 from ..index.postings import open_postings
@@ -53,6 +54,14 @@ class Backend:
                 if old:
                     old.index.close()
             return self._link
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        """Save dotted `changes` to `config.yaml`, and put them in force. Bad ones change nothing."""
+        with self._lock:
+            changed = changed_settings(self.settings, changes)
+            IndexLink(changed.vector_memory, self.database).index.close()  # refuses an index that cannot be opened
+            save_settings(self.settings.directory, changes)
+            self.settings = changed
 
     def close(self) -> None:
         try:

@@ -91,8 +91,3 @@ class Store:
                 r.key: r for batch in batches(keys) for r in connection.execute(query.where(records.c.key.in_(batch)))
             }
         return [to_record(rows[key]) for key in keys if key in rows]
-
-    def newest(self, *where: ColumnElement[bool], limit: int, offset: int = 0) -> list[Record]:
-        query = select(records).where(self.ours, *where).order_by(records.c.at.desc(), records.c.key.desc())
-        with self.database.read() as connection:
-            return [to_record(row) for row in connection.execute(query.limit(limit).offset(offset))]

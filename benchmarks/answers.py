@@ -1,0 +1,51 @@
+"""Single-hop questions over 1,890 passages, through the real command line with the local model.
+
+python -m benchmarks.answers DATA
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+from pengenuity import Memory
+from pengenuity.agent.batch.expectation import contains
+
+from .common import COMMAND, print_table, read_jsonl
+
+QUESTIONS = 12
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    musique = parser.parse_args().data / "musique"
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--docs", str(musique / "passages.jsonl"), "--dir", folder, "--json"]
+        subprocess.run([COMMAND, "tools", *options], check=True, capture_output=True)  # indexes them, untimed
+
+        def run(goal: str) -> dict:
+            return json.loads(
+                subprocess.run([COMMAND, "run", goal, "--model", "local", *options], stdout=subprocess.PIPE).stdout
+            )
+
+        rows = []
+        asked = list(islice(read_jsonl(musique / "single_hop.jsonl"), QUESTIONS))
+        for row in asked:
+            started = time.perf_counter()
+            result = run(row["question"])
+            usage, right = result["usage"], contains(result["answer"] or "", row["answer"])
+            tokens, seconds = usage["input_tokens"] + usage["output_tokens"], round(time.perf_counter() - started)
+            rows.append([row["question"], "yes" if right else "no", usage["model_calls"], tokens, seconds])
+        print_table(["Question", "Right", "Model calls", "Tokens", "Seconds"], rows)
+        print(f"\n{sum(row[1] == 'yes' for row in rows)} of {QUESTIONS} right")
+        with Memory(folder) as memory:
+            print("Memories afterwards:", memory.stats().kinds)
+        print("Memories that a second run of the first goal used:", len(run(asked[0]["question"])["memories_used"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""The web app: the JSON API under /api, and the pages that use it."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from ..errors import InputError, NotFoundError, PengenuityError
+from ..text import printable, redact
+from .context import Service
+from .guard import Guard
+from .routes import learning, memories, runs, system
+
+_STATIC = Path(__file__).with_name("static")
+
+
+def create_app(service: Service, token: str) -> FastAPI:
+    # FastAPI's own documentation pages load from a CDN, so the app has its own.
+    app = FastAPI(title="Pengenuity", version=version("pengenuity"), docs_url=None, redoc_url=None)
+    app.state.service = service
+    for module in (system, runs, memories, learning):
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+    app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
+    app.add_api_route("/docs", lambda: RedirectResponse("/#/api"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_exception_handler(PengenuityError, _explain)
+    app.add_exception_handler(RequestValidationError, _name_the_field)
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> JSONResponse:
+    status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, InputError) else 503
+    return JSONResponse({"detail": printable(redact(str(error)))}, status)
+
+
+def _name_the_field(request: Request, error: Exception) -> JSONResponse:
+    """FastAPI's own reply quotes the input, which may be huge or a secret."""
+    assert isinstance(error, RequestValidationError)
+    problems = (f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()[:5])
+    return JSONResponse({"detail": printable("; ".join(problems))}, 422)

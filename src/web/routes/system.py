@@ -1,0 +1,95 @@
+"""Health, namespaces, the vector index, and the settings that apply without a restart."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, SecretStr
+
+from ...memory.index.link import IndexStatus
+from ...memory.reports import Stats
+from ...settings.upkeep import RetentionSettings
+from ...settings.vectors import VectorSettings
+from ..context import Page, TheMemory, ThePaging, TheService
+from .runs import Body
+
+router = APIRouter(tags=["System"])
+
+_GROUPS = {"retention": RetentionSettings, "vector_memory": VectorSettings}
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
+    model: str
+    tools: list[str]
+    database: str
+    stats: Stats
+
+
+class Setting(BaseModel):
+    name: str
+    description: str
+    value: Any
+    """Of a secret, only whether it is set."""
+    is_secret: bool
+    choices: list[str]
+
+
+class SettingChanges(Body):
+    """`null` puts a setting back to its default."""
+
+    retention: dict[str, str | float | bool | None] = {}
+    vector_memory: dict[str, str | float | bool | None] = {}
+
+
+@router.get("/health")
+def get_health(memory: TheMemory, service: TheService) -> Health:
+    """The state of the store, the vector index, the model and the tools."""
+    stats = memory.stats()
+    return Health(
+        status="degraded" if stats.vector_index.mode == "Fallback" else "ok",
+        model=str(service.runner(service.memory).gateway.spec),
+        tools=[tool.name for tool in service.tools],
+        database="SQLite" if memory._store.database.is_sqlite else "PostgreSQL",
+        stats=stats,
+    )
+
+
+@router.get("/namespaces")
+def list_namespaces(service: TheService, paging: ThePaging) -> Page[str]:
+    """The server's own first."""
+    names = dict.fromkeys(
+        [service.memory.namespace, *(store.namespace for store in service.memory._store.backend.stores())]
+    )
+    return Page.of(list(names)[paging.offset :], paging)
+
+
+@router.post("/vectors/sync")
+def sync_vectors(memory: TheMemory) -> IndexStatus:
+    """Send the vector index what it lacks."""
+    memory._store.vectors.repair()
+    return memory._store.vectors.status()
+
+
+@router.get("/settings")
+def get_settings(memory: TheMemory) -> dict[str, list[Setting]]:
+    """The vector and retention settings in force. Secrets are never shown."""
+    return {
+        group: [_setting(getattr(memory._settings, group), name) for name in shape.model_fields]
+        for group, shape in _GROUPS.items()
+    }
+
+
+@router.patch("/settings")
+def change_settings(changes: SettingChanges, memory: TheMemory) -> dict[str, list[Setting]]:
+    """Save settings to config.yaml, and apply them now."""
+    dotted = {f"{group}.{name}": value for group, values in changes for name, value in values.items()}
+    memory._store.backend.change_settings(dotted)
+    return get_settings(memory)
+
+
+def _setting(section: BaseModel, name: str) -> Setting:
+    field, value = type(section).model_fields[name], getattr(section, name)
+    is_secret = SecretStr.__name__ in str(field.annotation)
+    choices = [choice for choice in getattr(field.annotation, "__args__", ()) if isinstance(choice, str)]
+    shown = value is not None if is_secret else value
+    return Setting(name=name, description=field.description or "", value=shown, is_secret=is_secret, choices=choices)

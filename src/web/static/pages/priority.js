@@ -1,0 +1,44 @@
+import { api, get, memoryPath } from "../api.js";
+import { address, badge, button, card, count, empty, h, meter, notify, paged, put, shorten, table } from "../dom.js";
+
+const PARTS = ["recency", "frequency", "impact", "explicit", "centrality"];
+
+export async function priorityPage({ query, reload }) {
+  const order = query.get("order") === "lowest" ? "lowest" : "highest";
+  const list = h("section", { class: "card list" });
+  const row = ({ memory, priority }) => [
+    [h("a", { href: address("memory", memory.id) }, shorten(memory.text, 110)), " ", priority.protection && badge(priority.protection)],
+    h("strong", {}, priority.score.toFixed(2)),
+    ...PARTS.map((part) => meter(part, priority.parts[part])),
+    button(memory.pinned ? "Unpin" : "Pin", async () => {
+      await api("PATCH", memoryPath(memory.id), { body: { pinned: !memory.pinned } });
+      await refresh();
+    }, "quiet"),
+  ];
+  const refresh = await paged(list, (paging) => get("/memory/priorities", { order, ...paging }),
+    (ranked) => table(["Memory", "Score", ...PARTS.map((part) => part[0].toUpperCase() + part.slice(1)), ""], ranked.map(row)),
+    "There are no memories to rank yet. Add one on the Memory page.");
+
+  const outcome = h("div", { class: "stack" });
+  const clean = async () => {
+    notify(`Cleaned up ${count((await api("POST", "/memory/cleanup")).total, "item")}.`);
+    await reload();
+  };
+  const preview = async () => {
+    const { items, total, texts, more } = await api("POST", "/memory/cleanup", { query: { dry_run: true, limit: 200 } });
+    put(outcome, total === 0 ? empty("Nothing would be removed.") : [
+      table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Run ${id}`, 110), badge(action), reason])),
+      h("div", { class: "row" }, button(`Clean up ${count(total, "item")}`, clean, "primary"), more && h("small", {}, `The first ${items.length} are shown.`)),
+    ]);
+  };
+  const other = order === "lowest" ? "highest" : "lowest";
+  return [
+    card("Cleanup",
+      h("div", { class: "row" },
+        h("span", { class: "grow soft" }, "Faded memories are archived first, and deleted only later. Pinned and explicit ones stay."),
+        button("Preview cleanup", preview)),
+      outcome),
+    h("div", {}, h("a", { href: `#/priority?order=${other}` }, `Show the ${other} first`)),
+    list,
+  ];
+}
