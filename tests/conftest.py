@@ -1,8 +1,13 @@
 import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, settings
 
+from pengenuity import clock
+from tests.support.chat_server import ChatServer
 from tests.support.cli import Cli
 from tests.support.embeddings import WordEmbeddings
 
@@ -39,9 +44,42 @@ def cli():
 
 
 @pytest.fixture
-def memory(tmp_path):
-    """Real SQLite and Chroma in the default data folder, with an instant embedder."""
+def memory(tmp_path, server):
+    """Real SQLite and Chroma in the default data folder, with an instant embedder and a scripted model."""
     from pengenuity import Memory
 
     with Memory(tmp_path / "agent_data", embeddings=WordEmbeddings()) as opened:
         yield opened
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted chat model, which the settings name."""
+    with ChatServer() as scripted:
+        for name, value in scripted.env.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("pengenuity.models.endpoint.FIRST_WAIT", 0.01)
+        yield scripted
+
+
+@pytest.fixture
+def days():
+    """`days(n)` moves a simulated clock on."""
+    now = [datetime(2030, 1, 1, tzinfo=UTC)]
+
+    def advance(count):
+        now[0] += timedelta(days=count)
+
+    with clock.simulated(lambda: now[0]):
+        yield advance
+
+
+@pytest.fixture
+def configure():
+    """Writes `config.yaml` in the default data folder."""
+
+    def write(**settings):
+        Path("agent_data").mkdir(exist_ok=True)
+        Path("agent_data/config.yaml").write_text(yaml.safe_dump(settings))
+
+    return write

@@ -26,11 +26,7 @@ def learn_from(
         run_id=run.id,
         goal=run.goal,
         calls=[
-            Call(
-                **step.decided.model_dump(include=set(Call.model_fields)) | {"args": step.args},
-                ok=step.ok,
-                result=step.value,
-            )
+            Call.model_validate(dict(step.decided) | {"args": step.args, "ok": step.ok, "result": step.value})
             for step in run.steps
         ],
         answer=run.answered.answer if run.answered else None,

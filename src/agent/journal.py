@@ -4,11 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import insert, select, update
 
 from .. import clock
 from ..errors import InputError, NotFoundError
 from ..memory.records import new_id
+from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
@@ -122,7 +123,7 @@ class Journal:
                 raise InputError(f"The run {lease.run.id} is not waiting for an approval.")
             lease.append(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
 
-    def _find(self, name: str) -> Row[Any]:
+    def _find(self, name: str) -> AnyRow:
         query = select(runs).where(self._ours)
         with self._database.read() as connection:
             if name == "last":
@@ -141,18 +142,18 @@ class Journal:
             raise NotFoundError(f"There {which} in the namespace {self._store.namespace!r}.")
         return rows[0]
 
-    def _replay_events(self, row: Row[Any]) -> Run:
+    def _replay_events(self, row: AnyRow) -> Run:
         run = Run(row.id, row.goal, row.thread, RunOptions.model_validate(row.options), row.created_at)
         for event in self.events(row.id):
             run.apply(event)
         return run
 
 
-def _status(row: Row[Any]) -> ev.Status:
+def _status(row: AnyRow) -> ev.Status:
     status: ev.Status = row.status
     return "interrupted" if status == "running" and not is_held(row) else status
 
 
-def _summary(row: Row[Any]) -> RunSummary:
+def _summary(row: AnyRow) -> RunSummary:
     usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
     return RunSummary.model_validate({**row._asdict(), "run_id": row.id, "status": _status(row), "usage": usage})

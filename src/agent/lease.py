@@ -10,9 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, bindparam, insert, update
+from sqlalchemy import Connection, bindparam, insert, update
 
 from ..errors import InputError, OutageError, PengenuityError, StorageError
+from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..memory.store.transaction import Transaction
@@ -45,7 +46,7 @@ class LeaseLostError(PengenuityError):
 class Lease:
     """The right to write one run's journal, kept until the `with` block ends."""
 
-    def __init__(self, store: Store, row: Row[Any], load: Callable[[Row[Any]], Run], *, force: bool) -> None:
+    def __init__(self, store: Store, row: AnyRow, load: Callable[[AnyRow], Run], *, force: bool) -> None:
         if is_held(row) and not (force and row.owner == this_process()):
             raise RunBusyError(f"The run {row.id} is being run by another process ({row.owner}).")
         self._store, self._row, self._load = store, row, load
@@ -163,7 +164,7 @@ class Lease:
                 logger.warning("Could not renew the lease of the run %s: %s", self._row.id, error)
 
 
-def is_held(row: Row[Any]) -> bool:
+def is_held(row: AnyRow) -> bool:
     """Whether the run's owner is alive. On this machine that is known at once; elsewhere, when its lease runs out."""
     if row.owner is None or row.lease_until < time.time():
         return False

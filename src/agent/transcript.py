@@ -50,7 +50,8 @@ def transcript(session: Session, task: ev.Task) -> list[BaseMessage]:
 def context(session: Session) -> Iterator[str]:
     """What came before the goal: the earlier goals of its thread."""
     for earlier in session.earlier_runs:
-        yield f"Earlier goal: {cut(earlier.goal, _SUMMARY_CHARS)}\nIts answer: {cut(earlier.answer or '', _SUMMARY_CHARS)}"
+        goal, answer = cut(earlier.goal, _SUMMARY_CHARS), cut(earlier.answer or "", _SUMMARY_CHARS)
+        yield f"Earlier goal: {goal}\nIts answer: {answer}"
 
 
 def progress(tasks: Sequence[ev.Task]) -> Iterator[str]:

@@ -40,11 +40,12 @@ class Namespaces:
         # No fallback: calls without a user would all share one namespace.
         if not isinstance(value, str | int | UUID) or value == "":
             raise InputError(
-                f"The namespace {self._template!r} needs {field!r}, a string or a number, and this call has {value!r:.60}. "
+                f"The namespace {self._template!r} needs {field!r}, a string or a number, "
+                f"and this call has {value!r:.60}. "
                 f"Pass context={{{field!r}: ...}} or config={{'configurable': {{{field!r}: ...}}}}."
             )
         if any(separator in str(value) for separator in self._separators):
             raise InputError(
-                f"{field} {value!r} holds a separator of the namespace {self._template!r}, so two users could share one."
+                f"{field} {value!r} holds a separator of the namespace {self._template!r}, so users could mix."
             )
         return str(value)

@@ -31,6 +31,6 @@ class MemoryRetriever(BaseRetriever):
         return await run_in_executor(None, self._recall, query, kwargs)
 
     def _recall(self, query: str, given: dict[str, Any]) -> list[Document]:
-        options = {"k": self.k, "kind": self.kind, "tags": self.tags} | given
+        options: dict[str, Any] = {"k": self.k, "kind": self.kind, "tags": self.tags} | given
         options.pop("verbose", None)  # LangChain's own
         return [as_document(hit) for hit in self.memory.recall(query, **options)]

@@ -107,7 +107,15 @@ class Memory:
         into: str | None = None,
     ) -> Record:
         """Store a text, replacing the memory with the same `id`. `ttl` is in seconds; `into` is a shared namespace."""
-        fields = {"text": text, "kind": kind, "id": id, "title": title, "type": type, "tags": tags, "at": at}
+        fields: dict[str, Any] = {
+            "text": text,
+            "kind": kind,
+            "id": id,
+            "title": title,
+            "type": type,
+            "tags": tags,
+            "at": at,
+        }
         fields |= {"importance": importance, "layer": layer, "ttl": ttl, "actor": actor, "thread": thread}
         fields |= {"metadata": metadata, "details": details, "explicit": explicit}
         return writing.remember(self._writable(into), [self._draft(fields)])[0]

@@ -83,7 +83,7 @@ def explain(store: Store, id: str) -> Explanation:
         past = [
             Change(row.at, row.reason, row.changes) for row in connection.execute(changes.order_by(history.c.number))
         ]
-        goals = dict(connection.execute(select(runs.c.id, runs.c.goal).where(*of_sources)).tuples().all())
+        goals = dict(connection.execute(select(runs.c.id, runs.c.goal).where(*of_sources)).all())
     sources = [
         Provenance(episodes.get(s.episode or ""), s.run, goals.get(s.run), s.step, s.tool, s.uri)
         for s in record.sources

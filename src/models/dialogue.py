@@ -63,7 +63,6 @@ class Dialogue:
 
     def choose(self, question: ChoiceQuestion, options: Options) -> Choice:
         deadline, protocols = _deadline(options), self._for_choices.protocols
-        choice: Choice
         choice, protocol = self._converse(question, protocols, options, deadline)
         if protocol == "tools" and choice.name is None and question.actions and self._doubts_tools():
             # A server that drops `tools` looks just like a model that needs none. Only asking another way tells.
@@ -72,6 +71,7 @@ class Dialogue:
                 if second.name is not None:
                     choice, protocol = second, other
         self._for_choices.settle_on(protocol)
+        assert isinstance(choice, Choice)
         return choice
 
     def _doubts_tools(self) -> bool:

@@ -47,7 +47,7 @@ def parameters_of(tool: BaseTool) -> Schema:
         schema = source.schema()
     schema = without(schema, "title")
     schema.pop("description", None)
-    return {"type": "object", "properties": {}} | schema
+    return {"type": "object", "properties": {}, **schema}
 
 
 def without(schema: Any, *keywords: str) -> Any:

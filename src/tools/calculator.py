@@ -50,7 +50,7 @@ def _evaluate(node: ast.expr) -> Number:
         case ast.Constant(int() | float() as value) if not isinstance(value, bool):
             return _bounded(Fraction(repr(value)) if math.isfinite(value % 1) else math.inf)
         case ast.Name(name):
-            return _look_up(name, _CONSTANTS)
+            return float(_look_up(name, _CONSTANTS))
         case ast.UnaryOp(ast.USub(), operand):
             return -_evaluate(operand)
         case ast.UnaryOp(ast.UAdd(), operand):
@@ -86,7 +86,7 @@ def _bits(number: Fraction) -> int:
 
 
 def _power(base: Number, exponent: Number) -> Any:
-    if isinstance(base, Fraction) and (_bits(base) - 1) * abs(exponent) > _MAX_BITS:
+    if isinstance(base, Fraction) and (_bits(base) - 1) * abs(float(exponent)) > _MAX_BITS:
         base = float(base)  # overflows at once, where the exact power would take for ever
     return base**exponent
 
@@ -94,7 +94,7 @@ def _power(base: Number, exponent: Number) -> Any:
 def _whole(number: Number, limit: float = math.inf) -> int:
     if number != int(number):
         raise ValueError(f"{float(number)} is not a whole number")
-    if abs(number) > limit:
+    if not -limit <= number <= limit:
         raise OverflowError
     return int(number)
 

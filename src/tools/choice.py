@@ -111,7 +111,7 @@ class ToolChoice:
             store.add(changed)
         tools = select(records.c.id, records.c.key).where(store.ours, records.c.kind == "procedural")
         with store.database.read() as connection:
-            keys = dict(connection.execute(tools.where(records.c.type == TOOL)).tuples().all())
+            keys = dict(connection.execute(tools.where(records.c.type == TOOL)).all())
             stored = store.embeddings.load(connection, keys.values()) if store.embeddings.embedder else {}
         profiles = {}
         for name, draft in drafts.items():

@@ -57,7 +57,7 @@ def safe_name(text: str) -> str:
 def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
     """The annotations that can be resolved; one that cannot does not spoil the others."""
     namespace = getattr(inspect.unwrap(_body(function)), "__globals__", {})
-    hints = {}
+    hints: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
 
         def holder() -> None: ...

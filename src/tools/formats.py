@@ -31,7 +31,7 @@ def html_text(markup: str, base_url: str | None = None) -> tuple[str, str]:
 
 
 def _visible_text(page: "Tag", base_url: str | None) -> str:
-    from bs4 import NavigableString, Tag
+    from bs4.element import NavigableString, Tag
 
     pieces: list[str] = []
     pending: list[object] = [page]  # a stack, because pages nest deeper than Python recurses

@@ -87,10 +87,10 @@ class Tool:
         match future.exception():
             case None:
                 return future.result()
-            case CutOffError() as error:
-                return self._cut_off(f"was cut off: {error}")
-            case error:
-                return Outcome.failure(f"{self.name} failed: {describe(error)}")
+            case CutOffError() as cut_off:
+                return self._cut_off(f"was cut off: {cut_off}")
+            case failure:
+                return Outcome.failure(f"{self.name} failed: {describe(failure)}")
 
     def _cut_off(self, how: str) -> Outcome:
         doubt = "" if self.read_only else " It may or may not have done its work."

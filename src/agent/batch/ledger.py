@@ -6,10 +6,10 @@ from typing import Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
-from sqlalchemy import Row, case, func, select, update
+from sqlalchemy import case, func, select, update
 
 from ...memory.records import new_id, validated
-from ...memory.store.database import Database
+from ...memory.store.database import AnyRow, Database
 from ...memory.store.tables.batches import batch_goals, batches
 from ...memory.store.tables.runs import runs
 from ...text import digest
@@ -51,7 +51,7 @@ class Ledger:
             connection.execute(adding.on_conflict_do_update(index_elements=["id"], set_=fresh))
         return cls(database, batch, str(fresh["round"]))
 
-    def state(self) -> Row[Any] | None:
+    def state(self) -> AnyRow | None:
         """None once a later round has begun."""
         with self._database.read() as connection:
             return connection.execute(select(batches).where(*self._current)).first()
@@ -81,7 +81,7 @@ class Ledger:
                 connection.execute(adding.on_conflict_do_update(index_elements=["batch", "goal"], set_=entry))
         return entered
 
-    def goal_of(self, run: str) -> Row[Any] | None:
+    def goal_of(self, run: str) -> AnyRow | None:
         with self._database.read() as connection:
             return connection.execute(select(batch_goals).where(self._ours, batch_goals.c.run == run)).first()
 

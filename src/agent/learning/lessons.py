@@ -15,7 +15,7 @@ from .origins import Tracer
 from .procedure import Procedure
 from .sources import Known, Result, describe
 from .values import value_spans
-from .wording import Wording
+from .wording import without_values
 
 LESSON = "lesson"
 _DOUBTED = 0.3  # the confidence under which a lesson is no longer offered
@@ -35,11 +35,11 @@ class Lessons:
         self._store = store
 
     def before(self, task: str, k: int) -> list[Hit]:
-        hits = rank(self._store, Search.of(task, k=3 * k, kind="strategic", type=LESSON, related_only=True))
+        hits = rank(self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, related_only=True))
         return [hit for hit in hits if _number(hit, "confidence", 0.5) >= _DOUBTED][:k]
 
     def learn(self, experience: Experience, traced: Procedure | None) -> list[Note]:
-        asked = _generic(experience.goal)
+        asked = shorten(without_values(experience.goal), 200)
         found = [*_from_calls(experience), *_from_outcome(experience, traced, asked)]
         return [self._keep(lesson, asked, experience) for lesson in dict.fromkeys(found)]
 
@@ -79,11 +79,6 @@ class Lessons:
 
 def _number(record: Record, name: str, default: float = 0) -> Any:
     return record.details.get(name, default)
-
-
-def _generic(goal: str) -> str:
-    values = list(dict.fromkeys(span[0] for span in value_spans(goal[:500])))
-    return shorten(Wording.of(goal[:500], values).shown(["..."] * len(values)), 200)
 
 
 def _from_calls(experience: Experience) -> Iterator[Lesson]:

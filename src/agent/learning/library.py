@@ -18,6 +18,7 @@ from ...text import digest, shorten
 from .experience import Experience
 from .procedure import Procedure
 from .replay import Replay
+from .wording import without_values
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,8 @@ class Library:
         return _parsed(found) if len(found) <= _READ_WHOLE else self.similar(goal, 30)
 
     def similar(self, goal: str, k: int) -> list[Procedure]:
-        search = Search.of(goal, k=k, kind="procedural", type=PROCEDURE, related_only=True)
+        """By what the goal asks, whatever its values."""
+        search = Search.of(without_values(goal), k=k, kind="procedural", type=PROCEDURE, related_only=True)
         return _parsed([*rank(self._store, search)])
 
     def add(self, traced: Procedure, experience: Experience) -> Procedure:

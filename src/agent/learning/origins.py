@@ -101,13 +101,16 @@ class Tracer:
 
     def _composed(self, step: int, name: str, value: Any) -> Origin:
         """A text with known values in it, or else a constant."""
-        earlier = {as_text(leaf): leaf for call in self.calls[:step] for _, leaf in leaves(call.result)}
+        texts = [as_text(leaf) for call in self.calls[:step] for _, leaf in leaves(call.result)]
+        inside = (span[0] for text in texts[:100] if len(text) <= _SHORT_TEXT for span in value_spans(text))
+        earlier = [*texts, *inside]
         known = {text for text in (*self._spans, *self.values, *earlier) if len(text) > 1 or text.isdigit()}
         present = sorted((text for text in known if isinstance(value, str) and text in value), key=len, reverse=True)
         pieces = re.split(f"({'|'.join(map(whole, present))})", value) if present else [value]
         parts: list[Origin] = []
         for place, piece in enumerate(pieces):
-            if place % 2 and (found := (*self._in_goal(piece, name), *self.in_results(piece, step))):
+            found = (*self._in_goal(piece, name), *self.in_results(piece, step)) if place % 2 else ()
+            if place % 2 and (found := found or self.inside_texts(piece, step)):
                 parts.append(found)
             elif piece != "":
                 self._suspect(piece, step, name)

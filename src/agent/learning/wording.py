@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from ...memory.language.words import STOP_WORDS, content_words, is_negated, words
-from .values import shape_of, whole
+from .values import shape_of, value_spans, whole
 
 _BRANCHING = re.compile(
     r"\b(if|unless|whenever|until|otherwise|else|depending|provided|in case|as long as|only when|each|every|for all"
@@ -111,3 +111,9 @@ def _pattern(parts: tuple[str | int, ...], one_word: tuple[bool, ...] = ()) -> r
             pieces.append(f"(?P=slot{part})" if part in seen else f"(?P<slot{part}>{body})")
             seen.add(part)
     return re.compile("".join(pieces), re.I)
+
+
+def without_values(goal: str) -> str:
+    start = goal[:_LONGEST_GOAL]
+    values = list(dict.fromkeys(span[0] for span in value_spans(start)))
+    return Wording.of(start, values).shown(["..."] * len(values))

@@ -57,7 +57,7 @@ def replan(session: Session) -> None:
     finished, last_id, coming = {_key(task.text) for task in ended}, max(task.id for task in run.tasks), []
     for text in _distinct(text for text in texts if _key(text) not in finished):
         last_id += _key(text) not in waiting
-        coming.append(waiting.pop(_key(text), None) or ev.Task(id=last_id, text=text))
+        coming.append(waiting.pop(_key(text), ev.Task(id=last_id, text=text)))
     dropped = [task.model_copy(update={"status": "dropped"}) for task in waiting.values()]
     session.note(ev.Planned(tasks=[*ended, *dropped, *coming]))
 

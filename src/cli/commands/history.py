@@ -54,7 +54,8 @@ def show(
     text = [line for event in found.events for line in lines(event, _SHOWN_CHARS)] or [f"Queued   {found.goal}"]
     if found.replayed and found.replaying:
         before, usage = found.replaying, found.usage
-        saved = f"{before.model_calls_before - usage.model_calls} model calls and {before.tokens_before - usage.total_tokens:,} tokens"
+        calls, tokens = before.model_calls_before - usage.model_calls, before.tokens_before - usage.total_tokens
+        saved = f"{calls} model calls and {tokens:,} tokens"
         against = (
             f"{saved}, against the run that found it" if before.model_calls_before else "all planning: it was taught"
         )

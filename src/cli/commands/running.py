@@ -83,7 +83,12 @@ def resume(
         paused = journal.load(run)
         if paused.options.sources is None and given.is_default:
             raise InputError("This run's tools were Python objects. Use Agent.resume, or give them with --tools.")
-        changes = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model}
+        changes: dict[str, object] = {
+            "max_steps": max_steps,
+            "max_tokens": max_tokens,
+            "timeout": timeout,
+            "model": model,
+        }
         changes |= {"approve_all": yes or None, "sources": given.over(paused.options.sources)}
         options = run_options(
             memory._settings, **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}

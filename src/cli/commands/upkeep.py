@@ -24,13 +24,13 @@ def stats(directory: Directory = None, namespace: Namespace = None, as_json: AsJ
         (a["action"], a["count"], *(f"{a[n]:.2f}" for n in ("mean", "variance", "best", "worst")))
         for a in found.actions
     ]
-    procedures, index = found.procedures, found.vector_index
+    index = found.vector_index
     lines = [
         f"Namespace {found.namespace}: {found.active} active, {found.archived} archived, {found.forgotten} forgotten",
         *[table(("KIND", "LAYER", "COUNT", "IMPORTANCE", "USES"), health)] * bool(health),
         *[table(("ACTION", "COUNT", "MEAN REWARD", "VARIANCE", "BEST", "WORST"), actions)] * bool(actions),
-        f"Procedures: {procedures['count']}, with {procedures['successes']} successes in {procedures['attempts']} attempts",
-        f"Runs: {found.runs}. Passages of documents: {found.documents}. Pending extractions: {found.pending_extractions}",
+        "Procedures: {count}, with {successes} successes in {attempts} attempts".format(**found.procedures),
+        f"Runs: {found.runs}. Passages: {found.documents}. Pending extractions: {found.pending_extractions}",
         f"Embedder: {found.embedder or 'none'}",
         f"Vector index: {index.index}, {index.mode}, {index.pending} changes pending. {index.detail}",
     ]

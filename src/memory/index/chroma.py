@@ -102,7 +102,7 @@ class ChromaServer(_Chroma):
         import chromadb
 
         if self._session is None:
-            settings: Any = chromadb.Settings(anonymized_telemetry=False)
+            settings: Any = chromadb.config.Settings(anonymized_telemetry=False)
             host, secure = str(self._address.hostname), self._address.scheme == "https"
             self._session = Session(chromadb.HttpClient(host, self._port or 0, ssl=secure, settings=settings))
         return self._session

@@ -107,7 +107,7 @@ class ChromaFolder:
         if self._session is None or current != self._seen or len(self._session.opened) > _OPEN_COLLECTIONS:
             self._close()
             self._session = Session(
-                chromadb.PersistentClient(self._path, chromadb.Settings(anonymized_telemetry=False))
+                chromadb.PersistentClient(self._path, chromadb.config.Settings(anonymized_telemetry=False))
             )
             self._seen = current
         return self._session

@@ -4,14 +4,13 @@ import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select
 
 from ...models.embeddings import Vector, Vectors
 from ...text import digest
 from ..records import searchable_text
-from ..store.database import Database, batches
+from ..store.database import AnyRow, Database, batches
 from ..store.rows import to_record
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings, pending
@@ -136,7 +135,7 @@ class NamespaceVectors:
     def _counts_agree(self) -> bool:
         totals = select(records.c.kind, func.sum(embeddings.c.chunks)).join(records, records.c.key == embeddings.c.key)
         with self._database.read() as connection:
-            expected = dict(connection.execute(totals.where(self._is_active).group_by(records.c.kind)).tuples().all())
+            expected = dict(connection.execute(totals.where(self._is_active).group_by(records.c.kind)).all())
             if connection.scalar(select(func.count()).where(self._is_pending)):
                 return True  # others are writing, so the counts say nothing
             kinds = {*expected, *(self._indexed_kinds(connection) or ())}
@@ -169,7 +168,7 @@ class NamespaceVectors:
                 connection.execute(delete(pending).where(pending.c.version.in_([row.version for row in changes])))
             return len(changes) == _BATCH
 
-    def _send(self, changes: Sequence[Row[Any]], indexed: list[str]) -> bool:
+    def _send(self, changes: Sequence[AnyRow], indexed: list[str]) -> bool:
         index, visible = self._link().index, True
         kinds, current = self._current_vectors({change.key for change in changes})
         for kind in sorted({*kinds.values(), *(change.old_kind for change in changes if change.old_kind in indexed)}):
@@ -188,7 +187,7 @@ class NamespaceVectors:
         """The kinds and vectors of the active records among `keys`. Those stored without an embedder get one here."""
         active = (records.c.key.in_(keys), records.c.status == "active")
         with self._database.read() as connection:
-            kinds = dict(connection.execute(select(records.c.key, records.c.kind).where(*active)).tuples().all())
+            kinds = dict(connection.execute(select(records.c.key, records.c.kind).where(*active)).all())
             current = self._embeddings.load(connection, kinds)
             bare = connection.execute(select(records).where(records.c.key.in_(kinds.keys() - current.keys()))).all()
         if bare:
@@ -217,7 +216,9 @@ class NamespaceVectors:
             self._queue_everything()
 
     def _queue_everything(self) -> list[str]:
-        everything = select(records.c.namespace, records.c.key, 0).where(self._is_active).order_by(records.c.key)
+        everything = (
+            select(records.c.namespace, records.c.key, literal(0)).where(self._is_active).order_by(records.c.key)
+        )
         with self._database.write() as connection:
             self._database.take_turn(connection, self._namespace)
             connection.execute(delete(pending).where(self._is_pending))
@@ -235,5 +236,5 @@ class NamespaceVectors:
             self._unflushed += len(changes)
 
 
-def _cosines(rows: Sequence[Row[Any]], vector: Vector) -> dict[int, float]:
+def _cosines(rows: Sequence[AnyRow], vector: Vector) -> dict[int, float]:
     return {row.key: float((unpack(row.data, row.chunks) @ vector).max()) for row in rows if row.data is not None}

@@ -18,7 +18,8 @@ _VERBS = "lives in|works at|works for|reports to|runs on"
 _FORMS = [
     re.compile(form, re.I)
     for form in (
-        rf"(?P<subject>{_PART})['’]s (?P<relation>{_PART}) (?:is {_NOW}|(?P<changed>(?:has )?changed to ))(?P<object>.+)",
+        rf"(?P<subject>{_PART})['’]s (?P<relation>{_PART}) "
+        rf"(?:is {_NOW}|(?P<changed>(?:has )?changed to ))(?P<object>.+)",
         rf"the (?P<relation>{_PART}) of (?P<subject>{_PART}) is {_NOW}(?P<object>.+)",
         rf"(?P<subject>{_PART}) {_NOW}(?P<relation>{_VERBS}) (?P<object>.+?)(?P<changed> now)?",
         rf"(?P<subject>{_PART}) (?P<changed>(?:has )?moved to) (?P<object>.+)",

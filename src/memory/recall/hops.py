@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, select, union_all
 from ...text import shorten
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
+from ..store.database import AnyRow
 from ..store.tables.records import links, records
 from .pool import Candidate, Pool
 from .query import longest_names
@@ -47,7 +48,7 @@ class Hops:
         pool, seeds = self._pool, self._seeds
         if not seeds:
             return
-        rows = pool.connection.execute(_TEXTS, {"keys": [seed.key for seed in seeds]}).all()
+        rows: Sequence[AnyRow] = pool.connection.execute(_TEXTS, {"keys": [seed.key for seed in seeds]}).all()
         names = {key: set(capitalised_names(text[:_READ])) for key, _, text in rows}
         bridges = {key: set(map(stem, proper_words(text[:_READ]))) - pool.query.words.keys() for key, _, text in rows}
         self._labels = {key: shorten(title or text, 40) for key, title, text in rows}
@@ -57,7 +58,7 @@ class Hops:
         weights = {term: pool.query.rarity(counts[term]) for terms in self._bridges.values() for term in terms}
         weights |= {name: 3 * pool.query.rarity(counts[name]) for found in self._names.values() for name in found}
         values = {"namespace": pool.store.namespace, "ids": [seed.id for seed in seeds]}
-        self._linked = pool.connection.execute(_LINKED, values).tuples().all()
+        self._linked = pool.connection.execute(_LINKED, values).all()
         reached = pool.holders_of(weights | pool.weights, counts | pool.query.counts, _ADMITTED) if weights else []
         pool.admit([*reached, *(key for _, _, key in self._linked)])
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, or_, select
+from sqlalchemy import Connection, bindparam, or_, select
 
 from ...models.embeddings import Vector
 from ..index.embeddings import unpack
 from ..index.keywords import KeywordIndex
-from ..store.database import batches
+from ..store.database import AnyRow, batches
 from ..store.store import Store
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings
@@ -132,7 +132,7 @@ class Pool:
         found = [] if near == [] else vectors.scan(self.connection, self.vector, where, 10**9 if everything else count)
         return self._scope.first(found, count)
 
-    def _candidate(self, row: Row[Any]) -> Candidate:
+    def _candidate(self, row: AnyRow) -> Candidate:
         key, id, terms, actor, thread, position, importance, uses, chunks, data = row
         cosine = 0.0
         if data is not None and self.vector is not None and len(data) == 4 * chunks * len(self.vector):

@@ -6,11 +6,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, bindparam, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Row,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, OperationalError
 
@@ -20,6 +33,7 @@ from .tables import metadata
 from .tables.base import properties
 
 T = TypeVar("T")
+AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
 FORMAT = 1
 DATABASE_FILE = "memory.db"
@@ -101,7 +115,8 @@ class Database:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
-        return connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
+        value: str | None = connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
+        return value
 
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
         insert = self.insert(properties).values(namespace=namespace, name=name, value=value)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, or_
+from sqlalchemy import ColumnElement, and_, or_
 
 from ... import clock
 from ...text import digest
@@ -11,6 +11,7 @@ from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms
 from ..records import Record, searchable_text
+from .database import AnyRow
 from .tables.records import records
 
 QUESTION = "?question"  # a term of every text that ends by asking
@@ -32,12 +33,12 @@ def to_row(record: Record, namespace: str) -> dict[str, Any]:
     }
 
 
-def fields_of(row: Row[Any]) -> dict[str, Any]:
+def fields_of(row: AnyRow) -> dict[str, Any]:
     columns = row._mapping
     return {name: columns[name] for name in _FIELDS}
 
 
-def to_record(row: Row[Any]) -> Record:
+def to_record(row: AnyRow) -> Record:
     return Record.model_validate(fields_of(row))
 
 

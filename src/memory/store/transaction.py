@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
 from ... import clock
 from ...models.embeddings import Vectors
 from ..index.keywords import KeywordIndex
 from ..records import Record, Status, make_record, searchable_text
-from .database import batches
+from .database import AnyRow, batches
 from .rows import in_namespace, to_record, to_row
 from .tables.records import history, links, records, tags
 from .tables.runs import pending_extractions
@@ -110,7 +110,7 @@ class Transaction:
             delete(links).where(links.c.namespace == self._namespace, touches, links.c.type == type)
         )
 
-    def _rows(self, ids: Iterable[str]) -> dict[str, Row[Any]]:
+    def _rows(self, ids: Iterable[str]) -> dict[str, AnyRow]:
         self.take_turn()
         return {
             row.id: row
@@ -126,12 +126,12 @@ class Transaction:
             to_row(item.record, self._namespace) | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
-        keys = dict(self.connection.execute(_INSERT, rows).tuples().all())
+        keys: dict[str, int] = dict(self.connection.execute(_INSERT, rows).all())
         self._tag({keys[item.record.id]: item.record for item in prepared})
-        self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
+        self._index(KeywordIndex.add, {keys[str(row["id"])]: row for row in rows})
         self.store.vectors.add(self.connection, {keys[item.record.id]: item.chunks for item in prepared})
 
-    def _replace(self, row: Row[Any], new: Record, chunks: Vectors | None, reason: str | None) -> Record:
+    def _replace(self, row: AnyRow, new: Record, chunks: Vectors | None, reason: str | None) -> Record:
         old = to_record(row)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changes = {name: [before[name], after[name]] for name in before if before[name] != after[name]}

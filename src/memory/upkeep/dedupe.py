@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from ...text import digest
 from ..language.periods import relative_periods
 from ..language.words import fold
 from ..records import Record
-from ..store.database import batches
+from ..store.database import AnyRow, batches
 from ..store.rows import is_live
 from ..store.store import Store
 from ..store.tables.records import links, records
@@ -83,7 +83,7 @@ def same_words(text: str) -> str:
     return " ".join(_TOKEN.findall(plain))
 
 
-def _identity(memory: Row[Any] | Record) -> str:
+def _identity(memory: AnyRow | Record) -> str:
     # An event is the same only at the same time, and "yesterday" only on the same day.
     event = (memory.thread, memory.at if memory.thread else memory.at.date()) if memory.kind == "episodic" else None
     days = [period.labels for period in relative_periods(memory.text, memory.at.date())]

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, func, select
 
 from ... import clock
 from ...settings.upkeep import ForgettingSettings
 from ..records import EXCEPTIONAL_TYPES
+from ..store.database import AnyRow
 from ..store.store import Store
 from ..store.tables.records import links, records
 
@@ -55,7 +56,7 @@ def protection(memory: Any) -> str | None:
     return "registered tool" if memory.kind == "procedural" and memory.type == "tool" else None
 
 
-def priorities(store: Store, *where: ColumnElement[bool]) -> Iterator[tuple[Row[Any], Priority]]:
+def priorities(store: Store, *where: ColumnElement[bool]) -> Iterator[tuple[AnyRow, Priority]]:
     """Of the active memories, without reading their texts."""
     store.uses.settle()
     settings, now = store.settings, clock.now()
@@ -66,7 +67,7 @@ def priorities(store: Store, *where: ColumnElement[bool]) -> Iterator[tuple[Row[
     with store.database.read() as connection:
         for end in (links.c.source, links.c.target):
             counted = select(end, func.count()).where(links.c.namespace == store.namespace).group_by(end)
-            degrees.update(dict(connection.execute(counted).tuples().all()))
+            degrees.update(dict(connection.execute(counted).all()))
         rows = connection.execute(select(*(records.c[name] for name in _COLUMNS.split())).where(*active)).all()
     for row in rows:
         idle = days_since(row.last_used_at or row.created_at, now)

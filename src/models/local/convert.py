@@ -8,9 +8,9 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy the checkpoint's bfloat16)
 import numpy as np
-from huggingface_hub.utils.tqdm import tqdm
 from numpy.typing import NDArray
 from safetensors import safe_open
+from tqdm import tqdm
 
 _EIGHT_BITS = gguf.GGMLQuantizationType.Q8_0
 _FULL = gguf.GGMLQuantizationType.F32  # for the few small vectors, as llama.cpp requires

@@ -63,7 +63,9 @@ class Tidier:
             body["content"] if isinstance(body.get("content"), dict) else {"application/json": body} if body else {}
         )
         # Swagger 2 gives the body among the parameters.
-        content = content or {"application/json": entry for entry in parameters if entry.get("in") == "body"}
+        content = content or next(
+            ({"application/json": entry} for entry in parameters if entry.get("in") == "body"), {}
+        )
         if form := {str(entry.get("name")): entry for entry in parameters if entry.get("in") == "formData"}:
             content = content or {"application/x-www-form-urlencoded": {"schema": {"properties": form}}}
         kind = next((kind for kind in content if "json" in str(kind)), next(iter(content), None))
@@ -77,7 +79,7 @@ class Tidier:
 
     def _schema(self, given: Any, inside: tuple[int, ...] = ()) -> Json:
         """Only what helps a model to call it. Where it refers to itself, any value is let through."""
-        node = {"type": given} if isinstance(given, str) else self.resolved(given)
+        node: Json = {"type": given} if isinstance(given, str) else self.resolved(given)
         self._nodes += 1
         if id(node) in inside or len(inside) > _DEEPEST or (inside and self._nodes > _MOST_NODES):
             return {}

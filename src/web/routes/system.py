@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from fastapi import APIRouter
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 
 from ...memory.index.link import IndexStatus
 from ...memory.reports import Stats
@@ -14,7 +14,7 @@ from .runs import Body
 
 router = APIRouter(tags=["System"])
 
-_GROUPS = {"retention": RetentionSettings, "vector_memory": VectorSettings}
+_GROUPS: dict[str, type[BaseModel]] = {"retention": RetentionSettings, "vector_memory": VectorSettings}
 
 
 class Health(BaseModel):
@@ -37,8 +37,8 @@ class Setting(BaseModel):
 class SettingChanges(Body):
     """`null` puts a setting back to its default."""
 
-    retention: dict[str, str | float | bool | None] = {}
-    vector_memory: dict[str, str | float | bool | None] = {}
+    retention: dict[str, str | float | bool | None] = Field(default_factory=dict)
+    vector_memory: dict[str, str | float | bool | None] = Field(default_factory=dict)
 
 
 @router.get("/health")
