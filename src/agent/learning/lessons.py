@@ -14,7 +14,6 @@ from .experience import Experience, Note
 from .origins import Tracer
 from .procedure import Procedure
 from .sources import Known, Result, describe
-from .values import value_spans
 from .wording import without_values
 
 LESSON = "lesson"

@@ -28,6 +28,15 @@ them their what which who whom whose when where why how would could should can w
 very just any some such s t d m ll re ve"""
 STOP_WORDS = frozenset(_COMMON.split())
 
+# Questions use the present ("did she buy") and memories the past ("bought"), which no stemmer connects.
+_IRREGULAR = """become became,begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,
+child children,choose chose chosen,come came,draw drew drawn,drink drank,drive drove driven,eat ate eaten,fall fell,
+feel felt,find found,fly flew flown,forget forgot forgotten,get got gotten,give gave given,go went gone,grow grew grown,
+hear heard,hold held,keep kept,know knew known,lead led,lose lost,make made,meet met,pay paid,ride rode ridden,run ran,
+say said,see saw seen,sell sold,send sent,sing sang sung,sleep slept,speak spoke spoken,spend spent,steal stole stolen,
+swim swam,take took taken,teach taught,tell told,think thought,wear wore worn,win won,write wrote written"""
+_PRESENT = {past: present for present, *forms in map(str.split, _IRREGULAR.split(",")) for past in forms}
+
 _stemmers = threading.local()  # a stemmer keeps state
 
 
@@ -56,7 +65,7 @@ def words(text: str) -> list[str]:
 def stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english")
-    return str(_stemmers.english.stemWord(word[:_LONGEST_TERM]))
+    return str(_stemmers.english.stemWord(_PRESENT.get(word, word)[:_LONGEST_TERM]))
 
 
 def terms(text: str) -> list[str]:

@@ -50,7 +50,9 @@ class Hops:
             return
         rows: Sequence[AnyRow] = pool.connection.execute(_TEXTS, {"keys": [seed.key for seed in seeds]}).all()
         names = {key: set(capitalised_names(text[:_READ])) for key, _, text in rows}
-        bridges = {key: set(map(stem, proper_words(text[:_READ]))) - pool.query.words.keys() for key, _, text in rows}
+        # In a chat, names are mostly those of the speakers, and the thread is the better link.
+        alone = [(key, text) for key, _, text in rows if pool.candidates[key].thread is None]
+        bridges = {key: set(map(stem, proper_words(text[:_READ]))) - pool.query.words.keys() for key, text in alone}
         self._labels = {key: shorten(title or text, 40) for key, title, text in rows}
         counts = self._counts = pool.index.counts(pool.connection, set().union(*names.values(), *bridges.values()))
         self._names = {key: longest_names(found & counts.keys()) for key, found in names.items()}
@@ -75,18 +77,17 @@ class Hops:
 
     def _spread(self, seed: Candidate, trust: float, others: list[Candidate]) -> None:
         pool, label = self._pool, self._labels[seed.key]
-        total, rarest = sum(pool.weights.values()) or 1, pool.query.rarity(1)
-        bridges = {f" {term} ": pool.query.rarity(self._counts[term]) / rarest for term in self._bridges[seed.key]}
-        for candidate in others:
-            # What the seed leaves unanswered is what a second step should be about.
-            rest = sum(gain for term, gain in candidate.matches.items() if term not in seed.matches) / total
-            for name in self._names[seed.key]:
-                if candidate.has(name) and not seed.has(name):
-                    _raise(candidate, "named", trust / math.sqrt(self._counts[name]), f'named by "{label}"')
+        total, rarest = pool.total_weight, pool.query.rarity(1)
+        bridges = {f" {t} ": pool.query.rarity(self._counts[t]) / rarest for t in self._bridges.get(seed.key, ())}
+        names = [name for name in self._names[seed.key] if not seed.has(name)]
+        for candidate in others if names or bridges else ():
+            for name in filter(candidate.has, names):
+                _raise(candidate, "named", trust / math.sqrt(self._counts[name]), f'named by "{label}"')
             if candidate.thread is None and (shared := [w for term, w in bridges.items() if term in candidate.terms]):
+                # What the seed leaves unanswered is what a second step should be about.
+                rest = sum(gain for term, gain in candidate.matches.items() if term not in seed.matches) / total
                 _raise(candidate, "bridge", trust * max(shared), f'shares a name with "{label}"')
                 _raise(candidate, "completes", trust * max(shared) * rest, "")
-            _raise(candidate, "rest", trust * rest * (seed is self._seeds[0]), "")
 
 
 def _raise(candidate: Candidate, signal: str, value: float, note: str) -> None:

@@ -13,7 +13,6 @@ from ..index.keywords import KeywordIndex
 from ..store.database import AnyRow, batches
 from ..store.store import Store
 from ..store.tables.records import records
-from ..store.tables.vectors import embeddings
 from .query import Query
 from .search import Scope, Search
 
@@ -21,12 +20,9 @@ _POSTINGS = 12_000  # read for one query; the commonest terms are left out first
 _BY_WORDS = 50
 _BY_MEANING = 30
 _WIDEST = 3000  # nearest vectors; a filter that needs more is served by a scan
+_UNKNOWN_WORD = 0.5  # of the weight of the rarest word
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5  # BM25's k1 and b
 
-_NAMES = ("key", "id", "terms", "actor", "thread", "position", "importance", "uses")
-_ROWS = select(*(records.c[name] for name in _NAMES), embeddings.c.chunks, embeddings.c.data).outerjoin(
-    embeddings, embeddings.c.key == records.c.key
-)
 _SPAN = [
     (records.c.namespace == bindparam("namespace"))
     & (records.c.thread == bindparam(f"thread{n}"))
@@ -47,6 +43,7 @@ class Candidate:
     importance: float
     uses: int
     length: int
+    vector: Vector | None
     cosine: float
     matches: dict[str, float]
     """What each of the query's terms adds to its BM25."""
@@ -63,11 +60,17 @@ class Pool:
         self.store, self.connection, self.query, self.index = store, connection, query, index
         self.candidates: dict[int, Candidate] = {}
         self.weights = {term: query.weight(term) for term in query.words if term in query.counts}
+        # Words that no memory holds count too, or one chance word in common would look like a full match.
+        unknown = len(query.words) - len(self.weights)
+        self.total_weight = sum(self.weights.values()) + _UNKNOWN_WORD * unknown * query.rarity(1) or 1
         self.vector: Vector | None = search.vector
         self._search = search
         self._scope = Scope(connection, store.namespace, search, query.words if search.all_words else ())
-        self._rows = _ROWS.where(*self._scope.by_key)
         self._postings: dict[str, list[int]] = {}
+
+    def share(self, terms: Iterable[str]) -> float:
+        """How much of the query these terms are."""
+        return sum(map(self.weights.__getitem__, terms)) / self.total_weight
 
     def gather(self) -> None:
         """Admit the best by keywords and by meaning, or everything when the filters leave little."""
@@ -103,10 +106,8 @@ class Pool:
         return self._scope.first(distinct[order].tolist(), count)
 
     def admit(self, keys: Iterable[int]) -> None:
-        new = [key for key in set(keys) - self.candidates.keys() if self._scope.holds(key)]
-        for batch in batches(new):
-            for row in self.connection.execute(self._rows, {"keys": batch}).all():
-                self.candidates[row[0]] = self._candidate(row)
+        for row in self._scope.rows(set(keys) - self.candidates.keys()):
+            self.candidates[row[0]] = self._candidate(row)
 
     def admit_around(self, seeds: Iterable[Candidate], reach: int) -> None:
         """Admit the neighbours of `seeds` in their threads."""
@@ -134,9 +135,10 @@ class Pool:
 
     def _candidate(self, row: AnyRow) -> Candidate:
         key, id, terms, actor, thread, position, importance, uses, chunks, data = row
-        cosine = 0.0
+        vector, cosine = None, 0.0
         if data is not None and self.vector is not None and len(data) == 4 * chunks * len(self.vector):
-            cosine = max((unpack(data, chunks) @ self.vector).tolist())
+            vectors = unpack(data, chunks)
+            vector, cosine = vectors[0], max((vectors @ self.vector).tolist())
         length = terms.count(" ") - 1
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self.query.mean_length)
         matches = {
@@ -144,4 +146,4 @@ class Pool:
             for term, weight in self.weights.items()
             if (times := terms.count(f" {term} "))
         }
-        return Candidate(key, id, terms, actor, thread, position, importance, uses, length, cosine, matches)
+        return Candidate(key, id, terms, actor, thread, position, importance, uses, length, vector, cosine, matches)

@@ -15,32 +15,30 @@ from ..store.tables.records import records
 from . import signals
 from .hops import Hops
 from .pool import Candidate, Pool
-from .query import Query, read_query, with_inline_filters
+from .query import read_query, with_inline_filters
 from .search import MAX_HITS, Search, filters, holding
 
 WEIGHTS = {
     "meaning": 1.0,
-    "keywords": 0.25,
-    "coverage": 0.1,
-    "phrase": 0.14,
-    "title": 1.5,
-    "actor": 0.45,
-    "time": 0.9,
-    "date": 0.3,
-    "after": 0,
-    "reply": 1.0,
-    "before": 0,
-    "near": 0,
-    "context": 0.6,
-    "thread": 0.7,
-    "brief": -0.3,
+    "keywords": 0.15,
+    "coverage": 0.25,
+    "phrase": 0.1,
+    "title": 1.3,
+    "actor": 0.4,
+    "time": 0.75,
+    "date": 0.25,
+    "bland": -0.4,
+    "opening": 0.2,
+    "reply": 0.8,
+    "context": 0.5,
+    "thread": 0.6,
+    "brief": -0.2,
     "question": -0.1,
-    "named": 0.9,
+    "named": 0.8,
     "bridge": 0.6,
     "completes": 0.9,
-    "rest": 0,
-    "link": 0.3,
-    "importance": 0.1,
+    "link": 0.6,
+    "importance": 0.15,
     "use": 0.02,
 }
 _RELATED_COSINE, _RELATED_COVERAGE = 0.35, 0.3
@@ -71,7 +69,7 @@ def rank(store: Store, search: Search) -> list[Hit]:
         rows = {row.key: row for batch in batches(keys) for row in connection.execute(_FULL_ROWS, {"keys": batch})}
     hits = []
     for key in filter(rows.__contains__, keys):
-        reasons = list(_reasons(pool.candidates[key], pool.query))
+        reasons = list(_reasons(pool.candidates[key], pool))
         hits.append(_hit(store, fields_of(rows[key]), scores[key], reasons))
     return hits
 
@@ -96,7 +94,7 @@ def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
     hops = Hops(pool)
     hops.admit()
     signals.admit_neighbours(pool)
-    for step in (signals.match, signals.titles, signals.own_merits, signals.context):
+    for step in (signals.match, signals.titles, signals.own_merits, signals.context, signals.blandness):
         step(pool)
     hops.score()
     return pool
@@ -105,10 +103,9 @@ def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
 def _is_hit(candidate: Candidate, pool: Pool, search: Search) -> bool:
     found = candidate.signals
     if search.related_only:
-        asked = sum(map(pool.query.weight, pool.query.words)) or 1
-        covered = sum(map(pool.weights.__getitem__, candidate.matches)) / asked
+        covered = pool.share(candidate.matches)
         return candidate.cosine >= _RELATED_COSINE or covered >= _RELATED_COVERAGE or found.get("title", 0) > 0.3
-    indirect = ("title", "time", "after", "before", "named", "bridge", "link")
+    indirect = ("title", "time", "reply", "coverage", "named", "bridge", "link")
     return pool.vector is not None or bool(candidate.matches) or any(map(found.get, indirect))
 
 
@@ -120,8 +117,8 @@ def _hit(store: Store, fields: dict[str, object], score: float, reasons: list[st
     return hit
 
 
-def _reasons(candidate: Candidate, query: Query) -> Iterator[str]:
-    found = candidate.signals
+def _reasons(candidate: Candidate, pool: Pool) -> Iterator[str]:
+    found, query = candidate.signals, pool.query
     notable = [name for name, value in found.items() if WEIGHTS[name] * value >= _NOTABLE]
     if candidate.matches:
         yield f"keywords: {', '.join(query.words[term] for term in candidate.matches)}"
@@ -129,6 +126,6 @@ def _reasons(candidate: Candidate, query: Query) -> Iterator[str]:
         yield f"meaning: {candidate.cosine:.2f}"
     if "time" in notable:
         yield f"time: {', '.join(period.phrase for period in query.periods)}"
-    if candidate.position and {"after", "before", "near", "reply"}.intersection(notable):
+    if candidate.position and ("reply" in notable or found["context"] > pool.share(candidate.matches)):
         yield "beside a match in its thread"
     yield from filter(None, (candidate.notes.get(name) or _PLAIN_REASONS.get(name) for name in notable))

@@ -1,19 +1,23 @@
 """What a recall asks for, and which records may answer it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, exists, select
 
 from ...errors import InputError
 from ..records import MEMORY_KINDS, Kind, Layer, Time, validated
-from ..store.database import batches
+from ..store.database import AnyRow, batches
 from ..store.rows import in_namespace, is_live
 from ..store.tables.records import records, tags
+from ..store.tables.vectors import embeddings
 
 MAX_HITS = 10_000
 _OWN_TAGS = tags.alias("own_tags")
+_SCORED = ("key", "id", "terms", "actor", "thread", "position", "importance", "uses")
 _FEW = 300  # up to this many matching records are all scored, with no index
 
 
@@ -62,13 +66,15 @@ class Scope:
         self._connection = connection
         self._namespace = namespace
         self._search = search
-        narrowing = [*filters(namespace, search), *holding(words)]
-        self.is_filtered = bool(narrowing) or search.keys is not None
-        self.conditions = [records.c.kind.in_(search.kind), is_live(search.as_of), *narrowing, *search.where]
-        among = records.c.key.in_(bindparam("keys", expanding=True))
-        self.by_key = [among, in_namespace(namespace), *self.conditions]
-        """For a query that is given `keys`."""
-        self._allowed = select(records.c.key).where(*self.by_key)
+        shape = search.model_copy(update={"query": "", "k": 0, "keys": None, "vector": None})
+        self._sql = _statements(namespace, shape, tuple(words))
+        self.conditions = self._sql.conditions
+        self.is_filtered = self._sql.is_filtered or search.keys is not None
+
+    def rows(self, keys: Iterable[int]) -> Iterator[AnyRow]:
+        """What scoring needs of those of `keys` that pass the filters."""
+        for batch in batches(filter(self.holds, keys)):
+            yield from self._connection.execute(self._sql.rows, {"keys": batch}).all()
 
     def holds(self, key: int) -> bool:
         return self._search.keys is None or key in self._search.keys
@@ -76,8 +82,8 @@ class Scope:
     def first(self, keys: Sequence[int], count: int) -> list[int]:
         """The first `count` of `keys` that pass the filters."""
         passed: list[int] = []
-        for batch in batches(filter(self.holds, keys), max(count * 2, 500 if self.is_filtered else 0)):
-            allowed = set(self._connection.scalars(self._allowed, {"keys": batch}))
+        for batch in batches(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
+            allowed = set(self._connection.scalars(self._sql.allowed, {"keys": batch}).all())
             passed += [key for key in batch if key in allowed]
             if len(passed) >= count:
                 break
@@ -90,12 +96,36 @@ class Scope:
             return search.keys if len(search.keys) <= _FEW else None
         if not self.is_filtered or search.all_words:
             return None
-        query = select(records.c.key).where(records.c.namespace == self._namespace)
-        if wanted := search.tags[:1] or search.any_tags:
-            tagged = tags.join(records, records.c.key == tags.c.key)
-            query = select(tags.c.key).select_from(tagged).where(_tagged(self._namespace, wanted, tags))
-        found = self._connection.scalars(query.where(*self.conditions).limit(_FEW + 1)).all()
+        found = self._connection.scalars(self._sql.first_few).all()
         return found if len(found) <= _FEW else None
+
+
+@dataclass(frozen=True)
+class _Statements:
+    conditions: list[ColumnElement[bool]]
+    is_filtered: bool
+    allowed: Select[Any]
+    rows: Select[*tuple[Any, ...]]
+    first_few: Select[Any]
+
+
+@lru_cache(maxsize=64)  # building a statement takes longer than running it
+def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Statements:
+    narrowing = [*filters(namespace, search), *holding(words)]
+    conditions = [records.c.kind.in_(search.kind), is_live(search.as_of), *narrowing, *search.where]
+    by_key = [records.c.key.in_(bindparam("keys", expanding=True)), in_namespace(namespace), *conditions]
+    rows = select(*(records.c[name] for name in _SCORED), embeddings.c.chunks, embeddings.c.data)
+    every = select(records.c.key).where(records.c.namespace == namespace)
+    if wanted := search.tags[:1] or search.any_tags:
+        tagged = tags.join(records, records.c.key == tags.c.key)
+        every = select(tags.c.key).select_from(tagged).where(_tagged(namespace, wanted, tags))
+    return _Statements(
+        conditions,
+        bool(narrowing),
+        allowed=select(records.c.key).where(*by_key),
+        rows=rows.outerjoin(embeddings, embeddings.c.key == records.c.key).where(*by_key),
+        first_few=every.where(*conditions).limit(_FEW + 1),
+    )
 
 
 def filters(namespace: str, search: Search) -> Iterator[ColumnElement[bool]]:

@@ -4,12 +4,14 @@ import math
 from functools import lru_cache
 from heapq import nlargest
 
+import numpy as np
+
 from ..language.words import content_terms
 from ..store.rows import DATED, QUESTION
 from .pool import Candidate, Pool
 
 _THREAD_SEEDS = 12
-_ALONE = 0.7  # a memory in no thread is its own context; otherwise every turn of a chat would outrank it
+_CROWD = 30
 _FULL_LENGTH = 45  # terms
 
 
@@ -17,7 +19,7 @@ def match(pool: Pool) -> None:
     """Keywords and meaning, which together are the base that other signals spread."""
     candidates = pool.candidates.values()
     # Against the best match, unless even that holds little of the query.
-    scale = max(0.5 * sum(pool.weights.values()), *(sum(c.matches.values()) for c in candidates), 1e-9)
+    scale = max(0.5 * pool.total_weight, *(sum(c.matches.values()) for c in candidates), 1e-9)
     for candidate in candidates:
         keywords = sum(candidate.matches.values()) / scale
         candidate.signals |= {"keywords": keywords, "meaning": candidate.cosine}
@@ -29,13 +31,11 @@ def best(pool: Pool, count: int) -> list[Candidate]:
 
 
 def own_merits(pool: Pool) -> None:
-    query, weights = pool.query, pool.weights
-    total = sum(weights.values()) or 1
+    query = pool.query
     days = {term for period in query.periods for term in period.terms if term in query.counts}
     after = {term for period in query.periods for term in period.following_terms if term in query.counts}
     for candidate in pool.candidates.values():
         signals = candidate.signals
-        signals["coverage"] = sum(map(weights.__getitem__, candidate.matches)) / total
         if len(candidate.matches) > 1 and query.pairs:
             signals["phrase"] = sum(pair in candidate.terms for pair in query.pairs) / len(query.pairs)
         if candidate.actor and (actor := _actor_terms(candidate.actor)) and actor <= query.words.keys():
@@ -71,22 +71,34 @@ def context(pool: Pool) -> None:
     tops: dict[str | None, float] = {}
     for turn in placed.values():
         tops[turn.thread] = max(tops.get(turn.thread, 0), turn.base - floor)
-    total = sum(pool.weights.values()) or 1
     for candidate in pool.candidates.values():
-        signals, own = candidate.signals, max(candidate.base - floor, 0)
-        if not candidate.position:
-            signals |= {"after": _ALONE * own, "before": _ALONE * own, "near": _ALONE * own, "thread": own}
-            signals["context"] = signals["coverage"]
+        signals, thread, position = candidate.signals, candidate.thread, candidate.position
+        if not position:  # it is its own context; otherwise every turn of a chat would outrank it
+            covered = pool.share(candidate.matches)
+            signals |= {"coverage": covered, "context": covered / 2, "thread": max(candidate.base - floor, 0)}
             continue
-        around = [placed.get((candidate.thread, candidate.position + step)) for step in (-2, -1, 1, 2)]
-        far_before, before, after, far_after = (max(c.base - floor, 0) if c else 0 for c in around)
-        asked = bool(around[1] and around[1].has(QUESTION))
-        signals |= {"after": before, "before": after, "near": max(far_before, far_after), "reply": before * asked}
-        covered = set(candidate.matches).union(*(c.matches for c in around if c))
-        signals["context"] = sum(map(pool.weights.__getitem__, covered)) / total
-        signals["thread"] = tops[candidate.thread]
+        terms = set(candidate.matches)
+        if previous := placed.get((thread, position - 1)):
+            terms.update(previous.matches)
+            signals["reply"] = max(previous.base - floor, 0) * previous.has(QUESTION)
+        signals["coverage"] = pool.share(terms)
+        for step in (-2, 1, 2):
+            if near := placed.get((thread, position + step)):
+                terms.update(near.matches)
+        signals["context"], signals["thread"] = pool.share(terms), tops[thread]
+        signals["opening"] = position**-0.5 - 0.3  # people bring their news first
         signals["brief"] = max(0, math.log(_FULL_LENGTH / max(candidate.length, 1)))
         signals["question"] = candidate.has(QUESTION)
+
+
+def blandness(pool: Pool) -> None:
+    """Small talk is close to all the other turns, and so to any query, and says least."""
+    embedded = [c for c in pool.candidates.values() if c.position and c.vector is not None]
+    if len(embedded) >= _CROWD:
+        vectors = np.array([candidate.vector for candidate in embedded])
+        closeness = vectors @ (centre := vectors.sum(0)) / (np.linalg.norm(centre) or 1)
+        for candidate, value in zip(embedded, (closeness - closeness.mean()).tolist(), strict=True):
+            candidate.signals["bland"] = value
 
 
 @lru_cache(maxsize=1000)

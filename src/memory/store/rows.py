@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, or_
+from sqlalchemy import ColumnElement, and_, bindparam, or_
 
 from ... import clock
 from ...text import digest
@@ -12,11 +12,13 @@ from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms
 from ..records import Record, searchable_text
 from .database import AnyRow
+from .tables.base import Moment
 from .tables.records import records
 
 QUESTION = "?question"  # a term of every text that ends by asking
 DATED = "?dated"  # a term of every text that says when something happened
 
+_NOW = bindparam("now", callable_=clock.now, type_=Moment)  # read when a statement runs, so that it can be kept
 _FIELDS = tuple(Record.model_fields)
 
 
@@ -44,8 +46,8 @@ def to_record(row: AnyRow) -> Record:
 
 def is_live(at: datetime | None = None) -> ColumnElement[bool]:
     """Holds for the records that recall may return: now, or as of a past time."""
-    unexpired = or_(records.c.expires_at.is_(None), records.c.expires_at > clock.now())
-    current = or_(records.c.valid_until.is_(None), records.c.valid_until > (at or clock.now()))
+    unexpired = or_(records.c.expires_at.is_(None), records.c.expires_at > _NOW)
+    current = or_(records.c.valid_until.is_(None), records.c.valid_until > (at or _NOW))
     return and_(records.c.status == "active", unexpired, current)
 
 
