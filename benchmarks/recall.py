@@ -44,12 +44,18 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work, sets = given.work or Path(folder), quality.corpora(given.data)
         if {"quality", "signals"} & set(given.parts):
-            with cached_embeddings(work / "sets.pickle"), Memory(f"{folder}/sets", database_url=given.database_url) as memory:
+            with (
+                cached_embeddings(work / "sets.pickle"),
+                Memory(f"{folder}/sets", database_url=given.database_url) as memory,
+            ):
                 quality.load(memory, [corpus for group in sets.values() for corpus in group])
                 if "quality" in given.parts:
                     rows = [[name, quality.plain(group), quality.ours(memory, group)] for name, group in sets.items()]
                     rows.append(["ToolE nDCG@5", *quality.tool_choice(given.data, memory)])
-                    print_table(["Measure", "Plain vectors", "Ours", "Target"], [[*r, t] for r, t in zip(rows, TARGETS, strict=True)])
+                    print_table(
+                        ["Measure", "Plain vectors", "Ours", "Target"],
+                        [[*r, t] for r, t in zip(rows, TARGETS, strict=True)],
+                    )
                     if not given.database_url:
                         plot(rows)
                 if "signals" in given.parts:

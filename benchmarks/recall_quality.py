@@ -34,9 +34,15 @@ def locomo(data: Path) -> Iterator[Corpus]:
 
 def corpora(data: Path) -> dict[str, list[Corpus]]:
     def passages(name: str) -> list[Corpus]:
-        return [Corpus(name, *(list(read_jsonl(data / name / f"{part}.jsonl")) for part in ("passages", "questions")), 5)]
+        return [
+            Corpus(name, *(list(read_jsonl(data / name / f"{part}.jsonl")) for part in ("passages", "questions")), 5)
+        ]
 
-    return {"LoCoMo recall@10": list(locomo(data)), "2Wiki recall@5": passages("2wiki"), "MuSiQue recall@5": passages("musique")}
+    return {
+        "LoCoMo recall@10": list(locomo(data)),
+        "2Wiki recall@5": passages("2wiki"),
+        "MuSiQue recall@5": passages("musique"),
+    }
 
 
 def load(memory: Memory, sets: Sequence[Corpus]) -> None:
@@ -58,13 +64,17 @@ def ours(memory: Memory, sets: Sequence[Corpus]) -> float:
 
 def plain(sets: Sequence[Corpus]) -> float:
     stores = {
-        c.namespace: plain_store(c.namespace, {i["id"]: f"{i.get('title') or i['actor']}: {i['text']}" for i in c.items})
+        c.namespace: plain_store(
+            c.namespace, {i["id"]: f"{i.get('title') or i['actor']}: {i['text']}" for i in c.items}
+        )
         for c in sets
     }
     return share_found(sets, lambda c, query: [found.id for found in stores[c.namespace].similarity_search(query, c.k)])
 
 
-def plain_store(name: str, texts: dict[str, str], folder: Path | None = None, metadatas: list[Row] | None = None) -> Any:
+def plain_store(
+    name: str, texts: dict[str, str], folder: Path | None = None, metadatas: list[Row] | None = None
+) -> Any:
     from chromadb.config import Settings
     from langchain_chroma import Chroma
 
@@ -82,14 +92,19 @@ def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterat
     whole = [ours(memory, corpus) for corpus in sets.values()]
     for signal in [name for name in WEIGHTS if name not in ("link", "importance", "use")]:  # no set has these
         with patch.dict(WEIGHTS, {signal: 0}):
-            yield [signal, *(f"{full - ours(memory, corpus):+.3f}" for full, corpus in zip(whole, sets.values(), strict=True))]
+            yield [
+                signal,
+                *(f"{full - ours(memory, corpus):+.3f}" for full, corpus in zip(whole, sets.values(), strict=True)),
+            ]
 
 
 def tool_choice(data: Path, memory: Memory, queries: int | None = None) -> tuple[float, float]:
     """nDCG@5 of plain vectors over the descriptions, and ours after the recorded uses."""
     tools = {row["name"]: row["description"] for row in read_jsonl(data / "toole/tools.jsonl")}
     asked = list(read_jsonl(data / "toole/queries.jsonl"))[:queries]
-    toolbox = Toolbox([AgentTool(name, lambda: None, text) for name, text in tools.items()], memory.in_namespace("toole"))
+    toolbox = Toolbox(
+        [AgentTool(name, lambda: None, text) for name, text in tools.items()], memory.in_namespace("toole")
+    )
     for use in read_jsonl(data / "toole/uses.jsonl"):
         toolbox.record_use(use["query"], use["tool"])
     store = plain_store("toole", {name: f"{name}: {text}" for name, text in tools.items()})

@@ -183,7 +183,7 @@ def test_values_inside_texts_and_composed_arguments(memory, server):
 
 
 def test_a_constant_that_was_worked_out_is_not_replayed(agent):
-    agent.teach("Which ward is Ada Byron in?", [("get_ward", {"patient_id": "P-1"}), ADA][:1], "Maple")
+    agent.teach("Which ward is Ada Byron in?", [("get_ward", {"patient_id": "P-1"})], "Maple")
     assert not agent.run("Which ward is Ada Byron in?").replayed
 
 

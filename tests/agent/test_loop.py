@@ -56,7 +56,7 @@ def test_what_the_user_tells_is_kept_and_what_was_recalled_is_not(agent, memory,
 
 
 def test_a_dropped_task_stays_in_the_list(agent, server):
-    plans = iter([["Buy paint", "Tape edges", "Paint wall"], ["Paint wall"], ["2. paint the Wall.", "Buy paint"][1:]])
+    plans = iter([["Buy paint", "Tape edges", "Paint wall"], ["Paint wall"], ["Buy paint"]])
     server.script(lambda request: {"tasks": next(plans)} if request.wants("tasks") else "Done.")
     tasks = agent.run("Decorate").tasks
     assert {task.text: task.status for task in tasks} == {

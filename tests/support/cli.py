@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("pengenuity"))
@@ -22,3 +23,11 @@ class Cli:
 
     def json(self, *args, **options):
         return json.loads(self(*args, "--json", **options).stdout)
+
+
+def wait_for(condition, seconds=90):
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.05)
+    return value

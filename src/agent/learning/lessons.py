@@ -34,7 +34,9 @@ class Lessons:
         self._store = store
 
     def before(self, task: str, k: int) -> list[Hit]:
-        hits = rank(self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, related_only=True))
+        hits = rank(
+            self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, related_only=True)
+        )
         return [hit for hit in hits if _number(hit, "confidence", 0.5) >= _DOUBTED][:k]
 
     def learn(self, experience: Experience, traced: Procedure | None) -> list[Note]:

@@ -1,0 +1,115 @@
+"""Batches against a scripted model that takes 200 ms a call. No goal can be replayed, so each makes four calls.
+
+python -m benchmarks.batches [jobs size faults]
+
+`faults` needs the test services: eval "$(scripts/services.sh start)"
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tests.support.chat_server import ChatServer
+from tests.support.cli import wait_for
+from tests.support.scripts import doubler
+from tests.support.services import new_database
+
+from .common import COMMAND, print_table, read_jsonl
+
+TOOLS = """
+def double(number: int):
+    with open("calls.log", "a") as log:
+        print(number, file=log)
+    return 2 * number
+"""
+SERVICES = Path(__file__).parent.parent / "scripts/services.sh"
+Rows = Iterator[list[Any]]
+
+
+def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subprocess.Popen[bytes]:
+    (folder / "tools.py").write_text(TOOLS)
+    (folder / "goals.txt").write_text("".join(f"Double {n}\n" for n in range(goals)))
+    command = [COMMAND, "batch", "goals.txt", "-o", "out.jsonl", "--tools", "tools.py", "--jobs", str(jobs)]
+    return subprocess.Popen(
+        command, cwd=folder, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+
+
+def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
+    """Seconds and peak megabytes of the whole command."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env).pid, 0)
+        seconds = time.perf_counter() - started
+        answers = [row["answer"] for row in read_jsonl(Path(folder, "out.jsonl"))]
+        assert status == 0 and answers == [str(2 * n) for n in range(goals)]
+    return seconds, used.ru_maxrss / 1000
+
+
+def jobs(server: ChatServer) -> Rows:
+    (one, _), (many, _) = measure(server, 200, 1), measure(server, 200, 16)
+    yield ["200 goals, `--jobs 1` against `--jobs 16`", f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 10"]
+
+
+def size(server: ChatServer) -> Rows:
+    (few, small), (many, large) = measure(server, 200, 16), measure(server, 2000, 16)
+    yield ["Time of 2,000 goals against 200", f"{many:.0f} s / {few:.1f} s = {many / few:.1f}", "at most 12"]
+    yield ["Peak memory of the same", f"{large:.0f} MB / {small:.0f} MB = {large / small:.2f}", "at most 1.5"]
+
+
+def faults(server: ChatServer) -> Rows:
+    import psycopg
+
+    env, goals = server.env | {"AGENT_DATABASE_URL": new_database()}, 300
+    with tempfile.TemporaryDirectory() as name:
+        folder, log = Path(name), Path(name, "calls.log")
+        log.touch()
+        workers = [
+            subprocess.Popen([COMMAND, "worker"], cwd=folder, env=os.environ | env, stderr=subprocess.PIPE)
+            for _ in range(3)
+        ]
+        try:
+            for worker in workers:
+                worker.stderr.readline()
+            started, batch = time.perf_counter(), start(folder, goals, 4, env)
+            wait_for(lambda: len(log.read_text().split()) > goals // 4)
+            workers[0].kill()
+            wait_for(lambda: len(log.read_text().split()) > goals // 2)
+            with psycopg.connect(env["AGENT_DATABASE_URL"]) as connection:
+                [connections] = connection.execute(
+                    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+                ).fetchone()
+            subprocess.run(
+                [SERVICES, "restart-postgres"], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            batch.wait(600)
+            seconds = time.perf_counter() - started
+        finally:
+            for worker in workers:
+                worker.kill()
+        rows, calls = list(read_jsonl(folder / "out.jsonl")), Counter(log.read_text().split())
+    in_order = [row["goal"] for row in rows] == [f"Double {n}" for n in range(goals)]
+    completed, doubled = sum(row["status"] == "completed" for row in rows), sum(n > 1 for n in calls.values())
+    found = f"{len(rows)} lines{' in order' * in_order}, {completed} completed, {doubled} calls doubled"
+    yield ["300 goals on three workers, one killed, PostgreSQL restarted", found, "300, none lost or doubled"]
+    yield ["Its time, and connections in use by three processes", f"{seconds:.0f} s, {connections}", ""]
+
+
+def main() -> None:
+    parts = {"jobs": jobs, "size": size, "faults": faults}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    with ChatServer(doubler, delay=0.2, record=False) as server:
+        print_table(
+            ["Measure", "Result", "Target"], (row for part in parser.parse_args().parts for row in parts[part](server))
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+import json
+from contextlib import suppress
+
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
+
+from pengenuity.models.questions import ChoiceQuestion, MalformedError
+from pengenuity.models.replies import find_json, without_reasoning
+from pengenuity.models.request import Action
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+OBJECTS = st.dictionaries(st.text(), JSON, min_size=1, max_size=3)
+WRAPPINGS = st.sampled_from(["{}", "```json\n{}\n```", "Here it is: {} Done.", '<think>{{"no": 1}}</think>{}'])
+PIECES = st.sampled_from(
+    [
+        '{"tool":',
+        '"add"',
+        '"args":',
+        '"answer":',
+        "{",
+        "}",
+        "[",
+        "]",
+        ",",
+        "null",
+        "'",
+        '"',
+        "```",
+        "<think>",
+        "Action: ",
+    ]
+)
+
+
+@given(OBJECTS, WRAPPINGS)
+def test_an_object_is_found_whatever_wraps_it(value, wrapping):
+    assert find_json(without_reasoning(wrapping.format(json.dumps(value)))) == [value]
+
+
+@given(OBJECTS, st.data())
+def test_an_object_that_was_cut_off_is_never_completed(value, data):
+    text = json.dumps(value)
+    assert find_json(text[: data.draw(st.integers(0, len(text) - 1))]) == []
+
+
+@given(st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join))
+def test_any_reply_is_a_known_call_an_answer_or_malformed(text):
+    question = ChoiceQuestion([], [Action("add", "", {})], {"type": "string"}, (), think=False, brief=False)
+    with suppress(MalformedError):
+        choice = question.read(AIMessage(text))
+        assert choice.name == "add" or (choice.name is None and choice.text)

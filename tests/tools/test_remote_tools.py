@@ -1,0 +1,132 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pengenuity import InputError, Toolbox, open_tools
+from tests.support.cli import wait_for
+from tests.support.http import Server
+
+MCP_SERVER = """
+import os, sys
+from mcp.server import MCPServer
+from mcp.types import ToolAnnotations
+server = MCPServer("test", log_level="ERROR")
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def add(a: int, config: int) -> int:
+    return a + config
+
+@server.tool()
+def die() -> str:
+    os._exit(1)
+
+server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
+"""
+SPEC = """
+openapi: 3.0
+info: {title: Pet Shop, version: 2023-01-01}
+paths:
+  /pets/{id}:
+    get:
+      parameters:
+        - {name: since, in: query, schema: {type: string, default: 2023-01-01}}
+        - {name: fast, in: query, type: bool, required: "false"}
+        - $ref: "#/components/parameters/Missing"
+    delete: {operationId: "remove a pet!"}
+  pets:
+    post:
+      operationId: add
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+    put: not an operation
+components:
+  securitySchemes: {key: {type: apiKey, in: header, name: X-Key}}
+  schemas:
+    Pet:
+      required: [name]
+      properties:
+        name: {type: string, required: true, enum: [no, Rex]}
+        parent: {$ref: "#/components/schemas/Pet"}
+        owner: {$ref: "other.yaml#/Owner"}
+"""
+
+
+def write_config(**servers):
+    Path("server.py").write_text(MCP_SERVER)
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
+
+
+def test_an_mcp_server_over_stdio_that_dies_is_an_observation(memory, caplog):
+    write_config(good={"command": sys.executable, "args": ["server.py"]}, absent={"command": "no-such-program"})
+    with open_tools(memory, mcp="mcp.json") as tools:
+        add, die = Toolbox(tools, memory)._tools.values()
+        assert (add.asks_first, die.asks_first, add.call({"a": 2, "config": 5}).value) == (False, True, 7)
+        assert (die.call({}).unknown, add.call({"a": 1, "config": 1}).ok) == (True, False)
+    assert "'absent' did not start" in caplog.text
+
+
+def test_an_mcp_server_over_http(memory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    write_config(remote={"url": f"http://127.0.0.1:{port}/mcp"})
+    server = subprocess.Popen([sys.executable, "server.py", str(port)])
+    try:
+        wait_for(is_listening)
+        with open_tools(memory, mcp="mcp.json") as tools:
+            assert tools[0].invoke({"a": 2, "config": 5}) == 7
+    finally:
+        server.kill()
+
+
+def test_an_untidy_spec_behind_a_plugin_manifest(memory, monkeypatch, caplog):
+    monkeypatch.setenv("OPENAPI_PETS_TOKEN", "pet-shop-secret")
+    documents = {"/ai-plugin.json": {"name_for_model": "pets", "api": {"url": "/spec.yaml"}}, "/spec.yaml": SPEC}
+    with (
+        Server(lambda asked: documents.get(asked.path, {"ok": True})) as api,
+        open_tools(memory, openapi=f"{api.url}/ai-plugin.json") as opened,
+    ):
+        tools = Toolbox(opened, memory)._tools
+        assert [asked.path for asked in api.asked] == list(documents)
+        assert {name: tool.asks_first for name, tool in tools.items()} == {
+            "get_pets_id": False,
+            "remove_a_pet": True,
+            "add": True,
+        }
+        assert tools["get_pets_id"].call({"id": "a b", "fast": True}).value == {"ok": True}
+        assert tools["add"].call({"name": "no", "parent": {"name": "Rex"}}).ok
+    got, posted = api.asked[2:]
+    assert (got.path, got.query, got.headers["x-key"]) == ("/pets/a%20b", {"fast": "true"}, "pet-shop-secret")
+    assert (posted.method, posted.json) == ("POST", {"name": "no", "parent": {"name": "Rex"}})
+    assert "Left out PUT /pets" in caplog.text
+
+
+def test_a_spec_with_no_server_lists_its_tools_and_says_what_a_call_needs(memory):
+    Path("spec.yaml").write_text(SPEC)
+    with open_tools(memory, openapi="spec.yaml") as tools:
+        assert "OPENAPI_PET_SHOP_URL" in Toolbox(tools, memory)._get("get_pets_id").call({"id": "1"}).text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("[" * 100_000, "nested"), ("a: [", "neither JSON nor YAML"), ("a: 1", "no `paths`")],
+    ids=range(3),
+)
+def test_what_is_no_spec_is_refused(memory, text, message):
+    Path("spec.yaml").write_text(text)
+    with pytest.raises(InputError, match=message), open_tools(memory, openapi="spec.yaml"):
+        pass
+
+
+def test_a_missing_extra_names_its_install_command(memory, monkeypatch):
+    monkeypatch.delitem(sys.modules, "pengenuity.tools.mcp", raising=False)
+    monkeypatch.setitem(sys.modules, "fastmcp", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[mcp\]"'), open_tools(memory, mcp="mcp.json"):
+        pass
