@@ -124,7 +124,8 @@ def run_case(shop: Shop, case: str) -> Iterator[Row]:
         rows = [
             row for row in (*shop.goals(3, day=3)[6:], *reworded_goals(shop)) if row["family"] not in TAUGHT_FAMILIES
         ]
-        yield from after_teaching(shop, TAUGHT_FAMILIES, rows)
+        # Only wrong replays count here, so a goal that is not replayed is stopped after one model call.
+        yield from after_teaching(shop, TAUGHT_FAMILIES, rows, max_tokens=1)
     else:
         with tempfile.TemporaryDirectory() as folder, shop.agent(folder, use_memory=case == "unaided") as agent:
             for row in shop.goals(8)[0 if case == "unaided" else -LAST :]:

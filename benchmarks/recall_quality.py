@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from pathlib import Path
 from statistics import mean
 from typing import Any
-from unittest.mock import patch
 
 from pengenuity import AgentTool, Memory, Toolbox
-from pengenuity.memory.recall.ranking import WEIGHTS
+from pengenuity.memory.recall.ranking import WEIGHTS, scored_pool
+from pengenuity.memory.recall.search import Search
 
 from .common import read_jsonl
 from .embedding_cache import SameEmbeddings
@@ -89,13 +90,21 @@ def plain_store(
 
 def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterator[list[Any]]:
     """What each measure loses when one signal's weight is 0."""
-    whole = [ours(memory, corpus) for corpus in sets.values()]
+    pools = {name: [(c, row, _signals(memory, c, row["question"])) for c in group for row in c.questions] for name, group in sets.items()}
+
+    def found(left_out: str | None, corpus: Corpus, row: Row, pool: dict[str, dict[str, float]]) -> float:
+        scores = {id: sum(WEIGHTS[s] * value for s, value in signals.items() if s != left_out) for id, signals in pool.items()}
+        return len(set(nlargest(corpus.k, scores, key=scores.__getitem__)) & set(row["evidence"])) / len(set(row["evidence"]))
+
     for signal in [name for name in WEIGHTS if name not in ("link", "importance", "use")]:  # no set has these
-        with patch.dict(WEIGHTS, {signal: 0}):
-            yield [
-                signal,
-                *(f"{full - ours(memory, corpus):+.3f}" for full, corpus in zip(whole, sets.values(), strict=True)),
-            ]
+        yield [signal, *(f"{mean(found(None, *case) - found(signal, *case) for case in cases):+.3f}" for cases in pools.values())]
+
+
+def _signals(memory: Memory, corpus: Corpus, question: str) -> dict[str, dict[str, float]]:
+    store = memory.in_namespace(corpus.namespace)._store
+    with store.database.read() as connection:
+        pool = scored_pool(store, connection, Search.of(question, k=corpus.k, vector=store.embeddings.embed_query(question)))
+    return {candidate.id: candidate.signals for candidate in pool.candidates.values()}
 
 
 def tool_choice(data: Path, memory: Memory, queries: int | None = None) -> tuple[float, float]:

@@ -1,9 +1,12 @@
 """A task so far, as messages. They only ever grow at the end, so a server can reuse its cache."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from ..memory.language.words import content_terms
 from ..models.usage import CHARS_PER_TOKEN
 from ..models.wording import compact
 from ..tools.excerpts import cut
@@ -13,7 +16,7 @@ from .session import Session
 
 READ_RESULT = "read_result"
 _LONGEST_RESULT = 8000
-_LONGEST_SMALL_RESULT = 2600
+_LONGEST_SMALL_RESULT = 1000
 _SUMMARY_CHARS = 2000
 
 
@@ -72,8 +75,21 @@ def _briefing(session: Session, task: ev.Task) -> str:
 
 
 def _shown(session: Session, step: Step) -> str:
-    hint = f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest."
-    return cut(step.text, result_limit(session), hint) or "(empty)"
+    limit = result_limit(session)
+    if session.is_small and (len(step.text) > limit or "\n\n" in step.text):
+        return _for_small_model(step.text, session.run.goal, limit)
+    return cut(step.text, limit, f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest.") or "(empty)"
+
+
+def _for_small_model(text: str, goal: str, limit: int) -> str:
+    """It cannot page, so it gets the paragraphs that share most with the goal. It attends to the last, so the best is."""
+    asked = set(content_terms(goal))
+    pieces = [piece for part in text.split("\n\n") for piece in textwrap.wrap(part, limit, replace_whitespace=False)]
+    # A search has put its best first already, and a word or two in common should not undo that.
+    merit = {piece: len(asked.intersection(content_terms(piece))) - min(place, 2) for place, piece in enumerate(pieces)}
+    ranked = sorted(merit, key=lambda piece: -merit[piece])
+    kept = [piece for piece, size in zip(ranked, accumulate(map(len, ranked)), strict=True) if size <= limit]
+    return "\n\n".join(["[cut to what fits best]"] * (len(kept) < len(ranked)) + kept[::-1])
 
 
 def _exchange(number: int, tool: str, args: ev.Arguments, result: str, thought: str = "") -> list[BaseMessage]:

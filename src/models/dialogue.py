@@ -64,7 +64,8 @@ class Dialogue:
     def choose(self, question: ChoiceQuestion, options: Options) -> Choice:
         deadline, protocols = _deadline(options), self._for_choices.protocols
         choice, protocol = self._converse(question, protocols, options, deadline)
-        if protocol == "tools" and choice.name is None and question.actions and self._doubts_tools():
+        is_unfounded = choice.name is None and not any(message.type == "tool" for message in question.messages)
+        if protocol == "tools" and is_unfounded and question.actions and self._doubts_tools():
             # A server that drops `tools` looks just like a model that needs none. Only asking another way tells.
             with suppress(ReplyError):  # the first answer stands
                 second, other = self._converse(question, protocols[1:], options, deadline, attempts=1)

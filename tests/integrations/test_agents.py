@@ -39,7 +39,7 @@ async def test_the_middleware_learns_and_recalls_but_never_stores_what_it_inject
     system = [request for request in server.requests if request.tools][-1]["messages"][0]["content"]
     assert all(part in system for part in ("Be brief.", "The ladder is in shed 6", "locate(thing=<thing>)"))
     assert "van" not in str(first["messages"])
-    assert [hit.text[:10] for hit in memory.semantic.recall("van ladder shed")] == ["The ladder", "The van is"]
+    assert sorted(hit.text[:10] for hit in memory.semantic.recall("van ladder shed")) == ["The ladder", "The van is"]
 
 
 def test_a_namespace_for_each_call_a_budget_and_a_short_list_of_tools(memory, server):

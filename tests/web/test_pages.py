@@ -39,7 +39,7 @@ def test_from_a_goal_to_its_fact_and_a_cleanup(page, served):
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
     click(page, "book(", "link")
     expect(page.locator(".answer")).to_contain_text("gave")
-    page.locator("dd").get_by_role("link", name="Book a room").click()
+    page.locator("dd").get_by_role("link", name="Book a room", exact=True).click()
     click(page, "Good answer")
 
     click(page, "Learning", "link")

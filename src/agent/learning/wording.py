@@ -51,7 +51,8 @@ class Wording(BaseModel):
     def is_usable(self) -> bool:
         """It must say something, and part its slots clearly."""
         has_all_slots = {part for part in self.parts if isinstance(part, int)} == set(range(len(self.example)))
-        return has_all_slots and bool(content_words(self.text)) and len(self.text) <= _LONGEST_GOAL
+        says_something = bool(content_words(self.text)) or len(words(self.text)) > 1
+        return has_all_slots and says_something and len(self.text) <= _LONGEST_GOAL
 
     def is_like(self, other: "Wording") -> bool:
         return _pattern(tuple(self.parts)).pattern.casefold() == _pattern(tuple(other.parts)).pattern.casefold()

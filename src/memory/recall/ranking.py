@@ -103,7 +103,7 @@ def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
 def _is_hit(candidate: Candidate, pool: Pool, search: Search) -> bool:
     found = candidate.signals
     if search.related_only:
-        covered = pool.share(candidate.matches)
+        covered = max(pool.share(candidate.matches), len(candidate.matches) / (len(pool.query.words) + 1))
         return candidate.cosine >= _RELATED_COSINE or covered >= _RELATED_COVERAGE or found.get("title", 0) > 0.3
     indirect = ("title", "time", "reply", "coverage", "named", "bridge", "link")
     return pool.vector is not None or bool(candidate.matches) or any(map(found.get, indirect))

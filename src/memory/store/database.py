@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
@@ -97,7 +98,7 @@ class Database:
     def take_turn(self, connection: Connection, subject: str) -> None:
         """Wait until no other transaction is changing `subject`. SQLite has only one writer anyway."""
         if not self.is_sqlite:
-            connection.execute(select(func.pg_advisory_xact_lock(int(digest(subject, length=15), 16))))
+            connection.execute(select(func.pg_advisory_xact_lock(_lock_number(subject))))
 
     @contextmanager
     def exclusive(self, job: str) -> Iterator[None]:
@@ -106,9 +107,15 @@ class Database:
             with self._explained(), FileLock(self.directory / f"{job}.lock"):
                 yield
         else:
-            with self.write() as connection:
-                self.take_turn(connection, f"job {job}")
-                yield
+            # Polled, and outside a transaction: either kind of waiting would block others' CREATE INDEX CONCURRENTLY.
+            with self.read() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                while not connection.scalar(select(func.pg_try_advisory_lock(_lock_number(f"job {job}")))):
+                    time.sleep(0.02)
+                try:
+                    yield
+                finally:
+                    connection.execute(select(func.pg_advisory_unlock(_lock_number(f"job {job}"))))
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -159,6 +166,10 @@ class Database:
             place = self.engine.url.database if self.is_sqlite else self.engine.url
             kind = OutageError if not self.is_sqlite and isinstance(error, OperationalError) else StorageError
             raise kind(f"Cannot use the database {place}: {cause}. {advice}".rstrip()) from error
+
+
+def _lock_number(subject: str) -> int:
+    return int(digest(subject, length=15), 16)
 
 
 def _sqlite_engine(directory: Path) -> Engine:
