@@ -90,20 +90,32 @@ def plain_store(
 
 def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterator[list[Any]]:
     """What each measure loses when one signal's weight is 0."""
-    pools = {name: [(c, row, _signals(memory, c, row["question"])) for c in group for row in c.questions] for name, group in sets.items()}
+    pools = {
+        name: [(c, row, _signals(memory, c, row["question"])) for c in group for row in c.questions]
+        for name, group in sets.items()
+    }
 
     def found(left_out: str | None, corpus: Corpus, row: Row, pool: dict[str, dict[str, float]]) -> float:
-        scores = {id: sum(WEIGHTS[s] * value for s, value in signals.items() if s != left_out) for id, signals in pool.items()}
-        return len(set(nlargest(corpus.k, scores, key=scores.__getitem__)) & set(row["evidence"])) / len(set(row["evidence"]))
+        scores = {
+            id: sum(WEIGHTS[s] * value for s, value in signals.items() if s != left_out) for id, signals in pool.items()
+        }
+        return len(set(nlargest(corpus.k, scores, key=scores.__getitem__)) & set(row["evidence"])) / len(
+            set(row["evidence"])
+        )
 
     for signal in [name for name in WEIGHTS if name not in ("link", "importance", "use")]:  # no set has these
-        yield [signal, *(f"{mean(found(None, *case) - found(signal, *case) for case in cases):+.3f}" for cases in pools.values())]
+        yield [
+            signal,
+            *(f"{mean(found(None, *case) - found(signal, *case) for case in cases):+.3f}" for cases in pools.values()),
+        ]
 
 
 def _signals(memory: Memory, corpus: Corpus, question: str) -> dict[str, dict[str, float]]:
     store = memory.in_namespace(corpus.namespace)._store
     with store.database.read() as connection:
-        pool = scored_pool(store, connection, Search.of(question, k=corpus.k, vector=store.embeddings.embed_query(question)))
+        pool = scored_pool(
+            store, connection, Search.of(question, k=corpus.k, vector=store.embeddings.embed_query(question))
+        )
     return {candidate.id: candidate.signals for candidate in pool.candidates.values()}
 
 

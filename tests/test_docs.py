@@ -35,7 +35,10 @@ def anchors(page):
 
 
 def plain_reply(request):
-    return next(({key: []} for key in ("tasks", "facts") if request.wants(key)), "The answer is 42.")
+    return next(
+        ({key: []} for key in ("tasks", "facts") if request.wants(key)),
+        {} if request.wants("day") else "The answer is 42.",
+    )
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)

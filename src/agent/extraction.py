@@ -1,5 +1,6 @@
 """Facts and entities from episodes, in one model call for each task. What its source does not say is dropped."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,12 @@ from .episodes import CALL, source_text
 from .lease import is_held
 from .prompts import prompt
 
+_JSON_AS_PROSE: list[tuple[str, Any]] = [
+    (r'^[\w-]+\(\{"(?:query|q)":.*?\) gave: ', ""),
+    (r'^[\w-]+\(\{(".*?)\}\) gave:(?= [\[{])', r"Where \1:"),
+    (r'"([\w-]+)": ?', lambda match: f"the {match[1].replace('_', ' ')} is "),
+    (r'[{}"]', ""),
+]
 _MOST_FACTS, _MOST_SMALL_FACTS = 10, 2
 _SMALL_SOURCE_CHARS = 700
 _LONGEST_FACT = 1000
@@ -102,7 +109,7 @@ class Extractor:
         room = _SMALL_SOURCE_CHARS if is_small else int(self._gateway.context_tokens * CHARS_PER_TOKEN / 2)
         texts = [source_text(e) if e.type == CALL else f"The user said: {source_text(e)}" for e in episodes]
         share = max(room // len(texts), 200)
-        text = "\n".join(t[:share] if is_small else cut(t, share) for t in texts)
+        text = "\n".join(_as_prose(t)[:share] if is_small else cut(t, share) for t in texts)
         system = prompt("extract", most=_MOST_SMALL_FACTS if is_small else _MOST_FACTS)
         messages = [SystemMessage(system), HumanMessage(text)]
         if is_small:
@@ -129,6 +136,13 @@ def _keep(transaction: Transaction, item: Prepared) -> Record:
     return fact
 
 
+def _as_prose(text: str) -> str:
+    """Shown JSON, the small model copies pieces of it instead of writing sentences."""
+    for pattern, plain in _JSON_AS_PROSE:
+        text = re.sub(pattern, plain, text)
+    return text
+
+
 def _grounded(fact: Fact, episodes: Sequence[Record]) -> Record | None:
     text = storable(redact(" ".join(fact.text.split())))
     said = set(content_terms(text))
@@ -137,7 +151,8 @@ def _grounded(fact: Fact, episodes: Sequence[Record]) -> Record | None:
         source = "\n".join(map(source_text, sources))
         return len(said & set(content_terms(source))) / len(said) if is_supported(text, source) else 0
 
-    if not said or len(text) > _LONGEST_FACT or share(episodes) <= 0.5:
+    is_sentence = len(said) > 1 and all(text.count(opening) == text.count(closing) for opening, closing in ("()", "{}"))
+    if not is_sentence or len(text) > _LONGEST_FACT or share(episodes) <= 0.5:
         return None
     best = max(episodes, key=lambda episode: share([episode]))
     backing = [best] if share([best]) > 0.5 else [e for e in episodes if said & set(content_terms(source_text(e)))]

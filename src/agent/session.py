@@ -14,6 +14,7 @@ from ..settings import Settings
 from ..tools.tool import Tool
 from . import events as ev
 from .journal import RunSummary
+from .learning.experience import Note
 from .lease import Lease
 from .prompts import prompt
 from .run import Run
@@ -44,6 +45,7 @@ class Session:
     approve: Approve | None = None
     config: RunnableConfig = field(default_factory=RunnableConfig)
     has_matched: bool = False
+    _advice: dict[str, list[Note]] = field(default_factory=dict)
 
     @property
     def run(self) -> Run:
@@ -76,6 +78,12 @@ class Session:
         )
         return [earlier for earlier in reversed(found) if earlier.answer]
 
+    def advice(self, task: str) -> list[Note]:
+        """Procedures and lessons. Planning and a goal's one task ask for the same."""
+        if task not in self._advice and self.run.options.use_memory:
+            self._advice[task] = self.runner.learner.advice(task, self.tools, most=1 if self.is_small else 3)
+        return self._advice.get(task, [])
+
     def prompt(self, file: str, **values: object) -> str:
         return prompt(file, name=self.settings.agent.name, role=self.settings.agent.role, **values)
 
@@ -87,6 +95,10 @@ class Session:
         spent = self.lease.usage.total_tokens - self.run.budget_start.usage.total_tokens
         if spent >= self.run.options.max_tokens:
             raise PauseError("stopped", f"The budget of {self.run.options.max_tokens:,} tokens ran out (--max-tokens).")
+        if not self.runner.gateway.is_loaded:  # a first download is not the run's time
+            self.lease.pause_clock()
+            self.runner.gateway.load()
+            self.lease.start_clock()
         return {"on_usage": self._count, "config": self.config, "timeout": self.seconds_left()}
 
     def seconds_left(self) -> float:

@@ -78,18 +78,22 @@ def _shown(session: Session, step: Step) -> str:
     limit = result_limit(session)
     if session.is_small and (len(step.text) > limit or "\n\n" in step.text):
         return _for_small_model(step.text, session.run.goal, limit)
-    return cut(step.text, limit, f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest.") or "(empty)"
+    return (
+        cut(step.text, limit, f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest.")
+        or "(empty)"
+    )
 
 
 def _for_small_model(text: str, goal: str, limit: int) -> str:
-    """It cannot page, so it gets the paragraphs that share most with the goal. It attends to the last, so the best is."""
+    """It cannot page, and takes its answer from any paragraph in sight. So it gets only those that fit best."""
     asked = set(content_terms(goal))
     pieces = [piece for part in text.split("\n\n") for piece in textwrap.wrap(part, limit, replace_whitespace=False)]
     # A search has put its best first already, and a word or two in common should not undo that.
     merit = {piece: len(asked.intersection(content_terms(piece))) - min(place, 2) for place, piece in enumerate(pieces)}
-    ranked = sorted(merit, key=lambda piece: -merit[piece])
-    kept = [piece for piece, size in zip(ranked, accumulate(map(len, ranked)), strict=True) if size <= limit]
-    return "\n\n".join(["[cut to what fits best]"] * (len(kept) < len(ranked)) + kept[::-1])
+    top = max(merit.values(), default=0)
+    best = [piece for piece in merit if merit[piece] == top]
+    kept = [piece for piece, size in zip(best, accumulate(map(len, best)), strict=True) if size <= limit]
+    return "\n\n".join(["[cut to what fits best]", *kept])
 
 
 def _exchange(number: int, tool: str, args: ev.Arguments, result: str, thought: str = "") -> list[BaseMessage]:

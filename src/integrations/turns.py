@@ -50,6 +50,7 @@ def learn_turn(store: Store, messages: Sequence[BaseMessage], toolbox: Toolbox, 
             toolbox.record_use(goal, name)
     if gateway:
         _extract(Extractor(store, gateway), id)
+    store.vectors.flush_own_writes()
 
 
 def _extract(extractor: Extractor, group: str) -> None:

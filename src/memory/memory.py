@@ -151,10 +151,11 @@ class Memory:
         return recall(self._store, search)
 
     def get(self, id: str) -> Record | None:
-        """The memory with this id, or `None` if there is none or it was forgotten."""
+        """The memory with this id, or `None` if there is none, or it was forgotten or has expired."""
         self._store.uses.settle()
         record = self._store.get(id)
-        return record if record and record.status != "forgotten" and self._kind in (None, record.kind) else None
+        is_gone = record is None or record.status == "forgotten" or record.has_expired
+        return record if record and not is_gone and self._kind in (None, record.kind) else None
 
     def update(self, id: str, **fields: Any) -> Record:
         """Change fields of a memory, such as `text`, `tags` or `pinned`. The old values stay in its history."""

@@ -144,6 +144,10 @@ class Record(BaseModel):
     created_at: Time = Field(default_factory=clock.now)
     updated_at: Time = Field(default_factory=clock.now)
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= clock.now()
+
     @model_validator(mode="after")
     def _check_details(self) -> Self:
         if self.details and self.kind in _DETAILS:

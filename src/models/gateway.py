@@ -70,7 +70,7 @@ class Gateway:
         """A reply that fits `schema`. The local model is bound by the schema but not shown it."""
         from .questions import ObjectQuestion
 
-        return self._open().ask(ObjectQuestion(messages, schema, brief=self.is_small), options)
+        return self.load().ask(ObjectQuestion(messages, schema, brief=self.is_small), options)
 
     def choose(
         self,
@@ -89,7 +89,7 @@ class Gateway:
         """
         from .questions import ChoiceQuestion
 
-        return self._open().choose(ChoiceQuestion(messages, actions, answer, unlisted, think, self.is_small), options)
+        return self.load().choose(ChoiceQuestion(messages, actions, answer, unlisted, think, self.is_small), options)
 
     def validate(self) -> None:
         """Refuse a model that cannot work, before a run is made for it. Nothing is loaded or contacted."""
@@ -98,16 +98,20 @@ class Gateway:
 
             find_weights(self.spec.name)
         elif self.spec and self.spec.kind == "provider":
-            self._open()
+            self.load()
         elif self.spec:
             require_key(self.spec, self._settings.chat)
 
-    def _open(self) -> "Dialogue":
+    @property
+    def is_loaded(self) -> bool:
+        return self._dialogue is not None
+
+    def load(self) -> "Dialogue":
         with self._loading:
-            self._dialogue = self._dialogue or self._load()
+            self._dialogue = self._dialogue or self._connect()
             return self._dialogue
 
-    def _load(self) -> "Dialogue":
+    def _connect(self) -> "Dialogue":
         from .dialogue import Dialogue
         from .endpoint import Endpoint
         from .loading import load_model

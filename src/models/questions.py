@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -38,8 +39,7 @@ class ObjectQuestion:
 
     @property
     def schema(self) -> dict[str, Any]:
-        schema = _inlined(self.shape.model_json_schema() if isinstance(self.shape, type) else self.shape)
-        return schema | {"title": wire_name(schema.get("title", "reply"))}
+        return _schema_of_model(self.shape) if isinstance(self.shape, type) else _titled(self.shape)
 
     def word(self, protocol: Protocol) -> Request:
         schema, messages = self.schema, as_plain_turns(self.messages)
@@ -218,6 +218,15 @@ def _native_calls(reply: AIMessage) -> list[tuple[str, Any]]:
 def _decoded(value: Any) -> Any:
     """`value`, or what it encodes if it is JSON in a string."""
     return next(iter(find_json(value)), value) if isinstance(value, str) and is_only_json(value) else value
+
+
+@lru_cache(maxsize=32)
+def _schema_of_model(shape: type[BaseModel]) -> dict[str, Any]:
+    return _titled(shape.model_json_schema())
+
+
+def _titled(schema: JsonSchema) -> dict[str, Any]:
+    return _inlined(schema) | {"title": wire_name(schema.get("title", "reply"))}
 
 
 def _inlined(schema: JsonSchema) -> dict[str, Any]:

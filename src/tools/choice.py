@@ -4,7 +4,7 @@ import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,8 +24,9 @@ from .outcome import storable
 TOOL = "tool"
 _USES_KEPT = 100  # for each tool
 _QUERY_CHARS = 1000
-_DESCRIPTION_WEIGHT = 2  # as many uses
-WEIGHTS = {"centre": 1.0, "nearest": 0.2, "keywords": 0.15, "failed": -0.2, "reward": 0.05}
+_DESCRIPTION_WEIGHT = 4  # as many uses
+_ENOUGH_USES = 5  # to tell how broad a tool is
+WEIGHTS = {"centre": 1.0, "nearest": 0.05, "keywords": 0.6, "breadth": 0.4, "failed": -1.0, "reward": 0.05}
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 
 
@@ -34,12 +35,14 @@ class _Profile:
     terms: Counter[str]
     described: Vector | None = None
     uses: dict[str, tuple[bool, Vector | None]] = field(default_factory=dict)
+    breadth: float | None = None
+    """How far its uses lie from each other. A broad tool's centre is far from any one of them."""
     _vectors: tuple[Vector, Vectors, Vectors] | None = None
 
     def add(self, query: str, ok: bool, vector: Vector | None) -> None:
         was_ok = self.uses.get(query, (False, None))[0]
         if ok != was_ok:
-            (self.terms.update if ok else self.terms.subtract)(content_terms(query))
+            (self.terms.update if ok else self.terms.subtract)(set(content_terms(query)))
         self.uses[query], self._vectors = (ok, vector), None
 
     def closeness(self, vector: Vector | None) -> dict[str, float]:
@@ -48,12 +51,14 @@ class _Profile:
         if self._vectors is None:
             good, bad = ([v for ok, v in self.uses.values() if ok == side and v is not None] for side in (True, False))
             centre = _DESCRIPTION_WEIGHT * self.described + sum(good)
+            if len(good) >= _ENOUGH_USES:
+                self.breadth = 1 - float(np.linalg.norm(centre)) / (_DESCRIPTION_WEIGHT + len(good))
             unit = (centre / (np.linalg.norm(centre) or 1)).astype(np.float32)
             self._vectors = unit, np.stack([self.described, *good]), np.stack([0 * unit, *bad])
         centre, served, failed = self._vectors
         nearest, nearest_failure = float((served @ vector).max()), float((failed @ vector).max())
         # A failure counts only where it is closer to the task than any success.
-        return {"centre": float(centre @ vector), "nearest": nearest, "failed": 5 * max(0, nearest_failure - nearest)}
+        return {"centre": float(centre @ vector), "nearest": nearest, "failed": max(0, nearest_failure - nearest)}
 
 
 class ToolChoice:
@@ -62,6 +67,7 @@ class ToolChoice:
         self._ours = tool_uses.c.namespace == store.namespace
         self._lock = threading.Lock()
         self._seen = 0
+        self._postings: dict[str, tuple[float, dict[str, float]]] | None = None
         self._profiles = self._register(descriptions)
 
     def rank(self, query: str, k: int) -> list[str]:
@@ -69,13 +75,15 @@ class ToolChoice:
         figures = Actions(self._store).figures()
         with self._lock:
             self._catch_up()
-            keywords = self._keywords(query)
-            scores = {}
-            for name, profile in self._profiles.items():
-                signals = profile.closeness(vector) | {"keywords": keywords[name]}
-                if name in figures:
-                    signals["reward"] = figures[name].mean - 0.5
-                scores[name] = sum(WEIGHTS[signal] * value for signal, value in signals.items())
+            signals = {name: profile.closeness(vector) for name, profile in self._profiles.items()}
+            breadths = {name: p.breadth for name, p in self._profiles.items() if p.breadth is not None}
+            usual = sum(breadths.values()) / (len(breadths) or 1)
+            for name, match in self._keywords(query).items():
+                signals[name] |= {"keywords": match, "breadth": breadths.get(name, usual) - usual}
+                signals[name]["reward"] = figures[name].mean - 0.5 if name in figures else 0
+        scores = {
+            name: sum(WEIGHTS[signal] * value for signal, value in found.items()) for name, found in signals.items()
+        }
         return sorted(scores, key=lambda name: -scores[name])[:k]
 
     def record(self, query: str, name: str, ok: bool) -> None:
@@ -117,7 +125,7 @@ class ToolChoice:
         for name, draft in drafts.items():
             chunks = stored.get(keys.get(draft.id, 0))
             vector = store.embeddings.embed_query(f"{draft.title}: {draft.text}") if chunks is None else chunks[0]
-            profiles[name] = _Profile(Counter(content_terms(f"{draft.title} {descriptions[name]}") * 2), vector)
+            profiles[name] = _Profile(Counter([*set(content_terms(f"{draft.title} {descriptions[name]}"))] * 3), vector)
         return profiles
 
     def _catch_up(self) -> None:
@@ -135,19 +143,30 @@ class ToolChoice:
                 filling = update(tool_uses).where(tool_uses.c.key == bindparam("row"))
                 connection.execute(filling, [{"row": key, "vector": vector} for key, vector in made.items()])
         for row in rows:
+            self._postings = None
             data = row.vector or made.get(row.key)
             self._profiles[row.tool].add(row.query, row.ok, unpack(data)[0] if data else None)
 
     def _keywords(self, query: str) -> dict[str, float]:
-        """BM25 over each tool's description and uses, against the best."""
-        profiles: Sequence[tuple[str, _Profile]] = list(self._profiles.items())
-        lengths = {name: profile.terms.total() for name, profile in profiles}
-        mean_length = sum(lengths.values()) / len(lengths) or 1
-        scores = dict.fromkeys(lengths, 0.0)
-        for term in set(content_terms(query[:_QUERY_CHARS])):
-            holders = [(name, times) for name, profile in profiles if (times := profile.terms.get(term, 0)) > 0]
-            rarity = math.log(1 + (len(profiles) - len(holders) + 0.5) / (len(holders) + 0.5))
-            for name, times in holders:
-                scores[name] += rarity * times / (times + 2 * (0.25 + 0.75 * lengths[name] / mean_length))
-        top = max(scores.values()) or 1
-        return {name: score / top for name, score in scores.items()}
+        """The TF-IDF cosine of the query with each tool's description and uses."""
+        self._postings = postings = self._postings or _postings(self._profiles)
+        asked = [postings[term] for term in set(content_terms(query[:_QUERY_CHARS])) if term in postings]
+        scores, length = dict.fromkeys(self._profiles, 0.0), math.hypot(*(rarity for rarity, _ in asked))
+        for rarity, holders in asked:
+            for name, weight in holders.items():
+                scores[name] += rarity * weight / length
+        return scores
+
+
+def _postings(profiles: Mapping[str, _Profile]) -> dict[str, tuple[float, dict[str, float]]]:
+    """Each term's rarity, and its weight in each tool that has it."""
+    holders = Counter(term for profile in profiles.values() for term in +profile.terms)
+    postings: dict[str, tuple[float, dict[str, float]]] = {
+        term: (math.log(1 + len(profiles) / count), {}) for term, count in holders.items()
+    }
+    for name, profile in profiles.items():
+        weights = {term: math.sqrt(times) * postings[term][0] for term, times in (+profile.terms).items()}
+        length = math.hypot(*weights.values())
+        for term, weight in weights.items():
+            postings[term][1][name] = weight / length
+    return postings

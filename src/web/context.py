@@ -44,7 +44,7 @@ class Service:
     def __init__(self, memory: Memory, tools: Sequence[BaseTool], options: RunOptions) -> None:
         self.memory, self.tools, self.options = memory, tools, options
         self._runners: dict[str, Runner] = {}
-        self._driven: dict[str, Runner] = {}
+        self._driven: list[tuple[str, Runner]] = []  # a run is here twice if it is resumed while its index is flushed
         self._lock = threading.Lock()
         self._slots = threading.Semaphore(_AT_ONCE)
 
@@ -55,33 +55,31 @@ class Service:
             return self._runners[memory.namespace]
 
     def drives(self, run_id: str) -> bool:
-        return run_id in self._driven
+        return any(id == run_id for id, _ in self._driven)
 
     def start(self, memory: Memory, run_id: str) -> None:
         """Drive a run in the background, with this server's tools and no standing approval."""
         runner = self.runner(memory)
         kept = runner.journal.load(run_id).options.model_dump(include={"use_memory", "isolated", "response_schema"})
         with self._lock:
-            if run_id in self._driven:
-                raise InputError(f"The run {run_id} is running already.")
-            self._driven[run_id] = runner
+            self._driven.append((run_id, runner))
         threading.Thread(
             target=self._drive, args=(runner, run_id, self.options.model_copy(update=kept)), daemon=True
         ).start()
 
     def stop_all(self) -> None:
-        for run_id, runner in list(self._driven.items()):
+        for run_id, runner in list(self._driven):
             with suppress(InputError):  # it has just ended by itself
                 runner.journal.request_stop(run_id)
 
     def _drive(self, runner: Runner, run_id: str, options: RunOptions) -> None:
         try:
             with self._slots:
-                runner.drive(run_id, options=options, flush=False)
+                runner.drive(run_id, options=options)
         except Exception as error:  # noqa: BLE001  (nobody waits on this thread; the run shows as interrupted)
             logger.error("The run %s was interrupted: %s", run_id, error)
         finally:
-            del self._driven[run_id]
+            self._driven.remove((run_id, runner))
 
 
 def _service(request: Request) -> Service:

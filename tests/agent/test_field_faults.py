@@ -179,5 +179,5 @@ def test_a_server_that_ignores_native_tools_is_asked_another_way(run, ran):
 
 @pytest.mark.parametrize("result", ["", "Gate A opens at six"])
 def test_the_prompt_is_not_stored_as_a_fact(run, memory, server, result):
-    run(extracting({"facts": ["Reply only with JSON"]}), result=result)
+    run(extracting({"facts": ["Reply only with JSON", "look({", "Gate A (opens at"]}), result=result)
     assert (facts(memory), any(request.wants("facts") for request in server.requests)) == ([], bool(result))

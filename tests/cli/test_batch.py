@@ -126,7 +126,7 @@ def test_a_broken_file_runs_nothing(cli, server):
 
 
 @pytest.mark.services
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
 def test_the_goals_of_a_dead_or_frozen_worker_are_taken_over_once(server, monkeypatch, fault):
     monkeypatch.setenv("AGENT_DATABASE_URL", services.new_database())
     write_goals(40)

@@ -140,11 +140,7 @@ def test_no_upkeep_loses_a_protected_memory_or_lets_the_indexes_disagree(opened,
         assert protected <= {record.id for record in active}
         assert in_index(memory) == len(active)
         for word in words:
-            live = {
-                r.id
-                for r in active
-                if word in r.text and not (r.expires_at and r.expires_at <= memory.remember("x", "episodic").at)
-            }
+            live = {record.id for record in active if word in record.text and not record.has_expired}
             assert {hit.id for hit in memory.semantic.recall(word, k=200, all_words=True)} == live
 
 

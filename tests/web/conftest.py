@@ -12,7 +12,8 @@ from tests.support.scripts import solver
 MARKUP = '<img src=x onerror="console.error(1)">'
 TOOLS = f"""
 from pengenuity import AgentTool
-book = AgentTool("book", lambda room: {{"booked": room, "floor": 3, "note": {MARKUP!r}}}, "Book a room.", user_permission_required=True)
+_booking = lambda room: {{"booked": room, "floor": 3, "note": {MARKUP!r}}}
+book = AgentTool("book", _booking, "Book a room.", user_permission_required=True)
 """
 
 

@@ -34,6 +34,8 @@ class Lessons:
         self._store = store
 
     def before(self, task: str, k: int) -> list[Hit]:
+        if not self._store.has("strategic", LESSON):
+            return []
         hits = rank(
             self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, related_only=True)
         )

@@ -49,7 +49,7 @@ class Library:
     def similar(self, goal: str, k: int) -> list[Procedure]:
         """By what the goal asks, whatever its values."""
         search = Search.of(without_values(goal), k=k, kind="procedural", type=PROCEDURE, related_only=True)
-        return _parsed([*rank(self._store, search)])
+        return _parsed([*rank(self._store, search)]) if self._store.has("procedural", PROCEDURE) else []
 
     def add(self, traced: Procedure, experience: Experience) -> Procedure:
         """Take in what a run did: as a new procedure, or as more evidence for a known one."""

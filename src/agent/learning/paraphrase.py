@@ -18,7 +18,8 @@ _ALIKE = 0.6
 _SYNONYM = 0.72  # for the thing that is asked for, related is not enough
 _MOST_UNEXPLAINED = 3
 _ASKING = """please give tell show get find look up check fetch need want know like let see provide return list kindly
-help hi hello thanks thank right now current currently still much many out use work calculate compute call ask info id"""
+help hi hello thanks thank right now current currently still much many out use work
+calculate compute call ask info id"""
 _CHANGING = """add book buy cancel change close create delete edit erase forget move notify pay refund remove rename
 reorder replace reset save schedule send set ship transfer translate update write"""
 _CONTRASTING = re.compile(

@@ -63,12 +63,13 @@ def replan(session: Session) -> None:
 
 
 def _first_plan(session: Session) -> list[str]:
-    run, runner = session.run, session.runner
+    run = session.run
     tools = "; ".join(
         f"{name}: {shorten(session.tools[name].description, 80)}" for name in tools_for(session, run.goal)
     )
-    advice = runner.learner.advice(run.goal, session.tools, most=2) if run.options.use_memory else []
-    request = "\n\n".join([*context(session), *(note.text for note in advice), f"The goal: {run.goal}"])
+    request = "\n\n".join(
+        [*context(session), *(note.text for note in session.advice(run.goal)), f"The goal: {run.goal}"]
+    )
     return _ask(session, session.prompt("plan", tools=tools or "none"), request) or []
 
 

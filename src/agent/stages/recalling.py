@@ -30,7 +30,7 @@ def recall(session: Session) -> None:
         session.note(ev.Recalled(task=task.id, tools=tools, memories=[*run.recalled.values()][-1].memories))
         return
     runner.toolbox._register()
-    advice = runner.learner.advice(task.text, session.tools, most=1 if session.is_small else 3)
+    advice = session.advice(task.text)
     if session.is_small:  # shown a wrong way, it takes it
         advice = [note for note in advice if note.kind == "procedure"] or [
             n for n in advice if "was wrong" not in n.text

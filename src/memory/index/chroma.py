@@ -44,8 +44,9 @@ class _Chroma(ABC):
             opened = session.collection(collection)
             reply = opened.query(query_embeddings=[vector], n_results=k, include=["distances"])
             ids = reply["ids"][0]
-            if len(ids) < k / 2 and len(ids) < opened.count() / 2:
+            if collection not in session.checked and len(ids) < k / 2 and len(ids) < opened.count() / 2:
                 raise IndexLostError("it finds fewer vectors than it counts")
+            session.checked.add(collection)
             return {id: 1 - distance for id, distance in zip(ids, reply["distances"][0], strict=True)}
 
         return self._use(query)

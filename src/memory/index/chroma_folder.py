@@ -23,6 +23,7 @@ class Session:
     def __init__(self, client: Any) -> None:
         self.client = client
         self.opened: dict[str, Any] = {}
+        self.checked: set[str] = set()
 
     def collection(self, name: str) -> Any:
         if name not in self.opened:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -31,11 +32,12 @@ class Embeddings:
     def __init__(self, database: Database, embedder: Embedder | None) -> None:
         self.embedder = embedder
         self._database = database
+        self.embed_query = lru_cache(maxsize=64)(self._embed_query)  # a task asks the same of several stores
 
     def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
         return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
 
-    def embed_query(self, text: str) -> Vector | None:
+    def _embed_query(self, text: str) -> Vector | None:
         return self.embedder.embed_query(text) if self.embedder and text.strip() else None
 
     def check(self, connection: Connection, dimensions: int | None = None) -> bool:

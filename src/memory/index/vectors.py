@@ -24,7 +24,7 @@ _FLUSH_AT = 256
 _BATCH = 2000
 _QUEUE = insert(pending)
 _WAITING = (
-    select(records.c.key, embeddings.c.chunks, embeddings.c.data)
+    select(records.c.key, records.c.origin, records.c.kind, embeddings.c.chunks, embeddings.c.data)
     .select_from(pending.join(records, records.c.key == pending.c.key))
     .outerjoin(embeddings, embeddings.c.key == pending.c.key)
     .where(pending.c.namespace == bindparam("namespace"), records.c.status == "active")
@@ -61,7 +61,9 @@ class NamespaceVectors:
             if (indexed is None or len(waiting) > 4 * _FLUSH_AT) and not last_try and self.flush():
                 continue
             fresh = _cosines(waiting, vector)
-            for keys in batches({row.key for row in waiting} - fresh.keys()):
+            # The episodes of runs under way are embedded together when those end. Keywords find them until then.
+            due = {row.key for row in waiting if (row.origin, row.kind) != ("agent", "episodic")}
+            for keys in batches(due - fresh.keys()):
                 made = self._current_vectors(set(keys))[1]
                 fresh |= {key: float((chunks @ vector).max()) for key, chunks in made.items()}
             if indexed is None or link.is_resting:

@@ -42,7 +42,7 @@ class Hops:
         self._bridges: dict[int, set[str]] = {}
         self._labels: dict[int, str] = {}
         self._counts: dict[str, int] = {}
-        self._linked: Sequence[tuple[str, str, int]] = ()
+        self._linked: Sequence[AnyRow] = ()
 
     def admit(self) -> None:
         pool, seeds = self._pool, self._seeds
@@ -62,7 +62,7 @@ class Hops:
         values = {"namespace": pool.store.namespace, "ids": [seed.id for seed in seeds]}
         self._linked = pool.connection.execute(_LINKED, values).all()
         reached = pool.holders_of(weights | pool.weights, counts | pool.query.counts, _ADMITTED) if weights else []
-        pool.admit([*reached, *(key for _, _, key in self._linked)])
+        pool.admit([*reached, *(row.key for row in self._linked)])
 
     def score(self) -> None:
         standing = {seed.key: seed.base + 0.5 * seed.signals.get("title", 0) for seed in self._seeds}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from ...errors import NotFoundError
 from ...settings import Settings
@@ -20,6 +20,12 @@ from .uses import Uses
 
 if TYPE_CHECKING:
     from .backend import Backend
+
+_ANY = (
+    select(records.c.key)
+    .where(*(records.c[name] == bindparam(name) for name in ("namespace", "kind", "type")))
+    .limit(1)
+)
 
 
 class Store:
@@ -82,6 +88,10 @@ class Store:
         with self.database.read() as connection:
             rows = connection.execute(select(records).where(self.ours, *where).limit(limit)).all()
         return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
+
+    def has(self, kind: str, type: str) -> bool:
+        with self.database.read() as connection:
+            return connection.scalar(_ANY, {"namespace": self.namespace, "kind": kind, "type": type}) is not None
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""

@@ -13,7 +13,7 @@ def restore(store: Store, id: str) -> Record:
         record = transaction.get(id)
         if record is None:
             raise store.not_found(id)
-        expired = record.expires_at is not None and record.expires_at <= clock.now()
+        expired = record.has_expired
         if record.status == "active" and not expired and not record.details.get("valid_until"):
             raise InputError(f"The memory {id!r} is active, so there is nothing to restore.")
         if isinstance(record.details.get("merged"), dict):

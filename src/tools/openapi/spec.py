@@ -15,7 +15,6 @@ from ...text import decode, read_bytes
 from ..sources import is_url
 
 MAX_SPEC_BYTES = 30_000_000
-MAX_NESTING = 200
 _SECONDS = 30
 
 
@@ -87,7 +86,7 @@ def _read(place: str) -> dict[str, Any]:
     try:
         document = _parse(text)
     except RecursionError:
-        raise InputError(f"{place} is nested more than {MAX_NESTING} deep.") from None
+        raise InputError(f"{place} is nested too deeply: hundreds of levels.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{place} is neither JSON nor YAML: {' '.join(str(error).split())[:300]}") from None
     if not isinstance(document, dict):

@@ -1,0 +1,54 @@
+"""The two promises: programs keep working, and what was stored opens whole. Never edit the fixtures to pass these."""
+
+import json
+import shutil
+from pathlib import Path
+
+from pengenuity import Agent, AgentTool, Memory
+from scripts import reference, surface
+from tests.support.clinic import Clinic
+from tests.support.embeddings import WordEmbeddings
+from tests.support.scripts import solver
+
+FORMAT_1 = Path(__file__).parent / "fixtures/format_1"
+
+
+def test_nothing_public_is_lost_and_all_that_is_new_is_recorded():
+    promised, offered = set(reference.SNAPSHOT.read_text().splitlines()), set(surface.promises())
+    assert promised - offered == set(), "Programs that use these would break."
+    assert offered - promised == set(), "If these are meant to be public, run `make reference`."
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "Run `make reference`."
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def holds(new, old):
+    """Later formats may add fields."""
+    if isinstance(old, dict):
+        return all(name in new and holds(new[name], value) for name, value in old.items())
+    return new == old
+
+
+def test_a_format_1_store_opens_whole_and_its_run_resumes(server):
+    shutil.copytree(FORMAT_1, "old")
+    clinic = Clinic()
+    server.script(solver("Sent."))
+    with Memory("old", embeddings=WordEmbeddings()) as memory:
+        memory.export("now.jsonl")
+        assert all(
+            holds(new, old) for new, old in zip(lines("now.jsonl")[1:], lines("old/export.jsonl")[1:], strict=True)
+        )
+        assert [hit.text for hit in memory.semantic.recall("Ann", all_words=True)] == ["Ann moved to Rome"]
+        assert memory.in_namespace("other").recall("東京")[0].metadata == {"deep": [1, None]}
+        agent = Agent(tools=[*clinic.tools[:3], AgentTool("send_text", clinic.send_text, "", True)], memory=memory)
+        assert agent.resume("last", approve=lambda *_: True).answer == "Sent."
+        assert (clinic.calls, clinic.sent) == ([], [("555-0103", "hi")])
+        assert agent.run("Which ward is Omar Khan in?").answer == "Cedar"
+
+
+def test_a_format_1_export_imports(memory):
+    assert memory.import_(FORMAT_1 / "export.jsonl").added == sum(
+        "memory" in line for line in lines(FORMAT_1 / "export.jsonl")
+    )
