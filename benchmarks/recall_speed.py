@@ -78,11 +78,12 @@ def measure(data: Path, work: Path) -> Iterator[list[Any]]:
         beside = medians(asked, few.recall, large.in_namespace("few").recall)
         yield row("200 memories beside 100,000, against alone, ms", *beside, "2")
         new = [(f"new-{n}", turn["text"]) for n, turn in enumerate(filler(data, 200))]
-        adding = (lambda n: plain.add_texts([n[1]], ids=[n[0]]), lambda n: large.remember(n[1], id=n[0]))
+        added: list[str] = []
+        adding = (lambda n: plain.add_texts([n[1]], ids=[n[0]]), lambda n: added.append(large.remember(n[1]).id))
         yield row("One `remember`, committed, ms", *medians(new, *adding), "0.6")
         plain.delete([id for id, _ in new])
         with large._store.write() as transaction:
-            transaction.delete(id for id, _ in new)
+            transaction.delete(added)
     yield row("`remember_many`, 10,000 turns, until indexed, s", *_bulk(filler(data, SMALL)), "1.2")
     for name, label in (("large", "100,000 memories"), ("many", "2,000 small namespaces")):
         kilobytes = int(subprocess.check_output([sys.executable, "-c", _PEAK, work / name, data]))

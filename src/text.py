@@ -41,7 +41,7 @@ def decode(data: bytes, name: str) -> str:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = _decode_legacy(data, name)
-    if "\x00" in text[:1000]:  # UTF-16 with no byte-order mark is often valid UTF-8 too
+    if text.count("\x00") > len(text) / 10:  # UTF-16 with no byte-order mark is often valid UTF-8 too
         text = _decode_legacy(data, name)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -18,6 +18,7 @@ from pengenuity.text import decode, printable, redact
         ("goal\nГде находится заказ и когда он будет доставлен покупателю?\n", "cp1251"),
         ("goal\n订单在哪里？请告诉我配送状态。\n", "gbk"),
         ("goal\nplain\n", "utf-16-le"),
+        ("goal\nOù est Zoë, alors?\x00\n", "utf-8"),
         ("goal\n東京\n", "utf-16"),
     ],
 )

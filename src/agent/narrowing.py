@@ -114,7 +114,8 @@ class Narrowing:
             return list(dict.fromkeys(fitting)) if fitting or codes else None
         if kind == "string" and name in _QUERY:
             return None if self._wrong else [] if searched else [self._task]
-        if kind == "string" and _IDENTIFIER.search(name) and (codes or self._results):
+        can_search = any(query in tool.parameters["properties"] for tool in self._tools for query in _QUERY)
+        if kind == "string" and _IDENTIFIER.search(name) and (codes or self._results or can_search):
             return self._identifiers(name, codes)
         return None
 

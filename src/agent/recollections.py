@@ -26,7 +26,7 @@ _WORTH_TELLING = records.c.type.is_(None) | records.c.type.not_in((REQUEST, LESS
 
 def relevant(store: Store, task: str, *, except_run: str | None = None) -> Iterator[Recollection]:
     """Facts and patterns first, then earlier events."""
-    search = Search.of(task, k=2 * _HITS, related_only=True, where=(_WORTH_TELLING,))
+    search = Search.of(task, k=_HITS + _HITS // 2, related_only=True, where=(_WORTH_TELLING,))
     asked = identifiers(task)
     hits = [hit for hit in recall(store, search, counts_as_use=False) if _adds_something(hit, asked, except_run)]
     extracted = {source.episode for hit in hits for source in hit.sources}

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import typer
 
-from ..errors import PengenuityError
+from ..errors import PengenuityError, StorageError
 from . import commands
 from .output import NoticeHandler, notify
 
@@ -43,3 +43,6 @@ def run_command_line() -> None:
     except PengenuityError as error:
         notify(f"Error: {error}")
         sys.exit(error.exit_code)
+    except OSError as error:  # a full disk or a missing permission, wherever it strikes
+        notify(f"Error: {error}")
+        sys.exit(StorageError.exit_code)

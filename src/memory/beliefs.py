@@ -42,8 +42,8 @@ class Beliefs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def all(self) -> list[Belief]:
-        return list(self._beliefs(self._read()).values())
+    def all(self, connection: Connection | None = None) -> list[Belief]:
+        return list(self._beliefs(self._read(connection)).values())
 
     def identity(self) -> Identity:
         return self._identity(self._read())

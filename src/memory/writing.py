@@ -49,7 +49,7 @@ def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
 def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Record]:
     transaction.take_turn()
     beliefs = Beliefs(transaction.store)
-    if beliefs.all():
+    if beliefs.all(transaction.connection):
         for item in prepared:
             item.record.resonance = beliefs.weigh(transaction.connection, item.record)
     stored = [reconcile(transaction, record) for record in transaction.put(prepared)]

@@ -1,6 +1,5 @@
 """The web app: the JSON API under /api, and the pages that use it."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request
@@ -20,7 +19,7 @@ _STATIC = Path(__file__).with_name("static")
 
 def create_app(service: Service, token: str) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
-    app = FastAPI(title="Pengenuity", version=version("pengenuity"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
     app.state.service = service
     for module in (system, runs, memories, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])

@@ -213,6 +213,15 @@ def test_unchecked_side_effects_never_replay_and_are_never_dropped(agent, server
     assert [procedure.prerequisites for procedure in procedures(memory)] == [["send_text", "get_ward"]]
 
 
+def test_a_call_for_each_item_of_a_list_never_replays(agent):
+    texts = [("send_text", {"phone": "desk", "message": room}) for room in ("R10", "R11", "R12")]
+    agent.teach("Announce the rooms of Ada Byron", [*VISITS, *texts], "Done.")
+    agent.teach("Alert the desk when Ada Byron is in", [ADA, ("send_text", {"phone": "desk", "message": "P-1"})], "Ok.")
+    assert not any(
+        agent.run(goal).replayed for goal in ("Announce the rooms of Li Wei", "Alert the desk when Li Wei is in")
+    )
+
+
 def test_a_goal_with_a_condition_never_replays(agent):
     agent.teach("Tell me the ward of Ada Byron if she is in", WARD[1], "Maple")
     assert not agent.run("Tell me the ward of Li Wei if she is in").replayed

@@ -84,6 +84,14 @@ def test_the_same_command_goes_on_after_a_kill(cli, server, stop):
     assert {calls()[str(number)] for number in finished} == {1}
 
 
+def test_a_row_added_above_runs_alone(cli):
+    write_goals(2)
+    cli(*BATCH)
+    Path("goals.csv").write_text(Path("goals.csv").read_text().replace("team\n", "team\nDouble 9,18,\n"))
+    cli(*BATCH)
+    assert (len(lines()), calls()) == (3, {"1": 1, "2": 1, "9": 1})
+
+
 def test_an_exhausted_quota_halts_resumably(cli, server):
     write_goals(5)
     server.script(error(429, "balance is zero", "insufficient_quota"))

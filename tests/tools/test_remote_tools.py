@@ -1,4 +1,5 @@
 import json
+import random
 import socket
 import subprocess
 import sys
@@ -130,3 +131,35 @@ def test_a_missing_extra_names_its_install_command(memory, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastmcp", None)
     with pytest.raises(InputError, match=r'pip install "\.\[mcp\]"'), open_tools(memory, mcp="mcp.json"):
         pass
+
+
+JUNK = [None, "", "junk", 7, True, [], ["x"], {}, {"$ref": "#/nowhere"}, {"$ref": 5}, [{"a": None}], {"type": {"a": 1}}]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_junk_inside_an_operation_keeps_it_from_becoming_a_tool(memory, seed):
+    chance = random.Random(seed)
+
+    def spoilt(node):
+        if isinstance(node, dict):
+            return {
+                key: chance.choice(JUNK) if chance.random() < 0.12 else spoilt(value) for key, value in node.items()
+            }
+        return [spoilt(item) for item in node] if isinstance(node, list) else node
+
+    field = {"type": "array", "items": {"type": "string", "enum": ["a"], "default": "a"}, "description": "A field."}
+    body = {"allOf": [{"properties": {"id": field}, "required": ["id"]}], "oneOf": [{"properties": {"x y": field}}]}
+    operation = {
+        "operationId": "op",
+        "summary": "Does it.",
+        "servers": [{"url": "https://{host}/v1", "variables": {"host": {"default": "api.test"}}}],
+        "parameters": [
+            {"name": "id", "in": place, "required": True, "style": "form", "schema": field}
+            for place in ("path", "query")
+        ],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+    }
+    paths = {f"/things{n}/{{id}}": {"post": spoilt(operation)} for n in range(100)}
+    Path("spec.json").write_text(json.dumps({"paths": paths}))
+    with open_tools(memory, openapi="spec.json") as tools:
+        assert [tool.parameters["type"] for tool in Toolbox(tools, memory)._tools.values()] == ["object"] * 100

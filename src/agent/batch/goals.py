@@ -1,5 +1,6 @@
 """The goals of a batch, all checked before any of them runs."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -8,12 +9,15 @@ from typing import Any
 
 from ...errors import InputError
 from ...rows import FileRow, read_rows
+from ...text import digest
 from ..journal import checked_goal
 from ..learning.values import as_text
 
 
 @dataclass(frozen=True, slots=True)
 class BatchGoal:
+    key: str
+    """Names it from one running of the batch to the next, even if rows were added above it."""
     id: Any
     goal: str
     expect: str | None
@@ -30,14 +34,15 @@ def load_goals(source: str | PathLike[str] | Iterable[str | Mapping[str, Any]]) 
     if not rows:
         raise InputError(f"{source if isinstance(source, str | PathLike) else 'The batch'} holds no goals.")
     goals: dict[str, BatchGoal] = {}
+    seen: Counter[str] = Counter()
     for number, row in enumerate(rows, 1):
-        goal = _goal(row, number)
+        goal = _goal(row, number, seen)
         if goals.setdefault(as_text(goal.id), goal) is not goal:
             raise InputError(f"{row.place}: the id {goal.id!r} is used twice.")
     return list(goals.values())
 
 
-def _goal(row: FileRow, number: int) -> BatchGoal:
+def _goal(row: FileRow, number: int, seen: Counter[str]) -> BatchGoal:
     columns = dict(row.fields)
     id, expect = columns.pop("id", None), columns.get("expect")
     try:
@@ -47,4 +52,8 @@ def _goal(row: FileRow, number: int) -> BatchGoal:
     if isinstance(expect, list | dict) or isinstance(id, list | dict):
         raise InputError(f"{row.place}: `id` and `expect` must each be one text or number.")
     wanted = None if expect is None else as_text(expect).strip()
-    return BatchGoal(str(number) if id in (None, "") else id, goal, wanted or None, columns)
+    content = digest(id or "", goal, wanted or "", length=32)
+    seen[content] += 1
+    return BatchGoal(
+        f"{content}-{seen[content]}", str(number) if id in (None, "") else id, goal, wanted or None, columns
+    )

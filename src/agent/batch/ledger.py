@@ -12,7 +12,6 @@ from ...memory.records import new_id, validated
 from ...memory.store.database import AnyRow, Database
 from ...memory.store.tables.batches import batch_goals, batches
 from ...memory.store.tables.runs import runs
-from ...text import digest
 from .. import events as ev
 from ..journal import new_run
 from ..run import RunOptions
@@ -58,7 +57,7 @@ class Ledger:
 
     def enter(self, namespace: str, goals: Sequence[BatchGoal], options: RunOptions, *, retry: bool) -> dict[str, bool]:
         """Each goal's run, in order, and whether it has yet to end."""
-        keys = [digest(goal.id, goal.goal, goal.expect, length=32) for goal in goals]
+        keys = [goal.key for goal in goals]
         of_run = (runs.c.namespace == namespace) & (runs.c.id == batch_goals.c.run)
         known = select(batch_goals.c.goal, runs.c.id, runs.c.status).join(runs, of_run)
         entered = {}

@@ -1,7 +1,7 @@
 """From one successful run to a procedure, with no model: the answer is traced back through the calls to the goal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...memory.language.names import is_supported, numbers
 from ...memory.language.words import content_terms, is_negated
@@ -9,13 +9,14 @@ from ...memory.records import new_id
 from .experience import Call, Experience
 from .origins import Tracer
 from .procedure import Procedure, Step
-from .sources import Origin, Result, walk
+from .sources import Origin, Pick, Result, walk
 from .values import as_text, key_of, leaves, nodes, occurs, same
 from .wording import Wording, branches
 
 _HEDGES = re.compile(r"\b(or|either|maybe|perhaps|possibly|one of|could be|might be)\b", re.I)
 _ASKS_SEVERAL = re.compile(r"\b(and|all|both|list|details?|summar\w+|describe|compare|report|about|overview)\b", re.I)
 _ASKS_YES_OR_NO = re.compile(r"\W*(is|are|was|were|does|do|did|has|have|will|should|can(?! you))\b|.*\bwhether\b", re.I)
+_WAITS = re.compile(r"\b(when|while|once|should)\b", re.I)  # before a change, these set a condition
 _EXTRA_WORDS = 3
 _MOST_FIELDS = 40
 _LONGEST_VALUE = 200
@@ -124,7 +125,8 @@ def _procedure(goal: str, calls: list[Call], answer: str) -> Procedure:
     origin = _answer_origin(tracer, answer)
     wording = Wording.of(goal, tracer.values)
     obstacle = tracer.obstacle
-    if branches(wording.text) or _loops(steps):
+    waits = _WAITS.search(wording.text) and not all(step.read_only for step in steps)
+    if branches(wording.text) or waits or _loops(steps):
         obstacle = "its goal has a condition or a loop"
     return Procedure(
         id=f"procedure-{new_id()[:8]}",
@@ -139,18 +141,17 @@ def _procedure(goal: str, calls: list[Call], answer: str) -> Procedure:
 
 def _loops(steps: Sequence[Step]) -> bool:
     """Whether one tool was called for several items of one list, which may be longer next time."""
-    walked = [
+    calls_over_lists = [
         (step.tool, name, source.step)
         for step in steps
         for name, origin in step.args.items()
-        for source in {s for s in list(walk(origin))[:1] if isinstance(s, Result)}
-        if any(getattr(way, "by", "key") not in ("key", "equal") for way in source.path)
+        for source in _list_items(origin)
     ]
-    spread = any(
-        sum(isinstance(s, Result) and any(getattr(way, "by", "") == "position" for way in s.path) for s in walk(origin))
-        > 1
-        and len(origin) == 1
-        for step in steps
-        for origin in step.args.values()
-    )
-    return spread or len(set(walked)) < len(walked)
+    return len(set(calls_over_lists)) < len(calls_over_lists)
+
+
+def _list_items(origin: Origin) -> Iterator[Result]:
+    for source in walk(origin):
+        picks = [way.by for way in source.path if isinstance(way, Pick)] if isinstance(source, Result) else []
+        if isinstance(source, Result) and "position" in picks:
+            yield source

@@ -84,7 +84,7 @@ class Wording(BaseModel):
         if len(known) > 3:
             return True
         extra = [word for word in words(value) if word not in known]
-        fits_name = wanted == "words" or len(value.split()) <= len(example.split())
+        fits_name = wanted == "words" or (value.islower() and len(value.split()) <= len(example.split()))
         return fits_name and len(value.split()) <= len(example.split()) + 1 and not STOP_WORDS.intersection(extra)
 
     def _is_one_word(self, slot: int) -> bool:

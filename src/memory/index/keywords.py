@@ -2,11 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, select, union_all
-from sqlalchemy.dialects import postgresql, sqlite
 
 from ..store.database import Database, batches
 from ..store.tables.records import vocabulary
@@ -19,6 +16,11 @@ _ON_SHELF = vocabulary.c.shelf == bindparam("shelf")
 _AMONG = vocabulary.c.term.in_(bindparam("terms", expanding=True))
 _COUNTS = select(vocabulary.c.term, vocabulary.c.records).where(_ON_SHELF, _AMONG)
 _UNUSED = delete(vocabulary).where(_ON_SHELF, _AMONG, vocabulary.c.records <= 0)
+# As plain SQL: SQLAlchemy would take longer over each term's row than the database does.
+_ADDING = (
+    "INSERT INTO vocabulary (shelf, term, ending, records) VALUES (?, ?, ?, ?) "
+    "ON CONFLICT (shelf, term) DO UPDATE SET records = vocabulary.records + excluded.records"
+)
 _TERMS = select(vocabulary.c.term).where(_ON_SHELF)
 _BY_EITHER_END = union_all(
     _TERMS.where(vocabulary.c.term.between(bindparam("first"), bindparam("last"))),
@@ -69,20 +71,11 @@ class KeywordIndex:
             terms = text.split()
             counts.update({*terms, RECORDS})
             counts[LENGTH] += len(terms)
-        rows = [
-            {"shelf": self._shelf, "term": term, "ending": _ending(term), "records": sign * count}
-            for term, count in counts.items()
-        ]
-        connection.execute(_adding(self._database.is_sqlite), rows)
+        mark = "?" if self._database.is_sqlite else "%s"
+        rows = [(self._shelf, term, _ending(term), sign * count) for term, count in counts.items()]
+        connection.exec_driver_sql(_ADDING.replace("?", mark), rows)
         return counts
 
 
 def _ending(term: str) -> str:
     return term[-3:]
-
-
-@cache
-def _adding(is_sqlite: bool) -> Any:
-    insert = (sqlite if is_sqlite else postgresql).insert(vocabulary)
-    total = vocabulary.c.records + insert.excluded.records
-    return insert.on_conflict_do_update(index_elements=["shelf", "term"], set_={"records": total})

@@ -20,6 +20,7 @@ DATE = re.compile(
     rf"\b(?:(\d{{4}})-(\d\d)-(\d\d)|{_DAY}(?: of)? ({_MONTH})\.?,? ?(\d{{4}})|({_MONTH})\.? {_DAY},? ?(\d{{4}}))(?!\d)",
     re.I,
 )
+_YEAR = re.compile(r"\d{4}")  # far quicker to rule out than a date
 _NAMED_MONTH = re.compile(
     rf"\b(?:({_MONTH})\.?,? (?:of )?(\d{{4}})|(?:in|during|of|since|last|this) ({'|'.join(_MONTHS)})(?!,? ?\d)"
     r"|(?:in|during|of) ((?:19|20)\d\d)(?!-))\b",
@@ -74,7 +75,7 @@ def periods(text: str, today: date) -> list[Period]:
 
 
 def dates(text: str) -> Iterator[Period]:
-    for match in DATE.finditer(text):
+    for match in DATE.finditer(text) if _YEAR.search(text) else ():
         year, month, number = match[1] or match[6] or match[9], match[5] or match[7], match[3] or match[4] or match[8]
         with suppress(ValueError):  # 31 February is just words
             yield Period(match[0], _days(date(int(year), _month(month) if month else int(match[2]), int(number)), 1))

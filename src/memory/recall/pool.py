@@ -74,7 +74,7 @@ class Pool:
 
     def gather(self) -> None:
         """Admit the best by keywords and by meaning, or everything when the filters leave little."""
-        few, more = self._scope.few(), 2 * self._search.k
+        few, more = self._scope.few(), self._search.k
         if few is not None:
             self.admit(few)
         elif self._search.all_words:
