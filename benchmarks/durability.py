@@ -36,7 +36,8 @@ Rows = Iterator[list[Any]]
 _PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim does not spend its life importing
 _PROCESSES.set_forkserver_preload(
     [
-        "benchmarks.durability",
+        "pengenuity.agent.agent",
+        "pengenuity.agent.upkeep",
         "chromadb",
         "pengenuity.agent.loop",
         "pengenuity.models.loading",

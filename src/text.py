@@ -17,10 +17,9 @@ _SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECA
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}@")
 _SHORTEST_SECRET = 8  # below this, a value such as "none" would blank ordinary words
 _WESTERN_CODE_PAGE = "cp1252"
-_LEGACY_ENCODINGS = [  # what Windows saves; detection among all known encodings misreads short files
-    *("utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp874", "cp932", "cp949", "cp950", "gb18030"),
-    *(f"cp{page}" for page in range(1250, 1258)),
-]
+# What Windows saves. Detection among all known encodings misreads short files.
+_CODE_PAGES = ["cp874", "cp932", "cp949", "cp950", "gb18030", *(f"cp{page}" for page in range(1250, 1258))]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _secrets: set[str] = set()
 
 
@@ -49,7 +48,9 @@ def decode(data: bytes, name: str) -> str:
 def _decode_legacy(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS)
+    # Almost any bytes are valid UTF-16, so that needs a sign of its own.
+    is_wide = b"\x00" in data or data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    matches = from_bytes(data, cp_isolation=_CODE_PAGES + _WIDE_ENCODINGS * is_wide)
     best = matches.best()
     if best is None:
         raise InputError(f"{name} is not text in any known encoding. Save it as UTF-8.")

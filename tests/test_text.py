@@ -27,7 +27,7 @@ def test_legacy_encodings_are_read(text, encoding):
 
 
 def test_a_guessed_code_page_is_announced(caplog):
-    decode("Jürgen".encode("cp1252"), "names.txt")
+    assert decode("Jürgen".encode("cp1252"), "names.txt") == "Jürgen"
     assert "names.txt is not UTF-8" in caplog.text
 
 

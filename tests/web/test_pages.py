@@ -43,7 +43,7 @@ def test_from_a_goal_to_its_fact_and_a_cleanup(page, served):
     click(page, "Good answer")
 
     click(page, "Learning", "link")
-    expect(page.get_by_text("book(room='Maple')")).to_be_visible()
+    expect(page.locator("li", has_text="book(room='Maple')")).to_be_visible()
     click(page, "Settings", "link")
     page.get_by_label("max entries").fill("1")
     click(page, "Save retention")

@@ -17,7 +17,7 @@ from ...errors import InputError, OutageError, PengenuityError
 from ...memory.memory import Memory
 from ...memory.store.tables.batches import workers
 from .. import events as ev
-from ..lease import LeaseLostError, RunBusyError, is_held, renewal, this_process
+from ..lease import LEASE_SECONDS, LeaseLostError, RunBusyError, is_held, renewal, this_process
 from ..run import RunOptions
 from ..runner import CTRL_C, Runner
 from ..session import Approve, PauseError
@@ -163,6 +163,7 @@ class Worker:
             "application_version": f"{_VERSION}-{self._id}" if is_private else _VERSION,
             "executor_id": self._id,
             "log_level": "CRITICAL",  # it reports every retry during an outage, with a traceback
+            "sys_db_idle_transaction_timeout_sec": LEASE_SECONDS,
             "use_listen_notify": False,
             "max_executor_threads": 300,
         }

@@ -1,7 +1,9 @@
 """The commands `batch` and `worker`."""
 
+import os
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,4 +106,6 @@ def worker(
         Worker(memory, **{k: v for k, v in overrides.items() if v}).serving(),
     ):
         notify("Waiting for goals. Ctrl-C stops this worker, and others take over its goals.")
-        stopping.wait()
+        with suppress(KeyboardInterrupt):
+            stopping.wait()
+    os._exit(0)  # a thread of DBOS may wait for ever on an entry that another worker has finished and removed

@@ -39,6 +39,7 @@ AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 FORMAT = 1
 DATABASE_FILE = "memory.db"
 _BUSY_SECONDS = 120
+_FROZEN_SECONDS = 30
 _PROPERTY = select(properties.c.value).where(
     properties.c.namespace == bindparam("namespace"), properties.c.name == bindparam("name")
 )
@@ -93,7 +94,13 @@ class Database:
         """Reads that all see one moment, whatever others write meanwhile."""
         with self.read() as connection:
             connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            self.take_long(connection)
             yield connection
+
+    def take_long(self, connection: Connection) -> None:
+        """This transaction may pause for long between statements, and is not frozen."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def take_turn(self, connection: Connection, subject: str) -> None:
         """Wait until no other transaction is changing `subject`. SQLite has only one writer anyway."""
@@ -212,5 +219,9 @@ def _postgres_engine(url: str) -> Engine:
             address.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             max_overflow=-1,
-            connect_args={"connect_timeout": 10},
+            # A frozen process must not keep its locks from the others for ever.
+            connect_args={
+                "connect_timeout": 10,
+                "options": f"-c idle_in_transaction_session_timeout={_FROZEN_SECONDS}s",
+            },
         )

@@ -18,6 +18,7 @@ from .tables.runs import pending_extractions
 if TYPE_CHECKING:
     from .store import Store
 
+_MANY = 1000
 _UNRECORDED = {"uses", "successes", "last_used_at", "created_at", "updated_at"}
 _KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
 _OURS = records.c.namespace == bindparam("space")
@@ -62,6 +63,8 @@ class Transaction:
 
     def put(self, prepared: Sequence[Prepared], reason: str | None = "replaced") -> list[Record]:
         """Add records. One whose id exists replaces it, and keeps its use counts and its pin."""
+        if len(prepared) > _MANY:
+            self.store.database.take_long(self.connection)
         latest = {item.record.id: item for item in prepared}
         existing = self._rows(latest)
         self._insert([item for id, item in latest.items() if id not in existing])

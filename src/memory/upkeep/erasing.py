@@ -27,6 +27,7 @@ def purge(store: Store, id: str) -> list[str]:
     store.uses.settle()
     store.require(id)
     with store.write() as transaction:
+        store.database.take_long(transaction.connection)
         doomed = _with_derived(transaction, id)
         pattern = _pattern(_texts(transaction, doomed.values()))
         transaction.delete(doomed)
