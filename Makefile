@@ -38,5 +38,5 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev]"
+	$(INSTALL) --editable ".[all,dev]"
 	@touch $@ $(VENV)/.product

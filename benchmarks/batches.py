@@ -33,21 +33,21 @@ SERVICES = Path(__file__).parent.parent / "scripts/services.sh"
 Rows = Iterator[list[Any]]
 
 
-def start(folder: Path, goals: int, jobs: int, env: dict[str, str], *flags: str) -> subprocess.Popen[bytes]:
+def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subprocess.Popen[bytes]:
     (folder / "tools.py").write_text(TOOLS)
     (folder / "goals.txt").write_text("".join(f"Double {n}\n" for n in range(goals)))
-    command = [COMMAND, "batch", "goals.txt", "-o", "out.jsonl", "--tools", "tools.py", "--jobs", str(jobs), *flags]
+    command = [COMMAND, "batch", "goals.txt", "-o", "out.jsonl", "--tools", "tools.py", "--jobs", str(jobs)]
     return subprocess.Popen(
         command, cwd=folder, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
 
 
 @cache
-def measure(server: ChatServer, goals: int, jobs: int, *flags: str) -> tuple[float, float]:
+def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
     """Seconds and peak megabytes of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env, *flags).pid, 0)
+        _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env).pid, 0)
         seconds = time.perf_counter() - started
         answers = [row["answer"] for row in read_jsonl(Path(folder, "out.jsonl"))]
         assert status == 0 and answers == [str(2 * n) for n in range(goals)]
@@ -55,10 +55,8 @@ def measure(server: ChatServer, goals: int, jobs: int, *flags: str) -> tuple[flo
 
 
 def jobs(server: ChatServer) -> Rows:
-    for flags in ((), ("--no-memory",)):
-        (one, _), (many, _) = measure(server, 200, 1, *flags), measure(server, 200, 16, *flags)
-        name = " ".join(["200 goals, `--jobs 1` against `--jobs 16`", *flags])
-        yield [name, f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 10"]
+    (one, _), (many, _) = measure(server, 200, 1), measure(server, 200, 16)
+    yield ["200 goals, `--jobs 1` against `--jobs 16`", f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 10"]
 
 
 def size(server: ChatServer) -> Rows:
