@@ -36,6 +36,10 @@ class Narrowing:
         self._spent = {as_text(value) for step in done for _, value in leaves(step.args)}
         self._covered = set(terms(" ".join(f"{key} {tool}" for key, tool, _ in self._results)))
 
+    @property
+    def has_prose(self) -> bool:
+        return any(len(as_text(leaf)) > _LONGEST_VALUE for _, _, leaf in self._results)
+
     def options(self, closed: set[str]) -> tuple[list[Action], JsonSchema | None]:
         """The actions, and what an answer may be, if one is allowed. Closed ones stay listed, for the cache."""
         actions = [self._action(tool, tool.name not in closed) for tool in self._tools]
@@ -59,7 +63,7 @@ class Narrowing:
 
     def _values(self) -> dict[str, tuple[str, str, Any]] | None:
         """What could be the answer, each behind its name: the model picks a name far better than a bare value."""
-        if any(len(as_text(leaf)) > _LONGEST_VALUE for _, _, leaf in self._results):
+        if self.has_prose:
             return None
         used = {*self._wrong, *self._spent, *self._written}
         return {

@@ -50,6 +50,14 @@ def transcript(session: Session, task: ev.Task) -> list[BaseMessage]:
     return messages
 
 
+def reading(session: Session, task: ev.Task) -> list[BaseMessage]:
+    """For the small model, once only the answer is left: it reads a plain text far better than a record of calls."""
+    texts = [_shown(session, step) for step in steps_in_view(session, task) if step.ok]
+    told = [m.text for m in session.run.recalled[task.id].memories if m.kind == "semantic" and not m.episode]
+    question = "\n\n".join([*context(session), *told, *texts, f"Question: {task.text}"])
+    return [SystemMessage(session.prompt("read_small", identity=session.identity)), HumanMessage(question)]
+
+
 def context(session: Session) -> Iterator[str]:
     """What came before the goal: the earlier goals of its thread."""
     for earlier in session.earlier_runs:
@@ -93,7 +101,7 @@ def _for_small_model(text: str, goal: str, limit: int) -> str:
     top = max(merit.values(), default=0)
     best = [piece for piece in merit if merit[piece] == top]
     kept = [piece for piece, size in zip(best, accumulate(map(len, best)), strict=True) if size <= limit]
-    return "\n\n".join(["[cut to what fits best]", *kept])
+    return "\n\n".join(kept)
 
 
 def _exchange(number: int, tool: str, args: ev.Arguments, result: str, thought: str = "") -> list[BaseMessage]:

@@ -105,7 +105,7 @@ class ChoiceQuestion:
 
     def word(self, protocol: Protocol) -> Request:
         listed = {action.name: action for action in self.actions}.values()
-        if not listed and not self.brief:
+        if not listed:
             return Request(as_plain_turns(self.messages))
         if protocol == "tools" and listed:
             tools = [as_tool(action) for action in listed]

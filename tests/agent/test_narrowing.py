@@ -18,6 +18,8 @@ def allowed(memory, server, monkeypatch):
         def first_option(request):
             if request.wants("facts"):
                 return {"facts": []}
+            if not request.schema:
+                return "Words."
             forms = [form["properties"] for form in request.schema["anyOf"]]
             steps.append(
                 [form["tool"]["const"] if "tool" in form else form["answer"].get("enum", "text") for form in forms]
@@ -46,4 +48,4 @@ def test_a_search_is_made_once_with_the_tasks_words_and_answered_freely(allowed)
     def search(query: str):
         return f"A long passage about {query} " * 10
 
-    assert allowed("Who built the mill?", [search]) == ([["search"], ["text"]], "Words.")
+    assert allowed("Who built the mill?", [search]) == ([["search"]], "Words.")

@@ -15,7 +15,7 @@ from .. import events as ev
 from ..narrowing import FREE_ANSWER, Narrowing
 from ..run import Step
 from ..session import Session
-from ..transcript import READ_RESULT, result_limit, steps_in_view, transcript
+from ..transcript import READ_RESULT, reading, result_limit, steps_in_view, transcript
 from .answering import refusal
 from .recalling import is_asked_for
 
@@ -97,6 +97,9 @@ def _choose_narrowly(
     has_purpose = any(tool.source != BUILT_IN or is_asked_for(tool, task.text) for tool in tools)
     if has_purpose and not known and len(steps) < _FORCED_CALLS and not any(step.ok for step in steps):
         answer = None
+    has_read = narrowing.has_prose and not run.wrong_answers
+    if has_read and not any(action.is_open for action in actions):
+        return session.runner.gateway.choose(reading(session, task), [], **session.model_options())
     choice = ask(actions, answer=answer if any(action.is_open for action in actions) else answer or FREE_ANSWER)
     return replace(choice, text=narrowing.unlabelled(choice.text))
 
