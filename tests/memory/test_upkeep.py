@@ -69,6 +69,7 @@ def test_working_memory_is_small_and_brief(configure, days):
     [
         ("The van is blue.", "the van  is BLUE", True),
         ("Ann doesn't eat fish", "Note: Ann does not eat fish!", True),
+        ("Ann has a van", "Ann  has  a  van", True),
         ("The fee is 15 euros", "The fee is 1.5 euros", False),
         ("It is 5 degrees", "It is -5 degrees", False),
         ("It costs $5", "It costs €5", False),

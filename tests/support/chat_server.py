@@ -139,7 +139,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        with suppress(ConnectionError):  # tests kill their clients
+        with suppress(ConnectionError, json.JSONDecodeError):  # tests kill their clients, also in mid-request
             super().handle()
 
     def do_GET(self):

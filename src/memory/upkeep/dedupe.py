@@ -77,7 +77,7 @@ def unmerge(transaction: Transaction, copy: Record) -> None:
 
 def same_words(text: str) -> str:
     """`text` without what cannot change its meaning: case, spacing, punctuation, articles and short forms."""
-    plain = _FILLER.sub("", fold(_ARTICLE.sub(" ", text.strip())).replace("’", "'"))
+    plain = _FILLER.sub("", fold(_ARTICLE.sub(" ", " ".join(text.split()))).replace("’", "'"))
     for short, long in _SHORT_FORMS.items():
         plain = plain.replace(short, long)
     return " ".join(_TOKEN.findall(plain))
