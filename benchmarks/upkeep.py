@@ -4,7 +4,6 @@ python -m benchmarks.upkeep DATA [year duplicates pass] [--work FOLDER]
 """
 
 import argparse
-import random
 import re
 import shutil
 import tempfile
@@ -45,8 +44,8 @@ CHANGED: list[Callable[[str], tuple[str, str]]] = [
 
 
 def year(data: Path, work: Path) -> Rows:
-    """Each regular memory is asked for about every three weeks, by a question of LoCoMo that finds it at the start."""
-    now, chance, turns = [datetime(2030, 1, 1, tzinfo=UTC)], random.Random(1), filler(data, 365 * A_DAY)
+    """Each regular memory is asked for every three weeks, by a question of LoCoMo that finds it at the start."""
+    now, turns = [datetime(2030, 1, 1, tzinfo=UTC)], filler(data, 365 * A_DAY)
     talk = next(quality.locomo(data))
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -66,7 +65,7 @@ def year(data: Path, work: Path) -> Rows:
             for day in range(365):
                 now[0] += timedelta(days=1)
                 memory.remember_many(turn | {"at": now[0]} for turn in turns[day * A_DAY : (day + 1) * A_DAY])
-                for _, question in chance.sample(regulars, len(regulars) // 20):
+                for _, question in regulars[day % 21 :: 21]:
                     memory.recall(question)
                 upkeep_pass(memory._store.backend)
                 most = max(most, memory.stats().active)

@@ -50,6 +50,18 @@ def test_cleanup_archives_then_deletes_and_a_dry_run_tells_exactly_what(memory, 
     assert memory.get(used.id).layer == "long"
 
 
+def test_over_the_cap_a_used_memory_outlasts_newer_unused_ones(configure, days):
+    configure(retention={"max_entries": 2})
+    with reopened() as memory:
+        used = memory.remember("busy otter")
+        memory.recall("otter")
+        days(30)
+        memory.remember_many([{"text": "new walrus"}, {"text": "new seal"}])
+        days(2)
+        assert len(memory.cleanup()) == 1
+        assert memory.get(used.id).status == "active"
+
+
 def test_working_memory_is_small_and_brief(configure, days):
     configure(layers={"working_capacity": 2})
     with reopened() as memory:

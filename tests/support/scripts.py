@@ -23,5 +23,5 @@ def solver(*steps, facts=(), tasks=()):
 
 def doubler(request):
     """Solves "Double N" with the tool `double`."""
-    number = re.search(r"Double (\d+)", request.text)
+    number = re.search(r"Double (\d+)$", request["messages"][1]["content"])  # the goal, and not a recalled one
     return solver(call("double", number=int(number[1]) if number else 0), lambda later: later.results[-1])(request)

@@ -28,7 +28,6 @@ WEIGHTS = {
     "time": 0.75,
     "date": 0.25,
     "bland": -0.4,
-    "opening": 0.2,
     "reply": 0.8,
     "context": 0.5,
     "thread": 0.6,

@@ -86,7 +86,6 @@ def context(pool: Pool) -> None:
             if near := placed.get((thread, position + step)):
                 terms.update(near.matches)
         signals["context"], signals["thread"] = pool.share(terms), tops[thread]
-        signals["opening"] = position**-0.5 - 0.3  # people bring their news first
         signals["brief"] = max(0, math.log(_FULL_LENGTH / max(candidate.length, 1)))
         signals["question"] = candidate.has(QUESTION)
 

@@ -69,8 +69,10 @@ def _to_archive(store: Store) -> Iterator[Removal]:
         elif priority.score < rules.min_score:
             yield Removal(row.id, "archive", f"its priority, {priority.score:.3f}, is under {rules.min_score}")
         else:
-            kept.append((round(priority.score, 3), row.importance, row.key, row.id))
-    for score, *_, id in sorted(kept)[: max(0, len(kept) + protected - rules.max_entries)]:
+            # Or a flood of new memories, each with full recency, would push out those that are needed now and then.
+            has_claim = row.uses > 0 or priority.idle_days < 1
+            kept.append((has_claim, round(priority.score, 3), row.importance, row.key, row.id))
+    for _, score, *_, id in sorted(kept)[: max(0, len(kept) + protected - rules.max_entries)]:
         yield Removal(id, "archive", f"over the limit of {rules.max_entries:,} memories, with priority {score:.3f}")
 
 
