@@ -189,7 +189,7 @@ def _findable(name: str, expected: int) -> list[Any]:
                 connection, connection.scalars(select(records.c.key).where(records.c.kind == "semantic")).all()
             )
         index, collection = store.backend.link().index, store.vectors._collection("semantic")
-        found = sum(f"{key}:0" in index.search(collection, chunks[0], 10) for key, chunks in vectors.items())
+        found = sum(f"{key}:0" in index.search([collection], chunks[0], 10) for key, chunks in vectors.items())
     return [name, f"{found:,} of {expected:,}", found == expected]
 
 

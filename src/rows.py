@@ -33,7 +33,7 @@ def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]
         return _table(path, _sheet(path, data, main), names)
     text = decode(data, str(path))
     if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and text.lstrip().startswith('{"')):
-        return [FileRow(row.place, _renamed(row, names)) for row in json_rows(path, text)]
+        return list(json_rows(path, text, names))
     delimiter = _delimiter(text, main)
     first = text.strip().partition("\n")[0]
     if suffix in (".csv", ".tsv") or (delimiter and (delimiter in first or _name(first) == main)):
@@ -42,7 +42,7 @@ def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]
     return [FileRow(f"{path}, line {number}", {main: line.strip()}) for number, line in lines if line.strip()]
 
 
-def json_rows(path: Path, text: str) -> Iterator[FileRow]:
+def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
     """One object a line. Objects that are spread over lines, or wrapped in one array, are read too."""
     decoder, position, line = json.JSONDecoder(strict=False, parse_constant=_refuse_constant), 0, 1
     while True:
@@ -59,7 +59,7 @@ def json_rows(path: Path, text: str) -> Iterator[FileRow]:
         for item in value if isinstance(value, list) and line == 1 else [value]:
             if not isinstance(item, dict):
                 raise InputError(f"{path}, line {line}: expected a JSON object, and found {item!r:.40}.")
-            yield FileRow(f"{path}, line {line}", item)
+            yield _renamed(FileRow(f"{path}, line {line}", item), names)
         line, position = line + text.count("\n", position, end), end
 
 
@@ -71,11 +71,11 @@ def _name(cell: object) -> str:
     return str(cell).replace("\ufeff", "").replace("\u200b", "").strip().strip('"').strip().casefold()
 
 
-def _renamed(row: FileRow, names: Sequence[str]) -> dict[str, Any]:
+def _renamed(row: FileRow, names: Sequence[str]) -> FileRow:
     fields = {_name(key) if _name(key) in names else key: value for key, value in row.fields.items()}
     if len(fields) < len(row.fields):
         raise InputError(f"{row.place}: a field is given twice.")
-    return fields
+    return FileRow(row.place, fields)
 
 
 def _delimiter(text: str, main: str) -> str | None:

@@ -13,6 +13,7 @@ from .errors import InputError
 logger = logging.getLogger(__name__)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}@")
 _SHORTEST_SECRET = 8  # below this, a value such as "none" would blank ordinary words
@@ -75,6 +76,11 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= 4 * length else f"{line[: length - 3]}..."
 
 
+def storable(text: str) -> str:
+    """`text` without the characters that databases, tokenizers and encoders refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
 def printable(text: str) -> str:
     """`text` with terminal escapes and other control characters spelled out."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
@@ -104,7 +110,7 @@ def redact_all(value: Any) -> Any:
             return part
         for secret in secrets:
             part = part.replace(secret, "[secret]")
-        return _URL_PASSWORD.sub(r"\1[secret]@", part)
+        return _URL_PASSWORD.sub(r"\1[secret]@", part) if "://" in part else part
 
     return clean(value)
 

@@ -60,7 +60,7 @@ def store_episode(transaction: Transaction, episode: Record, group: str | None) 
     if group and source_text(episode):
         store = transaction.store
         owed = {"namespace": store.namespace, "episode": episode.id, "group": group, "at": episode.at}
-        transaction.connection.execute(store.database.insert(pending_extractions).on_conflict_do_nothing(), owed)
+        transaction.connection.execute(store.database.upsert(pending_extractions), owed)
 
 
 def source_text(episode: Record) -> str:

@@ -63,5 +63,5 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
         concluded = learn_from(Learner(store), run, verdict, stands_alone=stands_alone, note=note)
         episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
         storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
-        lease.append(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
+        lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
     return concluded.notes

@@ -21,9 +21,8 @@ from ..memory.writing import integrate_once
 from ..models.gateway import Gateway
 from ..models.request import Options
 from ..models.usage import CHARS_PER_TOKEN
-from ..text import redact
+from ..text import redact, storable
 from ..tools.excerpts import cut
-from ..tools.outcome import storable
 from .episodes import CALL, source_text
 from .lease import is_held
 from .prompts import prompt

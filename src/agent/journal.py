@@ -13,7 +13,7 @@ from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
-from ..text import redact
+from ..text import redact, storable
 from . import events as ev
 from .lease import Lease, is_held
 from .run import Run, RunOptions
@@ -44,10 +44,10 @@ def checked_goal(goal: object) -> str:
         raise InputError(
             f"The goal has {len(goal):,} characters, over the limit of {MAX_GOAL_CHARS:,}. Give long texts with --docs."
         )
-    storable = goal.replace("\x00", "").encode(errors="replace").decode().strip()
-    if not storable:
+    text = storable(goal.replace("\x00", "")).strip()
+    if not text:
         raise InputError("The goal is empty. Say what the agent should do.")
-    return redact(storable)
+    return redact(text)
 
 
 def new_run(namespace: str, id: str, goal: str, options: RunOptions) -> dict[str, Any]:
@@ -121,7 +121,7 @@ class Journal:
             step = lease.run.open_step
             if step is None or not step.awaits_approval:
                 raise InputError(f"The run {lease.run.id} is not waiting for an approval.")
-            lease.append(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
+            lease.commit(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
 
     def _find(self, name: str) -> AnyRow:
         query = select(runs).where(self._ours)

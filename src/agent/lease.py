@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.database import AnyRow
@@ -33,6 +33,9 @@ _AS_OWNER = (
     .where(runs.c.key == bindparam("run_key"), runs.c.lease == bindparam("held"))
     .returning(runs.c.stop_requested)
 )
+_STOP_REQUESTED = select(runs.c.stop_requested).where(runs.c.key == bindparam("run_key"))
+
+Write = Callable[[Transaction], None]
 
 
 class RunBusyError(InputError):
@@ -61,6 +64,8 @@ class Lease:
             if not connection.execute(_AS_OWNER, {"run_key": row.key, "held": row.lease, **claim, **renewal()}).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
         self.run = load(row)
+        self._stored = len(self.run.events)
+        self._also: list[Write] = []
         self.usage: Usage = self.run.usage
         self._seconds_before = self.run.seconds
 
@@ -86,44 +91,60 @@ class Lease:
     def pause_clock(self) -> None:
         self._seconds_before, self._worked_since = self.seconds, None
 
-    def append(self, *events: ev.Event, also: Callable[[Transaction], None] | None = None) -> None:
-        """Commit events together with whatever `also` writes. After `Ended`, the run has no owner."""
-        first, give_up = len(self.run.events), time.monotonic() + _OUTAGE_SECONDS
-        while len(self.run.events) == first:
-            try:
-                self._commit(events, also)
-            except BaseException as error:
-                # A failure, or Ctrl-C, can come on either side of the commit. Only the database knows which.
-                self._reload(give_up)
-                if not (isinstance(error, OutageError) and time.monotonic() < give_up):
-                    raise
-        if any(isinstance(event, ev.Ended) for event in events):
-            self._released.set()
-        for event in self.run.events[first:]:
-            self.on_event(event)
-
-    def _commit(self, events: Sequence[ev.Event], also: Callable[[Transaction], None] | None) -> None:
-        rows = []
-        for number, event in enumerate(events, len(self.run.events) + 1):
-            stamp = {"number": number, "usage": self.usage, "seconds": round(self.seconds, 3)}
+    def note(self, *events: ev.Event, also: Write | None = None) -> None:
+        """Apply events to the run. They are stored by the next commit, together with whatever `also` writes."""
+        for event in events:
+            stamp = {"number": len(self.run.events) + 1, "usage": self.usage, "seconds": round(self.seconds, 3)}
             data = event.model_copy(update=stamp).model_dump(mode="json")
             # Tools' results come redacted already, and may be large.
-            data = data if isinstance(event, ev.Called) else redact_all(data)
-            self.run.apply(ev.EVENT.validate_python(data))
-            rows.append({"namespace": self._store.namespace, "run": self.run.id, "number": number, "data": data})
-        ends = any(isinstance(event, ev.Ended) for event in events)
+            self.run.apply(ev.EVENT.validate_python(data if isinstance(event, ev.Called) else redact_all(data)))
+        self._also += [also] if also else []
+
+    def commit(self, *events: ev.Event, also: Write | None = None) -> None:
+        """Store these events, and those noted before them. After `Ended`, the run has no owner."""
+        self.note(*events, also=also)
+        fresh, give_up = self.run.events[self._stored :], time.monotonic() + _OUTAGE_SECONDS
+        while self._stored < len(self.run.events):
+            try:
+                self._write(fresh)
+                self._settle(self.run)
+            except BaseException as error:
+                # A failure, or Ctrl-C, can come on either side of the commit. Only the database knows which.
+                stored = self._reloaded(give_up)
+                is_brief = isinstance(error, OutageError) and time.monotonic() < give_up
+                if stored.events == self.run.events or not (is_brief or isinstance(error, KeyboardInterrupt)):
+                    self._settle(stored)
+                if not is_brief:
+                    raise
+        if fresh and isinstance(fresh[-1], ev.Ended):
+            self._released.set()
+        for event in fresh:
+            self.on_event(event)
+
+    def look_for_stop(self) -> None:
+        """Every write does this too."""
+        with self._store.database.read() as connection:
+            self.stop_requested |= bool(connection.scalar(_STOP_REQUESTED, {"run_key": self._row.key}))
+
+    def _write(self, events: Sequence[ev.Event]) -> None:
+        of_run = {"namespace": self._store.namespace, "run": self.run.id}
+        rows = [of_run | {"number": event.number, "data": event.model_dump(mode="json")} for event in events]
+        ownership = {"owner": None} if isinstance(events[-1], ev.Ended) else renewal()
         with self._store.write() as transaction:
-            if also:
-                also(transaction)
-            self._update(transaction.connection, **self._summary(), **({"owner": None} if ends else renewal()))
+            for write in self._also:
+                write(transaction)
+            self._update(transaction.connection, **self._summary(), **ownership)
             transaction.connection.execute(_ADD_EVENTS, rows)
 
-    def _reload(self, give_up: float) -> None:
+    def _settle(self, stored: Run) -> None:
+        self.run, self._stored = stored, len(stored.events)
+        self._also.clear()
+
+    def _reloaded(self, give_up: float) -> Run:
         """Waits for a database that is restarting, so that a finished call's result is not lost."""
         while True:
             try:
-                self.run = self._load(self._row)
-                return
+                return self._load(self._row)
             except OutageError:
                 if time.monotonic() > give_up:
                     raise

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from .session import Session
 from .stages import acting, answering, concluding, deciding, planning, recalling, replaying
@@ -64,16 +65,15 @@ def run_loop(session: Session, config: RunnableConfig) -> None:
 def _graph() -> Any:
     graph = StateGraph(State, context_schema=Session)
     for name, stage in STAGES.items():
-        graph.add_node(name, _node(stage))
-    for name in (START, *STAGES):
-        graph.add_conditional_edges(name, lambda state: state["stage"], [*STAGES, END])
+        graph.add_node(name, _node(stage), destinations=(*STAGES, END))
+    graph.add_conditional_edges(START, lambda state: state["stage"], [*STAGES, END])
     return graph.compile(checkpointer=False, name="pengenuity")  # the journal is the checkpoint
 
 
 def _node(stage: Callable[[Session], None]) -> Any:
-    def node(state: State, config: RunnableConfig, runtime: Runtime[Session]) -> State:
+    def node(state: State, config: RunnableConfig, runtime: Runtime[Session]) -> Command[Any]:
         runtime.context.config = config
         stage(runtime.context)
-        return {"stage": next_stage(runtime.context)}
+        return Command(goto=next_stage(runtime.context))
 
     return node

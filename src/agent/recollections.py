@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
+from sqlalchemy import and_
+
 from .. import clock
 from ..memory.graph import ENTITY
 from ..memory.language.names import identifiers
@@ -21,7 +23,8 @@ from .learning.lessons import LESSON
 _HITS = 8
 _LONGEST = 600  # characters of one memory
 _UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
-_WORTH_TELLING = records.c.type.is_(None) | records.c.type.not_in((REQUEST, LESSON, "tool", "procedure"))
+_TOLD_OTHERWISE = (REQUEST, LESSON, "tool", "procedure")
+_WORTH_TELLING = records.c.type.is_(None) | and_(*(records.c.type != type for type in _TOLD_OTHERWISE))
 
 
 def relevant(store: Store, task: str, *, except_run: str | None = None) -> Iterator[Recollection]:

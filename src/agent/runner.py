@@ -65,6 +65,13 @@ class Runner:
     def matcher(self) -> Matcher:
         return Matcher(self.store, self.toolbox._tools)
 
+    def warm_up(self) -> None:
+        """Load what the first run would. Not the local model, which replays do without."""
+        from . import loop  # noqa: F401
+
+        if not self.gateway.is_small:
+            self.gateway.load()
+
     def drive(
         self,
         name: str,
@@ -73,6 +80,7 @@ class Runner:
         approve: Approve | None = None,
         config: RunnableConfig | None = None,
         on_event: Callable[[ev.Event], None] | None = None,
+        before_request: Callable[[], None] | None = None,
         options: RunOptions | None = None,
         force: bool = False,
         flush: bool = True,
@@ -86,18 +94,18 @@ class Runner:
             lease.on_event = on_event or lease.on_event
             if options and options != lease.run.options:
                 lease.change_options(options)
-            session = Session(self, lease, check, approve)
+            session = Session(self, lease, check, approve, before_request)
             try:
                 lease.start_clock()
-                lease.append(ev.Started(run_id=lease.run.id, goal=lease.run.goal, resumed=bool(lease.run.events)))
+                lease.commit(ev.Started(run_id=lease.run.id, goal=lease.run.goal, resumed=bool(lease.run.events)))
                 run_loop(session, config or {})
             except (PauseError, ProviderError) as error:
                 pause = session.out_of_time() if isinstance(error, DeadlineError) else error
                 status = pause.status if isinstance(pause, PauseError) else "interrupted"
-                lease.append(ev.Ended(status=status, reason=str(pause), refused=isinstance(error, AccountError)))
+                lease.commit(ev.Ended(status=status, reason=str(pause), refused=isinstance(error, AccountError)))
             except (KeyboardInterrupt, PengenuityError) as error:
                 if lease.run.status == "running" and not isinstance(error, LeaseLostError):
-                    lease.append(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
+                    lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
                 raise
         if flush:
             self.store.uses.settle()

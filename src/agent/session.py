@@ -43,6 +43,7 @@ class Session:
     lease: Lease
     check: Check | None = None
     approve: Approve | None = None
+    before_request: Callable[[], None] | None = None
     config: RunnableConfig = field(default_factory=RunnableConfig)
     has_matched: bool = False
     _advice: dict[str, list[Note]] = field(default_factory=dict)
@@ -88,10 +89,12 @@ class Session:
         return prompt(file, name=self.settings.agent.name, role=self.settings.agent.role, **values)
 
     def note(self, *events: ev.Event) -> None:
-        self.lease.append(*events)
+        """They are committed before anything slow: a request to the model, a question to the user, or a call."""
+        self.lease.note(*events)
 
     def model_options(self) -> Options:
         """For one request. Raises if there is no budget left for it."""
+        self.lease.commit()
         spent = self.lease.usage.total_tokens - self.run.budget_start.usage.total_tokens
         if spent >= self.run.options.max_tokens:
             raise PauseError("stopped", f"The budget of {self.run.options.max_tokens:,} tokens ran out (--max-tokens).")
@@ -99,7 +102,9 @@ class Session:
             self.lease.pause_clock()
             self.runner.gateway.load()
             self.lease.start_clock()
-        return {"on_usage": self._count, "config": self.config, "timeout": self.seconds_left()}
+        return Options(
+            on_usage=self._count, before_request=self.before_request, config=self.config, timeout=self.seconds_left()
+        )
 
     def seconds_left(self) -> float:
         if self.lease.stop_requested:

@@ -1,15 +1,18 @@
 """Assembles the commands, and turns errors into one message and an exit code."""
 
+import atexit
+import gc
 import logging
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from ..errors import PengenuityError, StorageError
 from . import commands
-from .output import NoticeHandler, notify
+from .output import NoticeHandler, notify, say
 
 app = typer.Typer(
     name="pengenuity",
@@ -23,8 +26,18 @@ for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(import_module(f"{commands.__name__}.{module.name}").commands)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"pengenuity {version('pengenuity')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _prepare() -> None:
+def _prepare(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     from ..settings import export_dotenv
 
     logger = logging.getLogger("pengenuity")
@@ -35,6 +48,9 @@ def _prepare() -> None:
 
 
 def run_command_line() -> None:
+    # The libraries leave a million lasting objects, which the collector would walk again and again, and at exit.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -1,14 +1,15 @@
 """Action statistics: recent decisions in a bounded buffer, folded into running figures for each action."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_column, select, type_coerce
 
 from .. import clock
 from ..text import digest
+from .store.database import AnyRow
 from .store.store import Store
 from .store.tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention
@@ -40,33 +41,40 @@ class Figures:
         return Figures(self.count + other.count, weight, self.mean + gap * share, squares, *extremes)
 
 
+_IS_BUFFERED = decisions.c.namespace == bindparam("space")
+_IS_FOLDED = action_statistics.c.namespace == bindparam("space")
+_DECISION = (decisions.c.action, decisions.c.reward)
+_MINUTE = type_coerce(decisions.c.at, BigInteger) // literal_column("60000000", BigInteger)
+_BUFFERED = select(*_DECISION, func.max(decisions.c.at), func.count()).where(_IS_BUFFERED).group_by(*_DECISION, _MINUTE)
+_COUNT = select(func.count()).where(_IS_BUFFERED)
+_FOLDED = select(*(action_statistics.c[name] for name in ("action", *asdict(Figures())))).where(_IS_FOLDED)
+
+
 class Actions:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._buffered = decisions.c.namespace == store.namespace
-        self._folded = action_statistics.c.namespace == store.namespace
+        self._ours = {"space": store.namespace}
         self._agent = digest(store.database.id, store.namespace)
 
     def record(self, rewards: Mapping[str, tuple[str, float]]) -> None:
         """Buffer decisions by their ids. One that is given again, after feedback, replaces its reward."""
-        database, place = self._store.database, {"namespace": self._store.namespace, "at": clock.now()}
-        adding = database.insert(decisions)
-        adding = adding.on_conflict_do_update(["namespace", "id"], set_={"reward": adding.excluded.reward})  # type: ignore[arg-type]
-        with database.write() as connection:
-            rows = [place | {"id": id, "action": action, "reward": reward} for id, (action, reward) in rewards.items()]
-            connection.execute(adding, rows)
-            buffered = connection.scalar(select(func.count()).where(self._buffered)) or 0
+        place = {"namespace": self._store.namespace, "at": clock.now()}
+        rows = [place | {"id": id, "action": action, "reward": reward} for id, (action, reward) in rewards.items()]
+        with self._store.database.write() as connection:
+            connection.execute(self._store.database.upsert(decisions, "reward"), rows)
+            buffered = connection.scalar(_COUNT, self._ours) or 0
         if buffered > self._store.settings.learning.buffer_size:
             self.fold()
 
     def fold(self) -> None:
         """Empty the buffer into this agent's running figures."""
-        own = (self._folded, action_statistics.c.agent == self._agent)
+        own = (_IS_FOLDED, action_statistics.c.agent == self._agent)
+        taking = delete(decisions).where(_IS_BUFFERED).returning(*_DECISION, decisions.c.at, literal(1))
         with self._store.database.write() as connection:
             self._store.database.take_turn(connection, self._store.namespace)
-            taken = connection.execute(delete(decisions).where(self._buffered).returning(decisions)).all()
-            totals = self._sum(connection, taken, *own)
-            connection.execute(delete(action_statistics).where(*own))
+            taken = connection.execute(taking, self._ours).all()
+            totals = self._sum(connection.execute(_FOLDED.where(*own), self._ours).all(), taken)
+            connection.execute(delete(action_statistics).where(*own), self._ours)
             for action, figures in totals.items():
                 row = {"namespace": self._store.namespace, "agent": self._agent, "action": action}
                 connection.execute(action_statistics.insert(), row | asdict(figures))
@@ -74,18 +82,15 @@ class Actions:
     def figures(self) -> dict[str, Figures]:
         """Of every agent whose figures are here, and of the buffer. The best action comes first."""
         with self._store.database.read() as connection:
-            recent = connection.execute(select(decisions).where(self._buffered)).all()
-            totals = self._sum(connection, recent, self._folded)
+            totals = self._sum(*(connection.execute(query, self._ours).all() for query in (_FOLDED, _BUFFERED)))
         return dict(sorted(totals.items(), key=lambda item: (-item[1].mean, -item[1].count)))
 
-    def _sum(self, connection: Connection, recent: Any, *where: Any) -> dict[str, Figures]:
-        totals: dict[str, Figures] = {}
-        for row in connection.execute(select(action_statistics).where(*where)):
-            figures = Figures(*(row._mapping[field.name] for field in fields(Figures)))
-            totals[row.action] = totals.get(row.action, Figures()) + figures
+    def _sum(self, folded: Sequence[AnyRow], buffered: Sequence[AnyRow]) -> dict[str, Figures]:
+        totals: dict[str, Figures] = defaultdict(Figures)
+        for action, *figures in folded:
+            totals[action] += Figures(*figures)
         now, curve = clock.now(), self._store.settings.forgetting
-        for row in recent:
-            weight = max(retention(curve, days_since(row.at, now)), _LEAST_WEIGHT)
-            one = Figures(1, weight, row.reward, 0, row.reward, row.reward)
-            totals[row.action] = totals.get(row.action, Figures()) + one
+        for action, reward, at, count in buffered:
+            weight = max(retention(curve, days_since(at, now)), _LEAST_WEIGHT)
+            totals[action] += Figures(count, count * weight, reward, 0, reward, reward)
         return totals

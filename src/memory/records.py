@@ -31,6 +31,12 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("the year is out of range") from None
 
 
+def _without_nul(id: str) -> str:
+    if "\x00" in id:
+        raise ValueError("it holds a NUL character")
+    return id
+
+
 def new_id() -> str:
     return uuid4().hex[:16]
 
@@ -112,7 +118,7 @@ class Record(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    id: Label = Field(default_factory=new_id)
+    id: Annotated[Label, AfterValidator(_without_nul)] = Field(default_factory=new_id)
     text: str = Field(max_length=MAX_TEXT_LENGTH)
     title: str | None = None
     kind: Kind = "semantic"

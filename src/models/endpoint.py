@@ -6,7 +6,6 @@ import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +16,7 @@ from ..errors import PengenuityError, ProviderError
 from .errors import AccountError, ContextError, DeadlineError
 from .failures import Cause, Failure, diagnose
 from .fitting import count_tokens, fit
+from .pacing import Pacer
 from .request import Options, Request
 from .usage import Usage, estimate_tokens
 
@@ -56,13 +56,13 @@ class ProtocolRefusedError(ProviderError):
 class Endpoint:
     """A chat model, and what has been learned about its limits. Threads may share one."""
 
-    def __init__(self, model: BaseChatModel, label: str, *, pace: Callable[[], object]) -> None:
+    def __init__(self, model: BaseChatModel, label: str, pacer: Pacer) -> None:
         self.model = model
         self.label = label
         self.prompt_tokens: int | None = None
         """The longest prompt to send, once that is known."""
         self.refused: set[str] = set()
-        self._pace = pace
+        self._pacer = pacer
 
     @property
     def speaks_openai(self) -> bool:
@@ -73,7 +73,9 @@ class Endpoint:
         report = options.get("on_usage") or (lambda usage: None)
         failures: Counter[Cause] = Counter()
         while True:
-            self._pace()
+            if before_request := options.get("before_request"):
+                before_request()
+            self._pacer.wait()
             fitted = self._fit(request)
             parameters = self._parameters(fitted)
             try:

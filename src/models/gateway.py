@@ -1,6 +1,6 @@
 """The one way to a chat model: ask it for a validated object, or have it choose an action."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
@@ -40,8 +40,6 @@ class Gateway:
         self._settings = settings
         self._dialogue: Dialogue | None = None
         self._loading = Lock()
-        self.before_request: Callable[[], object] = Pacer(settings.chat.requests_per_minute).wait
-        """Called before every request. It may wait, as a rate limit does, or raise."""
 
     @cached_property
     def spec(self) -> ModelSpec | None:
@@ -118,7 +116,7 @@ class Gateway:
 
         chat, spec = self._settings.chat, self.spec
         model: Any = load_model(spec, chat) if spec else self._model
-        endpoint = Endpoint(model, str(spec or type(model).__name__), pace=lambda: self.before_request())
+        endpoint = Endpoint(model, str(spec or type(model).__name__), Pacer(chat.requests_per_minute))
         output_limit = chat.max_output_tokens or (LOCAL_OUTPUT_TOKENS if self.is_small else None)
         if self.is_small or chat.context_tokens:
             room = self.context_tokens

@@ -107,7 +107,7 @@ class ChoiceQuestion:
         listed = {action.name: action for action in self.actions}.values()
         if not listed:
             return Request(as_plain_turns(self.messages))
-        if protocol == "tools" and listed:
+        if protocol == "tools":
             tools = [as_tool(action) for action in listed]
             return Request(with_wire_names(self.messages), tools=tools, must_call=self.answer is None)
         thought = '"thought":"...",' if self.think else ""
@@ -120,7 +120,7 @@ class ChoiceQuestion:
         answering = (
             [f'To answer, reply with this JSON: {{{thought}"answer":"..."}}'] if self.answer or self.brief else []
         )
-        messages = with_instruction(as_plain_turns(self.messages), "\n".join((lines if listed else []) + answering))
+        messages = with_instruction(as_plain_turns(self.messages), "\n".join(lines + answering))
         return Request(messages, schema=self._schema() if protocol == "schema" else None)
 
     def _schema(self) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Options(TypedDict, total=False):
 
     on_usage: Callable[[Usage], None] | None
     """Called after every request, failed ones too. It may raise, to enforce a budget."""
+    before_request: Callable[[], None] | None
+    """Called before every request. It may wait, as a rate limit does, or raise."""
     config: "RunnableConfig | None"
     max_tokens: int | None
     """The expected length of the reply. One that is cut there is asked for again, with more room."""

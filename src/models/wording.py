@@ -1,6 +1,5 @@
 """How tools, schemas and earlier calls are put into a prompt."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from ..text import digest
 from .request import Action
 
 _LONGEST_NAME = 64
@@ -22,7 +22,7 @@ def wire_name(name: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     if safe == name and len(name) <= _LONGEST_NAME:
         return name
-    return f"{safe[: _LONGEST_NAME - 7]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return f"{safe[: _LONGEST_NAME - 7]}_{digest(name, length=6)}"
 
 
 def as_tool(action: Action) -> dict[str, Any]:

@@ -18,8 +18,7 @@ from ..memory.store.store import Store
 from ..memory.store.tables.actions import tool_uses
 from ..memory.store.tables.records import records
 from ..models.embeddings import Vector, Vectors
-from ..text import digest, redact
-from .outcome import storable
+from ..text import digest, redact, storable
 
 TOOL = "tool"
 _USES_KEPT = 100  # for each tool
@@ -28,6 +27,10 @@ _DESCRIPTION_WEIGHT = 4  # as many uses
 _ENOUGH_USES = 5  # to tell how broad a tool is
 WEIGHTS = {"centre": 1.0, "nearest": 0.05, "keywords": 0.6, "breadth": 0.4, "failed": -1.0, "reward": 0.05}
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
+_OF_TOOL = select(tool_uses.c.key).where(*(tool_uses.c[name] == bindparam(name) for name in ("namespace", "tool")))
+_SAME = _OF_TOOL.where(tool_uses.c.id == bindparam("id"))
+_OLDEST = _OF_TOOL.where(tool_uses.c.id != bindparam("id")).order_by(tool_uses.c.key.desc()).offset(_USES_KEPT - 1)
+_MAKE_ROOM = delete(tool_uses).where(tool_uses.c.key.in_(_SAME) | tool_uses.c.key.in_(_OLDEST))
 
 
 @dataclass
@@ -89,14 +92,10 @@ class ToolChoice:
     def record(self, query: str, name: str, ok: bool) -> None:
         """Its embedding waits for the next `rank`, which an agent with few tools never needs."""
         text = storable(redact(query[:_QUERY_CHARS]))
-        id, of_tool = digest(name, text), (self._ours, tool_uses.c.tool == name)
-        stale = select(tool_uses.c.key).where(*of_tool).order_by(tool_uses.c.key.desc()).offset(_USES_KEPT)
-        row = {"namespace": self._store.namespace, "id": id, "tool": name, "ok": ok, "query": text}
+        row = {"namespace": self._store.namespace, "id": digest(name, text), "tool": name, "ok": ok, "query": text}
         with self._store.database.write() as connection:
-            connection.execute(delete(tool_uses).where(self._ours, tool_uses.c.id == id))
-            connection.execute(self._store.database.insert(tool_uses).on_conflict_do_nothing(), row)
-            if keys := connection.scalars(stale).all():
-                connection.execute(delete(tool_uses).where(tool_uses.c.key.in_(keys)))
+            connection.execute(_MAKE_ROOM, row)
+            connection.execute(self._store.database.upsert(tool_uses), row)
 
     def _register(self, descriptions: Mapping[str, str]) -> dict[str, _Profile]:
         """Put the tools that are new or changed into procedural memory."""

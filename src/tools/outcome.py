@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,12 +14,11 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ..errors import InputError
-from ..text import decode, redact, redact_all
+from ..text import decode, redact, redact_all, storable
 
 MAX_RESULT_CHARS = 5_000_000
 MAX_DEPTH = 64
 _MAX_ERROR_CHARS = 2000
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -102,8 +100,3 @@ def _bytes_as_text(data: bytes) -> str:
     with suppress(InputError):
         return decode(data, "The result")
     return f"({len(data):,} bytes of binary data)"
-
-
-def storable(text: str) -> str:
-    """`text` without the characters that databases refuse."""
-    return _UNSTORABLE.sub("\ufffd", text)

@@ -1,6 +1,5 @@
 """The tools in a user's Python file, and those that installed packages offer."""
 
-import hashlib
 import inspect
 import logging
 import sys
@@ -14,7 +13,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, BaseToolkit
 
 from ..errors import InputError, did_you_mean
-from ..text import read_text
+from ..text import digest, read_text
 from .agent_tool import AgentTool
 from .conversion import ASKS_FIRST, READ_ONLY, ToolLike, from_source, labelled
 from .tool import describe
@@ -54,7 +53,7 @@ def installed_tools() -> Iterator[BaseTool]:
 
 def _execute(code: str, path: Path) -> ModuleType:
     # A name of its own, so that a file called json.py shadows nothing, and last on the path for the same reason.
-    module = ModuleType(f"pengenuity_tools_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module = ModuleType(f"pengenuity_tools_{digest(path)}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:

@@ -1,5 +1,6 @@
 import asyncio
 import time
+from contextlib import suppress
 from typing import Annotated
 
 import pytest
@@ -9,6 +10,8 @@ from langchain_core.tools import InjectedToolArg, tool
 from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, InputError, Memory
+from pengenuity.agent.lease import Lease
+from pengenuity.errors import OutageError
 from tests.support.chat_server import call, error
 from tests.support.clinic import Clinic
 from tests.support.scripts import solver
@@ -219,3 +222,36 @@ def test_a_bad_goal_runs_nothing(agent, server, goal, message):
     with pytest.raises(InputError, match=message):
         agent.run(goal)
     assert server.count == 0
+
+
+def test_a_stop_that_comes_while_the_model_thinks_is_heeded_before_the_call(agent, server, clinic):
+    def stop_then_call(request):
+        agent._runner.journal.request_stop("last")
+        return WARD[0]
+
+    server.script(solver(stop_then_call))
+    result = agent.run("Which ward is Li Wei in?")
+    assert (result.status, result.steps) == ("interrupted", [])
+    server.script(solver(*WARD, "Birch"))
+    assert agent.resume(result.run_id).answer == "Birch"
+
+
+@pytest.mark.parametrize("fault", [OutageError("gone"), KeyboardInterrupt()])
+@pytest.mark.parametrize("lands", [False, True])
+def test_a_result_is_kept_whichever_side_of_its_commit_a_fault_falls(agent, server, monkeypatch, fault, lands):
+    write, faults = Lease._write, [fault]
+
+    def faulty(lease, events):
+        if events[-1].type != "called" or not faults:
+            return write(lease, events)
+        if lands:
+            write(lease, events)
+        raise faults.pop()
+
+    monkeypatch.setattr(Lease, "_write", faulty)
+    server.script(solver(*WARD, "Birch"))
+    with suppress(KeyboardInterrupt):
+        agent.run("Which ward is Li Wei in?")
+    result = agent.resume("last")
+    types = [event.type for event in agent._runner.journal.events(result.run_id)]
+    assert (result.answer, types.count("calling"), types.count("called")) == ("Birch", 2, 2)

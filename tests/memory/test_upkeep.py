@@ -249,3 +249,13 @@ def test_merged_figures_are_those_of_all_rewards(rewards, cut):
     figures, mean = sum(parts, Figures()), sum(rewards) / len(rewards)
     assert (figures.count, figures.best, figures.worst) == (len(rewards), max(rewards), min(rewards))
     assert math.isclose(figures.variance, sum((r - mean) ** 2 for r in rewards) / len(rewards), abs_tol=1e-9)
+
+
+def test_a_memory_that_recall_keeps_returning_does_not_fade(days, memory):
+    ids = {memory.remember(f"the pump in hall {hall} leaks").id for hall in "ABCDEF"}
+    unrelated = memory.remember("lunch is at noon").id
+    for _ in range(4):
+        days(30)
+        memory.recall("pump leaks")
+    assert [removal.id for removal in memory.cleanup()] == [unrelated]
+    assert sum(memory.get(id).uses for id in ids) == 3 * 4

@@ -10,6 +10,7 @@ from sqlalchemy import case, func, select, update
 
 from ...memory.records import new_id, validated
 from ...memory.store.database import AnyRow, Database
+from ...memory.store.lists import among
 from ...memory.store.tables.batches import batch_goals, batches
 from ...memory.store.tables.runs import runs
 from .. import events as ev
@@ -39,15 +40,15 @@ class Ledger:
         self._database = database
         self._current = (batches.c.id == batch, batches.c.round == round)
         self._ours = batch_goals.c.batch == batch
+        self._settled = (self._ours, batch_goals.c.settled_in == round)
 
     @classmethod
     def begin(cls, database: Database, namespace: str, batch: str, options: BatchOptions) -> "Ledger":
         """A new round. What an earlier one left in the queue is void."""
         fresh = {"round": uuid4().hex[:12], "options": options.model_dump(mode="json"), "tokens": 0, "next_request": 0}
         fresh |= {"provider_failures": 0, "halt_status": None, "halt_reason": None}
-        adding = database.insert(batches).values(id=batch, namespace=namespace, **fresh)
         with database.write() as connection:
-            connection.execute(adding.on_conflict_do_update(index_elements=["id"], set_=fresh))
+            connection.execute(database.upsert(batches, *fresh), {"id": batch, "namespace": namespace, **fresh})
         return cls(database, batch, str(fresh["round"]))
 
     def state(self) -> AnyRow | None:
@@ -74,10 +75,8 @@ class Ledger:
                     connection.execute(runs.insert(), new_run(namespace, run, goal.goal, options))
                 entry = {"run": run, "settled_in": None if entered[run] else self.round}
                 entry["expectation"] = seal(goal.expect) if goal.expect else None
-                adding = self._database.insert(batch_goals).values(
-                    batch=self.batch, goal=key, namespace=namespace, **entry
-                )
-                connection.execute(adding.on_conflict_do_update(index_elements=["batch", "goal"], set_=entry))
+                place = {"batch": self.batch, "goal": key, "namespace": namespace}
+                connection.execute(self._database.upsert(batch_goals, *entry), place | entry)
         return entered
 
     def goal_of(self, run: str) -> AnyRow | None:
@@ -107,16 +106,14 @@ class Ledger:
                 update(batches).where(*self._current).values(halt_status="interrupted", halt_reason=reason)
             )
 
-    def settled(self, among: Sequence[str]) -> set[str]:
-        query = select(batch_goals.c.run).where(self._ours, batch_goals.c.settled_in == self.round)
+    def settled(self, ids: Sequence[str]) -> set[str]:
+        query = select(batch_goals.c.run).where(*self._settled, among(batch_goals.c.run, "ids"))
         with self._database.read() as connection:
-            return set(connection.scalars(query.where(batch_goals.c.run.in_(among))))
+            return set(connection.scalars(query, {"ids": ids}))
 
     def count_settled(self) -> int:
         with self._database.read() as connection:
-            return (
-                connection.scalar(select(func.count()).where(self._ours, batch_goals.c.settled_in == self.round)) or 0
-            )
+            return connection.scalar(select(func.count()).where(*self._settled)) or 0
 
     def seconds_until_turn(self, per_minute: float) -> float:
         """Take the next free moment for a request. Every worker's requests count."""

@@ -21,7 +21,7 @@ from .report import BatchSummary, Report
 from .worker import Worker
 
 _ENTERED_AT_ONCE = 50
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 _OUTAGE_SECONDS = 120
 
 
@@ -44,6 +44,7 @@ def run_batch(
         progress = _Progress(runner, worker, ledger, report, goals, options, retry)
         try:
             with worker.serving(ledger, options):
+                runner.warm_up()  # DBOS takes a second to notice a new queue
                 while _despite_outages(progress.advance):
                     on_progress(progress.settled)
                 worker.drain()

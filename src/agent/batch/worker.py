@@ -1,11 +1,11 @@
 """A process that takes runs from the DBOS queue. The queue carries only ids; the journal says what has run."""
 
 import logging
+import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -33,7 +33,6 @@ _DRAIN_SECONDS = 10
 
 _only_one = threading.Lock()  # DBOS is a single instance in a process
 _worker: "Worker | None" = None
-_pace: ContextVar[Callable[[], None]] = ContextVar("pace")
 
 
 def _solve(batch: str, round: str, run: str) -> None:
@@ -50,7 +49,7 @@ class Worker:
         self._memory, self._own_runner, self._approve, self._overrides = memory, runner, approve, overrides
         self._database = memory._store.database
         self._id = uuid4().hex
-        self._runners: dict[str, Runner] = {}
+        self._runners: dict[object, Runner] = {}
         self._resources = ExitStack()
         self._opening = threading.Lock()
         self._stopping = threading.Event()
@@ -114,12 +113,18 @@ class Worker:
             return
         options = BatchOptions.model_validate(state.options)
         runner = self._runner(state.namespace, options.run)
-        _pace.set(partial(self._wait_for_turn, ledger, options.requests_per_minute))
         events: list[ev.Event] = []
-        check = partial(meets, sealed=entry.expectation) if entry.expectation else None
-        how = {"check": check, "approve": self._approve, "on_event": events.append, "options": options.run}
         try:
-            runner.drive(run, **how, force=True, flush=False)  # type: ignore[arg-type]
+            runner.drive(
+                run,
+                check=partial(meets, sealed=entry.expectation) if entry.expectation else None,
+                approve=self._approve,
+                on_event=events.append,
+                before_request=partial(self._wait_for_turn, ledger, options.requests_per_minute),
+                options=options.run,
+                force=True,
+                flush=False,
+            )
         except (RunBusyError, LeaseLostError, OutageError):
             raise
         except PengenuityError:
@@ -136,16 +141,14 @@ class Worker:
             raise PauseError("interrupted", CTRL_C)
 
     def _runner(self, namespace: str, options: RunOptions) -> Runner:
+        if self._own_runner:
+            return self._own_runner
         options = options.model_copy(update=self._overrides)
-        key = f"{namespace} {options.model} {options.sources}"
+        key = (namespace, options.model, options.sources)
         with self._opening:
             if key not in self._runners:
-                memory = self._memory.in_namespace(namespace)
-                runner = self._own_runner or self._resources.enter_context(Runner.open(memory, options))
-                usual = runner.gateway.before_request
-                runner.gateway.before_request = lambda: (_pace.get(lambda: None)(), usual())
-                self._resources.callback(setattr, runner.gateway, "before_request", usual)
-                self._runners[key] = runner
+                opening = Runner.open(self._memory.in_namespace(namespace), options)
+                self._runners[key] = self._resources.enter_context(opening)
             return self._runners[key]
 
     def _launch(self, ledger: Ledger | None, options: BatchOptions | None) -> None:
@@ -166,6 +169,7 @@ class Worker:
             "sys_db_idle_transaction_timeout_sec": LEASE_SECONDS,
             "use_listen_notify": False,
             "max_executor_threads": 300,
+            "notification_listener_polling_interval_sec": _POLL_SECONDS,  # shutting down waits for it
         }
         DBOS(config=config)
         try:
@@ -173,6 +177,9 @@ class Worker:
             if ledger:
                 DBOS.listen_queues([_queue_name(ledger)])
             with database.exclusive("queue"):
+                if database.is_sqlite:
+                    with closing(sqlite3.connect(queue)) as connection:
+                        connection.execute("PRAGMA journal_mode = WAL")
                 DBOS.launch()
             if ledger and options:
                 self.clear(ledger)
@@ -192,9 +199,8 @@ class Worker:
     def _beat(self) -> None:
         """Show that this worker lives, and give the runs of those that do not back to the queue."""
         alive = {"owner": this_process(), **renewal()}
-        adding = self._database.insert(workers).values(id=self._id, **alive)
         with self._database.write() as connection:
-            connection.execute(adding.on_conflict_do_update(index_elements=["id"], set_=alive))
+            connection.execute(self._database.upsert(workers, *alive), {"id": self._id, **alive})
             dead = [row.id for row in connection.execute(select(workers)) if not is_held(row)]
         for id in dead:
             DBOS.recover_workflows([id])

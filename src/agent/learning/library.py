@@ -1,11 +1,11 @@
 """Procedures in procedural memory, and how each run's outcome changes them."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import select
+from sqlalchemy import Connection, bindparam, select
 
 from ...errors import NotFoundError
 from ...memory.recall.ranking import rank
@@ -24,6 +24,12 @@ logger = logging.getLogger(__name__)
 
 PROCEDURE = "procedure"
 _STANDING = (records.c.kind == "procedural", records.c.type == PROCEDURE, records.c.status == "active")
+_NEWEST = (
+    select(records.c.id)
+    .where(records.c.namespace == bindparam("space"), *_STANDING)
+    .order_by(records.c.key.desc())
+    .limit(bindparam("count"))
+)
 _READ_WHOLE = 100  # with more procedures than this, recall picks those to look at
 _MOST_FAILURE_POINTS = 20
 _MOST_SOURCES = 20
@@ -43,22 +49,22 @@ class Library:
 
     def near(self, goal: str) -> list[Procedure]:
         """Those that might fit a goal."""
-        found = self._store.find(*_STANDING, limit=_READ_WHOLE + 1)
-        return _parsed(found) if len(found) <= _READ_WHOLE else self.similar(goal, 30)
+        return _parsed(list(self._store.get_many(self._near_ids(goal)).values()))
 
     def similar(self, goal: str, k: int) -> list[Procedure]:
         """By what the goal asks, whatever its values."""
+        if not self._store.has("procedural", PROCEDURE):
+            return []
         search = Search.of(without_values(goal), k=k, kind="procedural", type=PROCEDURE, related_only=True)
-        return _parsed([*rank(self._store, search)]) if self._store.has("procedural", PROCEDURE) else []
+        return _parsed([*rank(self._store, search)])
 
     def add(self, traced: Procedure, experience: Experience) -> Procedure:
         """Take in what a run did: as a new procedure, or as more evidence for a known one."""
-        [wording], nearby = traced.wordings, [procedure.id for procedure in self.near(experience.goal)]
+        [wording], nearby = traced.wordings, self._near_ids(experience.goal)
         with self._store.write() as transaction:
             # Read again in turn, and with the newest: another run may have just found the same procedure.
             transaction.take_turn()
-            newest = select(records.c.id).where(self._store.ours, *_STANDING).order_by(records.c.key.desc()).limit(20)
-            stored = transaction.get_many({*nearby, *transaction.connection.scalars(newest)})
+            stored = transaction.get_many({*nearby, *self._newest_ids(transaction.connection, 20)})
             narrowed = (known.narrowed_by(traced) for known in _parsed(list(stored.values())))
             procedure = next(filter(None, narrowed), traced)
             if procedure.retired and not experience.confirmed:
@@ -113,6 +119,14 @@ class Library:
             procedure.retired, procedure.successes = True, max(0, procedure.successes - 1)
 
         return self._change(id, experience, "retired after bad feedback", record)
+
+    def _near_ids(self, goal: str) -> Sequence[str]:
+        with self._store.database.read() as connection:
+            ids = self._newest_ids(connection, _READ_WHOLE + 1)
+        return ids if len(ids) <= _READ_WHOLE else [procedure.id for procedure in self.similar(goal, 30)]
+
+    def _newest_ids(self, connection: Connection, count: int) -> Sequence[str]:
+        return connection.scalars(_NEWEST, {"space": self._store.namespace, "count": count}).all()
 
     def _change(
         self, id: str, experience: Experience, reason: str, change: Callable[[Procedure], None]

@@ -39,8 +39,8 @@ def demonstration(toolbox: Toolbox, goal: Any, calls: Any, answer: Any) -> Exper
 
 def read_demonstrations(toolbox: Toolbox, path: Path) -> list[Experience]:
     found = []
-    for row in json_rows(path, read_text(path)):
-        fields = {name.strip().lower(): value for name, value in row.fields.items()}
+    for row in json_rows(path, read_text(path), ("goal", "calls", "answer")):
+        fields = row.fields
         try:
             found.append(demonstration(toolbox, fields.get("goal", ""), fields.get("calls"), fields.get("answer")))
         except InputError as error:

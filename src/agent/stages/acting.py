@@ -20,6 +20,7 @@ def approve(session: Session) -> None:
     assert step
     reply: Any = True if session.run.options.approve_all else None
     if reply is None and session.approve:
+        session.lease.commit()
         session.lease.pause_clock()
         reply = session.approve(step.tool, dict(step.args))
         session.lease.start_clock()
@@ -37,8 +38,9 @@ def act(session: Session) -> None:
     if refused := _why_not(session, step):
         session.note(refused)
         return
+    session.lease.look_for_stop()
     seconds = session.seconds_left()
-    session.note(ev.Calling(step=step.number))
+    session.lease.commit(ev.Calling(step=step.number))
     started = time.monotonic()
     outcome = session.tools[step.tool].call(step.args, session.config, timeout=seconds)
     _record(session, step, outcome, time.monotonic() - started)
@@ -85,4 +87,4 @@ def _record(session: Session, step: Step, outcome: Outcome, duration: float) -> 
         episode=episode.id if episode else None,
     )
     group = None if task is None else f"{run.id}:{task}"
-    session.lease.append(called, also=partial(store_episode, episode=episode, group=group) if episode else None)
+    session.lease.commit(called, also=partial(store_episode, episode=episode, group=group) if episode else None)

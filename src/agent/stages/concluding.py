@@ -15,17 +15,17 @@ def conclude(session: Session) -> None:
     events = _learned(session, None if passed is None else "passed" if passed else "failed")
     if passed is False and len(run.wrong_answers) < run.options.retries and run.steps_spent < run.options.max_steps:
         again = ev.Task(id=max((task.id for task in run.tasks), default=0) + 1, text=run.goal)
-        session.note(*events, ev.Checked(passed=False, retry=True), ev.Planned(tasks=[*run.tasks, again]))
+        session.lease.commit(*events, ev.Checked(passed=False, retry=True), ev.Planned(tasks=[*run.tasks, again]))
     elif passed is False:
-        session.note(
+        session.lease.commit(
             *events, ev.Checked(passed=False), ev.Ended(status="failed", reason="The answer failed its check.")
         )
     else:
-        session.note(*events, *[ev.Checked(passed=True)] * bool(passed), ev.Ended(status="completed"))
+        session.lease.commit(*events, *[ev.Checked(passed=True)] * bool(passed), ev.Ended(status="completed"))
 
 
 def fail(session: Session, reason: str) -> None:
-    session.note(*_learned(session, None), ev.Ended(status="failed", reason=reason))
+    session.lease.commit(*_learned(session, None), ev.Ended(status="failed", reason=reason))
 
 
 def _passes(session: Session, answer: str) -> bool | None:

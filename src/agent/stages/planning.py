@@ -10,8 +10,7 @@ from pydantic import BaseModel, field_validator
 
 from ...memory.language.words import terms
 from ...models.errors import ContextError, ReplyError
-from ...text import shorten
-from ...tools.outcome import storable
+from ...text import shorten, storable
 from .. import events as ev
 from ..session import Session
 from ..transcript import context, progress

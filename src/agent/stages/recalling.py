@@ -41,7 +41,7 @@ def recall(session: Session) -> None:
     runner.store.uses.note(memory.id for memory in memories)
     episode = user_episode(run.id, run.goal) if run.options.learns and not run.recalled else None
     storing = partial(store_episode, episode=episode, group=f"{run.id}:{task.id}") if episode else None
-    session.lease.append(ev.Recalled(task=task.id, tools=tools, memories=memories), also=storing)
+    session.lease.note(ev.Recalled(task=task.id, tools=tools, memories=memories), also=storing)
 
 
 def tools_for(session: Session, task: str) -> list[str]:

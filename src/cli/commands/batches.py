@@ -107,5 +107,6 @@ def worker(
     ):
         notify("Waiting for goals. Ctrl-C stops this worker, and others take over its goals.")
         with suppress(KeyboardInterrupt):
-            stopping.wait()
+            while not stopping.wait(0.2):  # a signal that another thread receives would not end an unbounded wait
+                pass
     os._exit(0)  # a thread of DBOS may wait for ever on an entry that another worker has finished and removed

@@ -9,16 +9,16 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from ...background import in_thread
 from ...errors import InputError
 from ...models.embeddings import Vector
 from ..store.database import batches
 from .chroma_folder import ChromaFolder, Session
-from .vector_index import IndexLostError, IndexUnavailableError
+from .vector_index import IndexLostError, ask_remote
 
 T = TypeVar("T")
 
 _LARGEST_BATCH = 5000
+_PORTS = {"http": 80, "https": 443}
 _CONFIGURATION = {"hnsw": {"space": "cosine", "sync_threshold": 500}}
 
 
@@ -39,17 +39,10 @@ class _Chroma(ABC):
         self._use(write, writes=True)
         return True
 
-    def search(self, collection: str, vector: Vector, k: int) -> dict[str, float]:
-        def query(session: Session) -> dict[str, float]:
-            opened = session.collection(collection)
-            reply = opened.query(query_embeddings=[vector], n_results=k, include=["distances"])
-            ids = reply["ids"][0]
-            if collection not in session.checked and len(ids) < k / 2 and len(ids) < opened.count() / 2:
-                raise IndexLostError("it finds fewer vectors than it counts")
-            session.checked.add(collection)
-            return {id: 1 - distance for id, distance in zip(ids, reply["distances"][0], strict=True)}
-
-        return self._use(query)
+    def search(self, collections: Sequence[str], vector: Vector, k: int) -> dict[str, float]:
+        return self._use(
+            lambda session: dict(hit for name in collections for hit in _nearest(session, name, vector, k))
+        )
 
     def count(self, collection: str) -> int:
         return int(self._use(lambda session: session.collection(collection).count()))
@@ -74,39 +67,49 @@ class EmbeddedChroma(_Chroma):
 
 class ChromaServer(_Chroma):
     def __init__(self, url: str, timeout: float) -> None:
-        self._address = urlsplit(url)
-        with suppress(ValueError):
-            self._port = self._address.port or {"http": 80, "https": 443}.get(self._address.scheme)
-        if not self._address.hostname or not getattr(self, "_port", None):
-            raise InputError(f"The Chroma server's address must be such as http://localhost:8000, not {url!r}.")
-        self.name = f"Chroma server at {self._address.hostname}:{self._port}"
+        self._host, self._port, self._is_secure = _address(url)
+        self.name = f"Chroma server at {self._host}:{self._port}"
         self._timeout = timeout
         self._session: Session | None = None
 
     def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
         from chromadb.errors import NotFoundError
 
-        seconds = self._timeout * (10 if writes else 1)
-        try:  # in a thread, because Chroma's client has no time-out of its own
-            return in_thread(lambda: work(self._connect())).result(seconds)
-        except IndexLostError:
-            raise
-        except NotFoundError as error:
-            self._session = None
-            raise IndexLostError("a collection is missing") from error
-        except TimeoutError:
-            raise IndexUnavailableError(f"no reply within {seconds:g} seconds") from None
-        except Exception as error:  # the client raises its own errors, its HTTP library's and ValueError
-            raise IndexUnavailableError(str(error)) from error
+        def request() -> T:
+            try:
+                return work(self._connect())
+            except NotFoundError as error:
+                self._session = None
+                raise IndexLostError("a collection is missing") from error
+
+        return ask_remote(request, self._timeout, writes=writes)
 
     def _connect(self) -> Session:
         import chromadb
 
         if self._session is None:
             settings: Any = chromadb.config.Settings(anonymized_telemetry=False)
-            host, secure = str(self._address.hostname), self._address.scheme == "https"
-            self._session = Session(chromadb.HttpClient(host, self._port or 0, ssl=secure, settings=settings))
+            self._session = Session(chromadb.HttpClient(self._host, self._port, self._is_secure, settings=settings))
         return self._session
 
     def close(self) -> None:
         self._session = None
+
+
+def _nearest(session: Session, collection: str, vector: Vector, k: int) -> list[tuple[str, float]]:
+    opened = session.collection(collection)
+    reply = opened.query(query_embeddings=[vector], n_results=k, include=["distances"])
+    ids = reply["ids"][0]
+    if collection not in session.checked and len(ids) < k / 2 and len(ids) < opened.count() / 2:
+        raise IndexLostError("it finds fewer vectors than it counts")
+    session.checked.add(collection)
+    return [(id, 1 - distance) for id, distance in zip(ids, reply["distances"][0], strict=True)]
+
+
+def _address(url: str) -> tuple[str, int, bool]:
+    """The host, the port, and whether to use TLS."""
+    with suppress(ValueError):  # reported below
+        parts = urlsplit(url)
+        if parts.hostname and parts.scheme in _PORTS:
+            return parts.hostname, parts.port or _PORTS[parts.scheme], parts.scheme == "https"
+    raise InputError(f"The Chroma server's address must be such as http://localhost:8000, not {url!r}.")

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from ...errors import InputError
 from ...models.embeddings import Embedder, Vector, Vectors
-from ..store.database import Database, batches
+from ..store.database import Database
+from ..store.lists import among
 from ..store.tables.actions import tool_uses
 from ..store.tables.base import properties
 from ..store.tables.vectors import embeddings
 
 INDEXED = "indexed"  # a namespace's property: which index holds its vectors, and of which kinds
 
-_LOAD = select(embeddings).where(embeddings.c.key.in_(bindparam("keys", expanding=True)))
+_LOAD = select(embeddings).where(among(embeddings.c.key, "keys"))
 _INSERT = insert(embeddings)
 
 
@@ -65,11 +66,7 @@ class Embeddings:
         connection.execute(_INSERT, rows)
 
     def load(self, connection: Connection, keys: Iterable[int]) -> dict[int, Vectors]:
-        return {
-            row.key: unpack(row.data, row.chunks)
-            for batch in batches(keys)
-            for row in connection.execute(_LOAD, {"keys": batch}).all()
-        }
+        return {row.key: unpack(row.data, row.chunks) for row in connection.execute(_LOAD, {"keys": keys}).all()}
 
     def discard_all(self) -> None:
         """Switch the store to this embedder. Each namespace is embedded again when it is next flushed."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, select, union_all
 
-from ..store.database import Database, batches
+from ..store.database import Database
+from ..store.lists import among
 from ..store.tables.records import vocabulary
 from .postings import Postings
 
@@ -13,7 +14,7 @@ RECORDS = " records"  # two entries of the vocabulary that no word can be
 LENGTH = " length"
 
 _ON_SHELF = vocabulary.c.shelf == bindparam("shelf")
-_AMONG = vocabulary.c.term.in_(bindparam("terms", expanding=True))
+_AMONG = among(vocabulary.c.term, "terms")
 _COUNTS = select(vocabulary.c.term, vocabulary.c.records).where(_ON_SHELF, _AMONG)
 _UNUSED = delete(vocabulary).where(_ON_SHELF, _AMONG, vocabulary.c.records <= 0)
 # As plain SQL: SQLAlchemy would take longer over each term's row than the database does.
@@ -41,16 +42,11 @@ class KeywordIndex:
 
     def remove(self, connection: Connection, terms: Mapping[int, str]) -> None:
         self._postings.remove(connection, {key: (self._shelf, text) for key, text in terms.items()})
-        for batch in batches(self._count(connection, terms.values(), -1)):
-            connection.execute(_UNUSED, {"shelf": self._shelf, "terms": batch})
+        connection.execute(_UNUSED, {"shelf": self._shelf, "terms": self._count(connection, terms.values(), -1)})
 
     def counts(self, connection: Connection, terms: Iterable[str]) -> dict[str, int]:
         """In how many records each of `terms` occurs. Those in none are left out."""
-        return {
-            term: count
-            for batch in batches(terms, 2000)
-            for term, count in connection.execute(_COUNTS, {"shelf": self._shelf, "terms": batch}).all()
-        }
+        return dict(connection.execute(_COUNTS, {"shelf": self._shelf, "terms": terms}).all())
 
     def holders(self, connection: Connection, terms: Sequence[str], limit: int) -> list[int]:
         return self._postings.holders(connection, self._shelf, terms, limit)

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...models.embeddings import Vector
 from ..store.database import Database
-from .vector_index import IndexLostError, IndexUnavailableError
+from .vector_index import WRITES_TAKE_LONGER, IndexLostError, IndexUnavailableError
 
 _HNSW_DIMENSIONS = 2000  # larger vectors cannot be indexed, and are scanned
 _UNDEFINED_TABLE = "42P01"
@@ -41,11 +41,12 @@ class PgVector:
                 connection.execute(text(f'INSERT INTO "{collection}" VALUES (:id, CAST(:v AS vector))'), rows)
         return True
 
-    def search(self, collection: str, vector: Vector, k: int) -> dict[str, float]:
-        query = f'SELECT id, v <=> CAST(:v AS vector) AS distance FROM "{collection}" ORDER BY distance LIMIT :k'
+    def search(self, collections: Sequence[str], vector: Vector, k: int) -> dict[str, float]:
+        query = 'SELECT id, v <=> CAST(:v AS vector) AS distance FROM "{}" ORDER BY distance LIMIT :k'
+        values = {"v": json.dumps(vector.tolist()), "k": k}
         with self._connected() as connection:
             connection.exec_driver_sql(f"SET LOCAL hnsw.ef_search = {min(max(k, 100), 1000)}")
-            rows = connection.execute(text(query), {"v": json.dumps(vector.tolist()), "k": k})
+            rows = (row for name in collections for row in connection.execute(text(query.format(name)), values))
             return {id: 1 - distance for id, distance in rows}
 
     def count(self, collection: str) -> int:
@@ -64,7 +65,7 @@ class PgVector:
     def _connected(self, *, writes: bool = False) -> Iterator[Connection]:
         try:
             with self._database.engine.begin() as connection:
-                milliseconds = round(self._timeout * (10_000 if writes else 1000))
+                milliseconds = round(1000 * self._timeout * (WRITES_TAKE_LONGER if writes else 1))
                 connection.exec_driver_sql(f"SET LOCAL statement_timeout = {milliseconds}")
                 yield connection
         except DBAPIError as error:

@@ -1,6 +1,5 @@
 """Which records hold a term, from the database's own text search. Scoring is the same for all, and is done above."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
@@ -9,6 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from ...text import digest
 from ..store.database import Database, batches
+from ..store.lists import split
 from ..store.tables.records import records
 
 Entry = tuple[str, str]  # a record's shelf and its terms
@@ -84,13 +84,12 @@ class Fts5Postings:
         self._write(connection, "INSERT INTO keywords (keywords, rowid, words) VALUES ('delete', ?, ?)", entries)
 
     def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int) -> list[int]:
-        # As one JSON value, because making a row object for each key would take most of a recall's time.
         found = connection.exec_driver_sql(
             "SELECT group_concat(rowid) FROM "
             "(SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)",
             (" AND ".join(f'"{shelf}{term}"' for term in terms), limit),
         ).scalar()
-        return list(json.loads(f"[{found or ''}]"))
+        return split(found)
 
     def compact(self, connection: Connection) -> None:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")

@@ -6,12 +6,10 @@ from typing import Any, TypeVar
 
 from upstash_vector import Index
 
-from ...background import in_thread
 from ...models.embeddings import Vector
 from ...settings.vectors import VectorSettings
-from ...text import redact
 from ..store.database import batches
-from .vector_index import IndexLostError, IndexUnavailableError
+from .vector_index import IndexLostError, IndexUnavailableError, ask_remote
 
 T = TypeVar("T")
 
@@ -54,12 +52,8 @@ class Upstash:
             time.sleep(_POLL_SECONDS)
         return True
 
-    def search(self, collection: str, vector: Vector, k: int) -> dict[str, float]:
-        namespace, top = self._prefix + collection, min(k, _LARGEST_BATCH)
-        found = self._call(lambda: self._index.query(vector.tolist(), top_k=top, namespace=namespace))
-        if not found and self._about(collection) is None:
-            raise IndexLostError("a namespace is missing")
-        return {str(match.id): 2 * match.score - 1 for match in found}
+    def search(self, collections: Sequence[str], vector: Vector, k: int) -> dict[str, float]:
+        return {str(hit.id): 2 * hit.score - 1 for name in collections for hit in self._nearest(name, vector, k)}
 
     def count(self, collection: str) -> int:
         about = self._about(collection)
@@ -71,14 +65,15 @@ class Upstash:
     def close(self) -> None:
         """The client has nothing to close."""
 
+    def _nearest(self, collection: str, vector: Vector, k: int) -> Any:
+        namespace, top = self._prefix + collection, min(k, _LARGEST_BATCH)
+        found = self._call(lambda: self._index.query(vector.tolist(), top_k=top, namespace=namespace))
+        if not found and self._about(collection) is None:
+            raise IndexLostError("a namespace is missing")
+        return found
+
     def _about(self, collection: str) -> Any:
         return self._call(self._index.info).namespaces.get(self._prefix + collection)
 
     def _call(self, request: Callable[[], T], *, writes: bool = False) -> T:
-        seconds = self._timeout * (10 if writes else 1)
-        try:  # in a thread, because the client's own time-out is ten minutes
-            return in_thread(request).result(seconds)
-        except TimeoutError:
-            raise IndexUnavailableError(f"no reply within {seconds:g} seconds") from None
-        except Exception as error:  # the client raises its own errors, its HTTP library's and JSON's
-            raise IndexUnavailableError(redact(str(error))) from error
+        return ask_remote(request, self._timeout, writes=writes)

@@ -1,12 +1,18 @@
 """What a vector index must do. It holds only vectors, all of which SQL has too."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
+from ...background import in_thread
 from ...errors import InputError, PengenuityError, needs_extra
 from ...models.embeddings import Vector
 from ...settings.vectors import VectorSettings
+from ...text import redact
 from ..store.database import Database
+
+T = TypeVar("T")
+
+WRITES_TAKE_LONGER = 10  # times
 
 
 class IndexUnavailableError(PengenuityError):
@@ -30,14 +36,27 @@ class VectorIndex(Protocol):
     def apply(self, collection: str, removed: Sequence[str], added: Mapping[str, Vector]) -> bool:
         """Remove, then add. Returns whether a search would now see the changes."""
 
-    def search(self, collection: str, vector: Vector, k: int) -> dict[str, float]:
-        """The `k` nearest ids, with their cosines."""
+    def search(self, collections: Sequence[str], vector: Vector, k: int) -> dict[str, float]:
+        """The `k` nearest ids of each collection, nearest first, with their cosines."""
 
     def count(self, collection: str) -> int: ...
 
     def ping(self) -> None: ...
 
     def close(self) -> None: ...
+
+
+def ask_remote(request: Callable[[], T], timeout: float, *, writes: bool) -> T:
+    """In a thread, because the clients' own time-outs are minutes long, or missing."""
+    seconds = timeout * (WRITES_TAKE_LONGER if writes else 1)
+    try:
+        return in_thread(request).result(seconds)
+    except IndexLostError:
+        raise
+    except TimeoutError:
+        raise IndexUnavailableError(f"no reply within {seconds:g} seconds") from None
+    except Exception as error:  # a client raises its own errors, its HTTP library's and JSON's
+        raise IndexUnavailableError(redact(str(error))) from error
 
 
 def chosen_index(settings: VectorSettings, is_sqlite: bool) -> str:

@@ -11,6 +11,7 @@ from ...models.embeddings import Vector, Vectors
 from ...text import digest
 from ..records import searchable_text
 from ..store.database import AnyRow, Database, batches
+from ..store.lists import among
 from ..store.rows import to_record
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings, pending
@@ -24,11 +25,13 @@ _FLUSH_AT = 256
 _BATCH = 2000
 _QUEUE = insert(pending)
 _WAITING = (
-    select(records.c.key, records.c.origin, records.c.kind, embeddings.c.chunks, embeddings.c.data)
+    select(records.c.key, embeddings.c.chunks, embeddings.c.data)
     .select_from(pending.join(records, records.c.key == pending.c.key))
     .outerjoin(embeddings, embeddings.c.key == pending.c.key)
     .where(pending.c.namespace == bindparam("namespace"), records.c.status == "active")
-    .where(records.c.kind.in_(bindparam("kinds", expanding=True)))
+    .where(among(records.c.kind, "kinds"))
+    # The episodes of runs under way are embedded together when those end. Keywords find them until then.
+    .where(embeddings.c.key.is_not(None) | (records.c.origin != "agent") | (records.c.kind != "episodic"))
 )
 
 
@@ -54,16 +57,16 @@ class NamespaceVectors:
         """About `k` near records, nearest first, for the caller to check against SQL. None if the index cannot say."""
         self._embeddings.check(connection, len(vector))
         link = self._link()
+        if self._indexed_kinds(connection) is None and not link.is_resting:
+            self._meet_index()
         for last_try in (False, True):
             # Pending rows first: a flush between the two reads then shows a record twice rather than never.
             waiting = connection.execute(_WAITING, {"namespace": self._namespace, "kinds": kinds}).all()
             indexed = self._indexed_kinds(connection)
-            if (indexed is None or len(waiting) > 4 * _FLUSH_AT) and not last_try and self.flush():
+            if len(waiting) > 4 * _FLUSH_AT and not last_try and self.flush():
                 continue
             fresh = _cosines(waiting, vector)
-            # The episodes of runs under way are embedded together when those end. Keywords find them until then.
-            due = {row.key for row in waiting if (row.origin, row.kind) != ("agent", "episodic")}
-            for keys in batches(due - fresh.keys()):
+            for keys in batches({row.key for row in waiting} - fresh.keys()):
                 made = self._current_vectors(set(keys))[1]
                 fresh |= {key: float((chunks @ vector).max()) for key, chunks in made.items()}
             if indexed is None or link.is_resting:
@@ -130,23 +133,27 @@ class NamespaceVectors:
         return self.flush()
 
     def status(self) -> IndexStatus:
+        if self._link().is_remote and 0 < self._count_pending() <= _BATCH:
+            self.flush()  # some faults, such as a wrong dimension, show only on writing
+        return self._link().status(self._count_pending() if self._embeddings.embedder else 0)
+
+    def _count_pending(self) -> int:
         with self._database.read() as connection:
-            waiting = connection.scalar(select(func.count()).where(self._is_pending)) or 0
-        return self._link().status(waiting if self._embeddings.embedder else 0)
+            return connection.scalar(select(func.count()).where(self._is_pending)) or 0
 
     def _counts_agree(self) -> bool:
         totals = select(records.c.kind, func.sum(embeddings.c.chunks)).join(records, records.c.key == embeddings.c.key)
         with self._database.read() as connection:
             expected = dict(connection.execute(totals.where(self._is_active).group_by(records.c.kind)).all())
-            if connection.scalar(select(func.count()).where(self._is_pending)):
+            if self._count_pending():
                 return True  # others are writing, so the counts say nothing
             kinds = {*expected, *(self._indexed_kinds(connection) or ())}
         return all(self._link().index.count(self._collection(kind)) == expected.get(kind, 0) for kind in kinds)
 
     def _ask_index(self, vector: Vector, kinds: Sequence[str], k: int) -> dict[int, float]:
         found: dict[int, float] = {}
-        for kind in kinds:
-            for chunk, cosine in self._link().index.search(self._collection(kind), vector, k).items():
+        if kinds:
+            for chunk, cosine in self._link().index.search([*map(self._collection, kinds)], vector, k).items():
                 found.setdefault(int(chunk.partition(":")[0]), cosine)
             self._link().worked()
         return found
@@ -211,6 +218,13 @@ class NamespaceVectors:
 
     def _set_indexed(self, connection: Connection, kinds: list[str]) -> None:
         self._database.set_property(connection, self._namespace, INDEXED, json.dumps([self._link().index.name, kinds]))
+
+    def _meet_index(self) -> None:
+        """An index that SQL does not know starts empty, with everything pending."""
+        with self._database.exclusive("flush"), self._database.read() as connection:
+            if self._indexed_kinds(connection) is None:
+                self._queue_everything()
+                self._unflushed += 1
 
     def _start_over(self, error: IndexLostError) -> None:
         logger.warning("Rebuilding the vector index (%s) from SQL: %s.", self._link().index.name, error)

@@ -9,6 +9,7 @@ from ...text import shorten
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
 from ..store.database import AnyRow
+from ..store.lists import among
 from ..store.tables.records import links, records
 from .pool import Candidate, Pool
 from .query import longest_names
@@ -20,14 +21,12 @@ _BRIDGE_HOLDERS = 30  # a name that more records hold links nothing in particula
 _ADMITTED = 30
 _UNFOLLOWED = ("supersedes", "merged", "evidence")
 
-_TEXTS = select(records.c.key, records.c.title, records.c.text).where(
-    records.c.key.in_(bindparam("keys", expanding=True))
-)
+_TEXTS = select(records.c.key, records.c.title, records.c.text).where(among(records.c.key, "keys"))
 _LINKED = union_all(
     *(
         select(here, links.c.type, records.c.key)
         .join(records, (records.c.namespace == links.c.namespace) & (records.c.id == there))
-        .where(links.c.namespace == bindparam("namespace"), here.in_(bindparam("ids", expanding=True)))
+        .where(links.c.namespace == bindparam("namespace"), among(here, "ids"))
         .where(*(links.c.type != type for type in _UNFOLLOWED))
         for here, there in ((links.c.source, links.c.target), (links.c.target, links.c.source))
     )

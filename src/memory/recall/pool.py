@@ -67,6 +67,7 @@ class Pool:
         self._search = search
         self._scope = Scope(connection, store.namespace, search, query.words if search.all_words else ())
         self._postings: dict[str, list[int]] = {}
+        self._holds_all = False
 
     def share(self, terms: Iterable[str]) -> float:
         """How much of the query these terms are."""
@@ -77,6 +78,7 @@ class Pool:
         few, more = self._scope.few(), self._search.k
         if few is not None:
             self.admit(few)
+            self._holds_all = True
         elif self._search.all_words:
             found = self.index.holders(self.connection, list(self.query.words), _POSTINGS) if self.weights else []
             self.admit(self._scope.first(found, 10 * _BY_WORDS + more))
@@ -88,6 +90,8 @@ class Pool:
 
     def holders_of(self, weights: Mapping[str, float], counts: Mapping[str, int], count: int) -> list[int]:
         """The records with the greatest weight of these terms."""
+        if self._holds_all:
+            return []
         known = sorted((term for term in weights if term in counts), key=counts.__getitem__)
         keys: list[int] = []
         gains: list[float] = []
@@ -121,7 +125,7 @@ class Pool:
     def _nearest(self, count: int) -> list[int]:
         if self.vector is None:
             return []
-        vectors, asked = self.store.vectors, count * (8 if self._scope.is_filtered else 1)
+        vectors, asked = self.store.vectors, count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
         while near := vectors.search(self.connection, self.vector, self._search.kind, asked):
             passed = self._scope.first(near, count)
             if len(passed) >= max(count // 3, self._search.k) or len(near) < asked / 2:

@@ -17,7 +17,7 @@ _LONGEST = 4000  # characters that are read
 _MOST_TERMS = 64
 _NAMES_WITHIN = 600
 _MOST_RESPELLED = 3
-_FILTER = re.compile(r"(?<!\S)(type|tag):([^\s\x00]+)")
+_FILTER = re.compile(r"(?<!\S)(type|tag):(\S+)")
 _ASKS_WHEN = re.compile(r"^\W*(when|how long|(what|which) (year|month|day|date))\b", re.I)
 
 

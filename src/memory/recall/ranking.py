@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from heapq import nlargest
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from ..language.periods import relative_periods
 from ..language.words import terms
 from ..records import Hit, Status
-from ..store.database import batches
+from ..store.lists import among
 from ..store.rows import fields_of, is_live
 from ..store.store import Store
 from ..store.tables.records import records
@@ -49,7 +49,7 @@ _PLAIN_REASONS = {
     "date": "it says when",
     "importance": "important",
 }
-_FULL_ROWS = select(records).where(records.c.key.in_(bindparam("keys", expanding=True)))
+_FULL_ROWS = select(records).where(among(records.c.key, "keys"))
 
 
 def rank(store: Store, search: Search) -> list[Hit]:
@@ -65,7 +65,7 @@ def rank(store: Store, search: Search) -> list[Hit]:
         candidates = [c for c in pool.candidates.values() if _is_hit(c, pool, search)]
         scores = {c.key: sum(WEIGHTS[name] * value for name, value in c.signals.items()) for c in candidates}
         keys = nlargest(search.k, scores, key=lambda key: (scores[key], key))
-        rows = {row.key: row for batch in batches(keys) for row in connection.execute(_FULL_ROWS, {"keys": batch})}
+        rows = {row.key: row for row in connection.execute(_FULL_ROWS, {"keys": keys}).all()}
     hits = []
     for key in filter(rows.__contains__, keys):
         reasons = list(_reasons(pool.candidates[key], pool))

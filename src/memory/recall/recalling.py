@@ -7,8 +7,9 @@ from ..store.tables.records import records
 from .ranking import rank
 from .search import Search
 
-_USED_HITS = 3  # lower hits are returned to fill the list, and were probably not what was wanted
-_USED_SHARE = 0.7
+_USED_HITS = 3
+_REFRESHED_HITS = 10  # these may be what was wanted, so they must not fade; but they earn nothing
+_CLOSE_SHARE = 0.7  # of the best score; lower hits only fill the list
 
 
 def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[Hit]:
@@ -22,7 +23,7 @@ def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[
             hits.append(hit)
     hits = sorted(rules.applied(hits), key=lambda hit: -hit.score)[: search.k]
     if counts_as_use:
-        for hit in hits[:_USED_HITS]:
-            if hit.namespace == store.namespace and hit.score >= _USED_SHARE * hits[0].score > 0:
-                store.uses.note([hit.id])
+        for place, hit in enumerate(hits[:_REFRESHED_HITS]):
+            if hit.namespace == store.namespace and hit.score >= _CLOSE_SHARE * hits[0].score > 0:
+                store.uses.note([hit.id], times=int(place < _USED_HITS))
     return hits

@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, false, or_, select
 
 from ...errors import InputError
+from ...text import storable
 from ..records import MEMORY_KINDS, Kind, Layer, Time, validated
 from ..store.database import AnyRow, batches
+from ..store.lists import among, joined, split
 from ..store.rows import in_namespace, is_live
 from ..store.tables.records import records, tags
 from ..store.tables.vectors import embeddings
@@ -54,9 +56,7 @@ class Search(BaseModel):
         if not isinstance(query, str):
             raise InputError(f"The query must be text, not {type(query).__name__}.")
         given = {name: value for name, value in options.items() if value is not None}
-        return validated(
-            cls, {"query": query.encode(errors="replace").decode().replace("\x00", " "), **given}, "A recall"
-        )
+        return validated(cls, {"query": storable(query), **given}, "A recall")
 
 
 class Scope:
@@ -71,10 +71,10 @@ class Scope:
         self.conditions = self._sql.conditions
         self.is_filtered = self._sql.is_filtered or search.keys is not None
 
-    def rows(self, keys: Iterable[int]) -> Iterator[AnyRow]:
+    def rows(self, keys: Iterable[int]) -> Sequence[AnyRow]:
         """What scoring needs of those of `keys` that pass the filters."""
-        for batch in batches(filter(self.holds, keys)):
-            yield from self._connection.execute(self._sql.rows, {"keys": batch}).all()
+        wanted = list(filter(self.holds, keys))
+        return self._connection.execute(self._sql.rows, {"keys": wanted}).all() if wanted else ()
 
     def holds(self, key: int) -> bool:
         return self._search.keys is None or key in self._search.keys
@@ -83,7 +83,7 @@ class Scope:
         """The first `count` of `keys` that pass the filters."""
         passed: list[int] = []
         for batch in batches(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
-            allowed = set(self._connection.scalars(self._sql.allowed, {"keys": batch}).all())
+            allowed = set(split(self._connection.scalar(self._sql.allowed, {"keys": batch})))
             passed += [key for key in batch if key in allowed]
             if len(passed) >= count:
                 break
@@ -96,7 +96,7 @@ class Scope:
             return search.keys if len(search.keys) <= _FEW else None
         if not self.is_filtered or search.all_words:
             return None
-        found = self._connection.scalars(self._sql.first_few).all()
+        found = split(self._connection.scalar(self._sql.first_few))
         return found if len(found) <= _FEW else None
 
 
@@ -112,8 +112,13 @@ class _Statements:
 @lru_cache(maxsize=64)  # building a statement takes longer than running it
 def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Statements:
     narrowing = [*filters(namespace, search), *holding(words)]
-    conditions = [records.c.kind.in_(search.kind), is_live(search.as_of), *narrowing, *search.where]
-    by_key = [records.c.key.in_(bindparam("keys", expanding=True)), in_namespace(namespace), *conditions]
+    conditions = [
+        or_(false(), *(records.c.kind == kind for kind in search.kind)),
+        is_live(search.as_of),
+        *narrowing,
+        *search.where,
+    ]
+    by_key = [among(records.c.key, "keys"), in_namespace(namespace), *conditions]
     rows = select(*(records.c[name] for name in _SCORED), embeddings.c.chunks, embeddings.c.data)
     every = select(records.c.key).where(records.c.namespace == namespace)
     if wanted := search.tags[:1] or search.any_tags:
@@ -122,9 +127,9 @@ def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Stat
     return _Statements(
         conditions,
         bool(narrowing),
-        allowed=select(records.c.key).where(*by_key),
+        allowed=select(joined(records.c.key)).where(*by_key),
         rows=rows.outerjoin(embeddings, embeddings.c.key == records.c.key).where(*by_key),
-        first_few=every.where(*conditions).limit(_FEW + 1),
+        first_few=select(joined(every.where(*conditions).limit(_FEW + 1).subquery().c.key)),
     )
 
 
@@ -146,4 +151,4 @@ def holding(terms: Iterable[str]) -> Iterator[ColumnElement[bool]]:
 
 
 def _tagged(namespace: str, wanted: Sequence[str], table: FromClause) -> ColumnElement[bool]:
-    return (table.c.namespace == namespace) & table.c.tag.in_(wanted)
+    return (table.c.namespace == namespace) & or_(*(table.c.tag == tag for tag in wanted))

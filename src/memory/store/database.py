@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -15,6 +16,7 @@ from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    Insert,
     Row,
     Table,
     bindparam,
@@ -124,17 +126,16 @@ class Database:
                 finally:
                     connection.execute(select(func.pg_advisory_unlock(_lock_number(f"job {job}"))))
 
-    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
-        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+    def upsert(self, table: Table, *replaced: str) -> Insert:
+        """An INSERT which, where the row exists, replaces only these columns."""
+        return _upsert(self.is_sqlite, table, replaced)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
         value: str | None = connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
         return value
 
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
-        insert = self.insert(properties).values(namespace=namespace, name=name, value=value)
-        connection.execute(insert.on_conflict_do_update(index_elements=["namespace", "name"], set_={"value": value}))
+        connection.execute(self.upsert(properties, "value"), {"namespace": namespace, "name": name, "value": value})
 
     def close(self) -> None:
         self.engine.dispose()
@@ -173,6 +174,15 @@ class Database:
             place = self.engine.url.database if self.is_sqlite else self.engine.url
             kind = OutageError if not self.is_sqlite and isinstance(error, OperationalError) else StorageError
             raise kind(f"Cannot use the database {place}: {cause}. {advice}".rstrip()) from error
+
+
+@cache
+def _upsert(is_sqlite: bool, table: Table, replaced: tuple[str, ...]) -> Insert:
+    adding = sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+    if not replaced:
+        return adding.on_conflict_do_nothing()
+    new = {name: adding.excluded[name] for name in replaced}
+    return adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new)
 
 
 def _lock_number(subject: str) -> int:

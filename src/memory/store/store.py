@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from ...errors import NotFoundError
 from ...settings import Settings
+from ...text import storable
 from ..index.keywords import KeywordIndex
 from ..index.postings import shelf_of
 from ..index.vectors import NamespaceVectors
 from ..records import Record, searchable_text
-from .database import batches
+from .lists import among
 from .rows import in_namespace, to_record
 from .tables.records import records
-from .transaction import Prepared, Transaction
+from .transaction import BY_IDS, Prepared, Transaction
 from .uses import Uses
 
 if TYPE_CHECKING:
@@ -72,8 +73,9 @@ class Store:
         return self.get_many([id]).get(id)
 
     def get_many(self, ids: Sequence[str]) -> dict[str, Record]:
-        possible = (id for id in ids if isinstance(id, str) and id == id.encode(errors="replace").decode())
-        return {record.id: record for batch in batches(possible) for record in self.find(records.c.id.in_(batch))}
+        """Oldest first."""
+        possible = [id for id in ids if isinstance(id, str) and id == storable(id)]
+        return {record.id: record for record in self._select(BY_IDS, ids=possible)} if possible else {}
 
     def require(self, id: str) -> Record:
         if record := self.get(id):
@@ -85,8 +87,11 @@ class Store:
 
     def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
         """The records that meet conditions on the `records` table, oldest first."""
+        return self._select(select(records).where(self.ours, *where).limit(limit))
+
+    def _select(self, query: Select[*tuple[Any, ...]], **values: Any) -> list[Record]:
         with self.database.read() as connection:
-            rows = connection.execute(select(records).where(self.ours, *where).limit(limit)).all()
+            rows = connection.execute(query, {"space": self.namespace, **values}).all()
         return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
 
     def has(self, kind: str, type: str) -> bool:
@@ -95,9 +100,7 @@ class Store:
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""
-        query = select(records).where(in_namespace(self.namespace), *where)
+        query = select(records).where(in_namespace(self.namespace), among(records.c.key, "keys"), *where)
         with self.database.read() as connection:
-            rows = {
-                r.key: r for batch in batches(keys) for r in connection.execute(query.where(records.c.key.in_(batch)))
-            }
+            rows = {row.key: row for row in connection.execute(query, {"keys": keys})}
         return [to_record(rows[key]) for key in keys if key in rows]

@@ -11,6 +11,7 @@ from ...models.embeddings import Vectors
 from ..index.keywords import KeywordIndex
 from ..records import Record, Status, make_record, searchable_text
 from .database import AnyRow, batches
+from .lists import among
 from .rows import in_namespace, to_record, to_row
 from .tables.records import history, links, records, tags
 from .tables.runs import pending_extractions
@@ -22,7 +23,7 @@ _MANY = 1000
 _UNRECORDED = {"uses", "successes", "last_used_at", "created_at", "updated_at"}
 _KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
 _OURS = records.c.namespace == bindparam("space")
-_BY_IDS = select(records).where(_OURS, records.c.id.in_(bindparam("ids", expanding=True)))
+BY_IDS = select(records).where(_OURS, among(records.c.id, "ids"))
 _LAST_POSITION = select(func.max(records.c.position)).where(_OURS, records.c.thread == bindparam("thread"))
 _INSERT = insert(records).returning(records.c.id, records.c.key)
 _UPDATE = update(records).where(records.c.key == bindparam("row"))
@@ -104,7 +105,7 @@ class Transaction:
             self.connection.execute(delete(records).where(records.c.key.in_(keys)))
 
     def link(self, source: str, target: str, type: str) -> None:
-        link = self.store.database.insert(links).on_conflict_do_nothing()
+        link = self.store.database.upsert(links)
         self.connection.execute(link, {"namespace": self._namespace, "source": source, "target": target, "type": type})
 
     def unlink(self, id: str, type: str) -> None:
@@ -115,11 +116,9 @@ class Transaction:
 
     def _rows(self, ids: Iterable[str]) -> dict[str, AnyRow]:
         self.take_turn()
-        return {
-            row.id: row
-            for batch in batches(ids)
-            for row in self.connection.execute(_BY_IDS, {"space": self._namespace, "ids": batch})
-        }
+        listed = list(ids)
+        rows = self.connection.execute(BY_IDS, {"space": self._namespace, "ids": listed}).all() if listed else ()
+        return {row.id: row for row in rows}
 
     def _insert(self, prepared: Sequence[Prepared]) -> None:
         if not prepared:

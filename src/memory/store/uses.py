@@ -40,11 +40,12 @@ class Uses:
         self._since: datetime | None = None
         self._lock = threading.Lock()
 
-    def note(self, ids: Iterable[str]) -> None:
+    def note(self, ids: Iterable[str], times: int = 1) -> None:
+        """With `times` at 0, it only restarts their curves."""
         now = clock.now()
         with self._lock:
             for id in ids:
-                self._counts[id] += 1
+                self._counts[id] += times
                 self._last[id] = now
             self._since = since = self._since or now
         if (now - since).total_seconds() > _SETTLE_SECONDS:
@@ -68,7 +69,7 @@ class Uses:
         self._database.take_turn(connection, self._namespace)
         rows = [
             {"space": self._namespace, "used": id, "times": times, "won": won, "when": when}
-            | {"slower": _SLOWER_BY_SUCCESS if won else _SLOWER_BY_USE}
+            | {"slower": _SLOWER_BY_SUCCESS if won else _SLOWER_BY_USE if times else 1}
             for id, (times, won, when) in changes.items()
         ]
         connection.execute(_REINFORCE, rows)

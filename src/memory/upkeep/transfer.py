@@ -141,7 +141,7 @@ def _add_rows(transaction: Transaction, parts: dict[str, list[FileRow]], new_ids
                 elif name != "history" or row.fields["id"] in new_ids:
                     table = metadata.tables[name]
                     values = {column.name: _value(column, row.fields[column.name]) for column in _columns(table)}
-                    adding = store.database.insert(table).on_conflict_do_nothing()
+                    adding = store.database.upsert(table)
                     transaction.connection.execute(adding, values | {"namespace": store.namespace})
             except (KeyError, TypeError, ValueError, AttributeError, StatementError) as error:
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else getattr(error, "orig", error)

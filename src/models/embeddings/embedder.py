@@ -55,8 +55,3 @@ def split_text(text: str) -> list[str]:
 def regroup(vectors: Vectors, counts: Sequence[int]) -> list[Vectors]:
     """Deal the rows out again to the texts that the chunks came from."""
     return [vectors[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
-
-
-def encodable(text: str) -> str:
-    """`text` without lone surrogates, which no tokenizer or JSON encoder takes."""
-    return text.encode(errors="replace").decode()

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from ...errors import InputError, ProviderError
-from ...text import redact
-from .embedder import CHUNK_CHARACTERS, Vector, Vectors, encodable, regroup, split_text, unit_rows
+from ...text import redact, storable
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
 
 if TYPE_CHECKING:
     import httpx
@@ -59,7 +59,7 @@ class HostedEmbedder:
         return httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS)
 
     def _request(self, texts: list[str], input_type: str) -> list[list[float]]:
-        body = {"model": self._model, "input": [encodable(text) or " " for text in texts]}
+        body = {"model": self._model, "input": [storable(text) or " " for text in texts]}
         response = self._post(body | ({"input_type": input_type} if self._input_types else {}))
         try:
             return [item["embedding"] for item in sorted(response.json()["data"], key=lambda item: item["index"])]

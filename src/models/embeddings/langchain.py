@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ...errors import InputError, PengenuityError, ProviderError
-from ...text import redact
-from .embedder import CHUNK_CHARACTERS, Vector, Vectors, encodable, regroup, split_text, unit_rows
+from ...text import redact, storable
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -27,14 +27,14 @@ class LangChainEmbedder:
 
     def embed_query(self, text: str) -> Vector:
         with self._reporting():
-            row = self._embeddings.embed_query(encodable(text[:CHUNK_CHARACTERS]))
+            row = self._embeddings.embed_query(storable(text[:CHUNK_CHARACTERS]))
         vector: Vector = unit_rows([row], 1, self.name)[0]
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
         if not texts:
             return []
-        split = [split_text(encodable(text)) for text in texts]
+        split = [split_text(storable(text)) for text in texts]
         chunks = [chunk for pieces in split for chunk in pieces]
         with self._reporting():
             rows = self._embeddings.embed_documents(chunks)

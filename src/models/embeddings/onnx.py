@@ -9,7 +9,8 @@ from threading import Lock
 import numpy as np
 
 from ...errors import InputError, ProviderError
-from .embedder import Vector, Vectors, encodable, regroup, unit_rows, windows
+from ...text import storable
+from .embedder import Vector, Vectors, regroup, unit_rows, windows
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ class _Model:
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self._tokenizer.encode_batch(
-            [encodable(text) for text in texts], add_special_tokens=False, padding=None, truncation=None
+            [storable(text) for text in texts], add_special_tokens=False, padding=None, truncation=None
         )
         return [encoding.ids for encoding in encodings]
 

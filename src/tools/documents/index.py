@@ -12,8 +12,7 @@ from ...memory.store.database import batches
 from ...memory.store.store import Store
 from ...memory.store.tables.documents import document_files
 from ...memory.store.tables.records import records, tags
-from ...text import digest, redact
-from ..outcome import storable
+from ...text import digest, redact, storable
 from .passages import Passage, find_files, read_passages
 
 logger = logging.getLogger(__name__)
@@ -96,9 +95,7 @@ class DocumentIndex:
             )
             if stamp:
                 row = {"namespace": namespace, "root": self.tag, "file": file, "stamp": stamp}
-                transaction.connection.execute(
-                    self._store.database.insert(document_files).on_conflict_do_nothing(), row
-                )
+                transaction.connection.execute(self._store.database.upsert(document_files), row)
         return stored & keep
 
     def _own_files(self) -> ColumnElement[bool]:

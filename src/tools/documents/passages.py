@@ -1,6 +1,5 @@
 """Finds document files, and cuts each into passages short enough to hand to a model."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -8,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...errors import InputError
-from ...text import decode, read_bytes
+from ...rows import json_rows
+from ...text import decode, read_bytes, storable
 from ..formats import MAX_FILE_BYTES, docx_text, html_text, pdf_pages
-from ..outcome import storable
 
 _PASSAGE_CHARS = 800
 _OVERLAP_CHARS = 100
@@ -109,17 +108,10 @@ def _docx(data: bytes, path: Path) -> Iterator[Passage]:
 
 
 def _json_lines(data: bytes, path: Path) -> Iterator[Passage]:
-    for number, line in enumerate(decode(data, str(path)).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line.strip().lstrip("\ufeff"), strict=False)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}: not JSON ({getattr(error, 'msg', error)}).") from None
-        fields = {name.strip().lower(): value for name, value in entry.items()} if isinstance(entry, dict) else {}
-        if not isinstance(fields.get("text"), str):
-            raise InputError(f'{path}, line {number}: expected an object such as {{"title": "...", "text": "..."}}.')
-        yield Passage(str(fields.get("title") or "").strip(), fields["text"])
+    for row in json_rows(path, decode(data, str(path)), ("title", "text")):
+        if not isinstance(row.fields.get("text"), str):
+            raise InputError(f'{row.place}: expected an object such as {{"title": "...", "text": "..."}}.')
+        yield Passage(str(row.fields.get("title") or "").strip(), row.fields["text"])
 
 
 _READERS: dict[str, Callable[[bytes, Path], Iterator[Passage]]] = {
