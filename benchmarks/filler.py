@@ -10,9 +10,9 @@ from .common import read_jsonl
 TAG = "one-in-ten"
 
 
-def filler(data: Path, count: int) -> list[dict[str, Any]]:
+def filler(data: Path, count: int, first_talk: int = 0) -> list[dict[str, Any]]:
     """Each is the start of one real turn and the end of another. A longer list begins with a shorter one."""
-    turns = [turn for file in sorted(data.glob("locomo/*.turns.jsonl")) for turn in read_jsonl(file)]
+    turns = [turn for file in sorted(data.glob("locomo/*.turns.jsonl"))[first_talk:] for turn in read_jsonl(file)]
     chance, start = random.Random(1), datetime(2022, 1, 1, tzinfo=UTC)
     made = []
     for number in range(count):

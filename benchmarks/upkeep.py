@@ -44,8 +44,16 @@ CHANGED: list[Callable[[str], tuple[str, str]]] = [
 
 
 def year(data: Path, work: Path) -> Rows:
+    most, found = _year(data, work, filler(data, 365 * A_DAY, first_talk=1))
+    yield [f"Most active memories after any day's upkeep, with {A_DAY} added a day", most, f"at most {CAP}"]
+    yield ["Memories in regular use that are recalled after the year", found, "95%"]
+    _, found = _year(data, work, filler(data, 365 * A_DAY))
+    yield ["The same, if what is added also holds pieces of their own conversation", found, ""]
+
+
+def _year(data: Path, work: Path, turns: list[dict[str, Any]]) -> tuple[int, str]:
     """Each regular memory is asked for every three weeks, by a question of LoCoMo that finds it at the start."""
-    now, turns = [datetime(2030, 1, 1, tzinfo=UTC)], filler(data, 365 * A_DAY)
+    now = [datetime(2030, 1, 1, tzinfo=UTC)]
     talk = next(quality.locomo(data))
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -70,8 +78,7 @@ def year(data: Path, work: Path) -> Rows:
                 upkeep_pass(memory._store.backend)
                 most = max(most, memory.stats().active)
             found = sum(id in [hit.id for hit in memory.recall(question)] for id, question in regulars)
-    yield [f"Most active memories after any day's upkeep, with {A_DAY} added a day", most, f"at most {CAP}"]
-    yield ["Memories in regular use that are recalled after the year", f"{found} of {len(regulars)}", "95%"]
+    return most, f"{found} of {len(regulars)}"
 
 
 def duplicates(data: Path, work: Path) -> Rows:

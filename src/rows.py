@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -15,6 +16,7 @@ from .text import decode, read_bytes
 _HEADER_WITHIN = 30  # lines
 _DELIMITERS = ",;\t|"
 _LONGEST_CELL = 10_000_000
+_FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.S)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]
         raise InputError(f"{path} is in Excel's old format, or has a password. Save it as .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
         return _table(path, _sheet(path, data, main), names)
-    text = decode(data, str(path))
+    text = _unfenced(decode(data, str(path)))
     if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and text.lstrip().startswith('{"')):
         return list(json_rows(path, text, names))
     delimiter = _delimiter(text, main)
@@ -44,6 +46,7 @@ def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]
 
 def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
     """One object a line. Objects that are spread over lines, or wrapped in one array, are read too."""
+    text = _unfenced(text)
     decoder, position, line = json.JSONDecoder(strict=False, parse_constant=_refuse_constant), 0, 1
     while True:
         start = position
@@ -61,6 +64,12 @@ def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
                 raise InputError(f"{path}, line {line}: expected a JSON object, and found {item!r:.40}.")
             yield _renamed(FileRow(f"{path}, line {line}", item), names)
         line, position = line + text.count("\n", position, end), end
+
+
+def _unfenced(text: str) -> str:
+    """Without the code fence that came with it from a chat. Its lines keep their numbers."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def _refuse_constant(name: str) -> None:

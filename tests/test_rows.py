@@ -79,3 +79,8 @@ def test_a_broken_file_is_named_by_line(name, text, message):
 )
 def test_an_expectation_is_met_by_whole_words(answer, expect, passes):
     assert contains(answer, expect) == passes
+
+
+@pytest.mark.parametrize(("name", "text"), [("goals.csv", CLEAN), ("goals.jsonl", '{"goal": "One"}\n')])
+def test_a_code_fence_around_a_file_is_no_part_of_it(name, text):
+    assert read(name, f"```csv\n{text}```\n") == read(name, text)

@@ -54,6 +54,7 @@ def test_files_saved_on_windows_are_read(encoding):
         ("retention:\n  min_scor: 0.2", "Did you mean 'min_score'"),
         ("retention:\n  min_score: 7", "retention.min_score"),
         ("agent:\n\tname: x", "line 2"),
+        ("agent:\n  name: A\nagent:\n  role: B", "line 3: agent is given twice"),
         ("- a list", "name: value"),
     ],
 )
@@ -68,6 +69,11 @@ def test_a_misspelt_variable_gets_a_hint(cli):
     hints = cli("stats").stderr
     assert "Did you mean AGENT_NAMESPACE?" in hints
     assert "POSTGRES_USER" not in hints
+
+
+def test_an_accent_in_dotenv_works_in_an_ascii_locale(cli):
+    Path(".env").write_text("AGENT_NAMESPACE=café\n", encoding="utf-8")
+    assert cli.json("stats", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})["namespace"] == "café"
 
 
 def test_saved_settings_are_private_and_a_bad_change_saves_nothing():

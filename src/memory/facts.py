@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import clock
-from .language.claims import SINGLE_VALUED, Claim, denied, normal, retracted
+from .language.claims import SINGLE_VALUED, Claim, are_alike, denied, normal, retracted
 from .records import Record
 from .store.rows import claim_key, claim_of, gist, is_live, stated_claim
 from .store.tables.records import records
@@ -61,7 +61,12 @@ def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], lis
     if claim is None or not (is_stated or claim.announces_change or _is_single_valued(transaction, claim)):
         return [], []
     same_claim = standing(records.c.claim == claim_key(namespace, claim))
-    differing = [other for other in same_claim if (c := claim_of(other)) and normal(c.object) != normal(claim.object)]
+    values = [(other, known.object) for other in same_claim if (known := claim_of(other))]
+    differing = [
+        other
+        for other, value in values
+        if normal(value) != normal(claim.object) and (is_stated or are_alike(value, claim.object))
+    ]
     # Two plain sentences may be about two people of one name, so they must say that something changed.
     supersedes = claim.announces_change or (is_stated and _is_single_valued(transaction, claim))
     return (differing, []) if supersedes else ([], differing)

@@ -1,11 +1,23 @@
 """The one shape that every kind of memory has."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from uuid import uuid4
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from .. import clock
 from ..errors import InputError, did_you_mean
@@ -20,6 +32,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "document")
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 MAX_TEXT_LENGTH = 1_000_000
+_SMALL_NUMBER = re.compile(r"\d{1,8}(\.\d*)?")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -29,6 +42,14 @@ def _in_utc(moment: datetime) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError:
         raise ValueError("the year is out of range") from None
+
+
+def _read_time(value: Any, read: ValidatorFunctionWrapHandler) -> datetime:
+    """A small number is a year or a spreadsheet's day, and must not be taken for seconds since 1970."""
+    with suppress(ValidationError):  # reported below, in words that say what to give
+        if isinstance(value, datetime) or not _SMALL_NUMBER.fullmatch(str(value).strip()):
+            return _in_utc(read(value))
+    raise ValueError("it must be an ISO date or time, such as 2024-03-15 or 2024-03-15T09:30:00+01:00")
 
 
 def _without_nul(id: str) -> str:
@@ -41,7 +62,7 @@ def new_id() -> str:
     return uuid4().hex[:16]
 
 
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, WrapValidator(_read_time)]
 Label = Annotated[str, Field(min_length=1, max_length=500)]
 
 
@@ -185,7 +206,7 @@ def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
                 f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}"
             ) from None
         given = "" if problem["type"] == "missing" else f" ({problem['input']!r:.60})"
-        raise InputError(f"Bad {name or 'value'}{given}: {problem['msg']}.") from None
+        raise InputError(f"Bad {name or 'value'}{given}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 def searchable_text(record: Record) -> str:

@@ -19,6 +19,7 @@ from .fitting import count_tokens, fit
 from .pacing import Pacer
 from .request import Options, Request
 from .usage import Usage, estimate_tokens
+from .wording import without_system_role
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ _OPTIONAL = {
     "tools": ["tools?", "functions?", "tool_choice", "tool-call-parser"],
 }
 """What a request can do without, in the order of giving up, and the words in which servers refuse each."""
+_SYSTEM = "system"
 _PROTOCOL_PARAMETERS = ("tools", "response_format")
 _ADVICE = {
     Cause.KEY: "refused the key: {}. Check the provider's key (OPENAI_API_KEY for OpenAI and compatible servers).",
@@ -95,6 +97,8 @@ class Endpoint:
                 return reply
 
     def _fit(self, request: Request) -> Request:
+        if _SYSTEM in self.refused:
+            request = replace(request, messages=without_system_role(request.messages))
         if self.prompt_tokens is None:
             return request
         return replace(request, messages=fit(request.messages, self.prompt_tokens - _tool_tokens(request)))
@@ -149,6 +153,10 @@ class Endpoint:
         if failure.cause not in (Cause.REJECTED, Cause.NOT_FOUND, Cause.SERVER, Cause.UNKNOWN):
             return False
         sent = [name for name in _OPTIONAL if name in parameters]
+        if _SYSTEM not in self.refused and failure.blames(["system (role|messages?|instructions?|prompts?)"]):
+            self.refused.add(_SYSTEM)
+            logger.info("The model %s takes no system message. Going on with it in the first turn.", self.label)
+            return True
         blamed = next((name for name in sent if failure.blames(_OPTIONAL[name])), None)
         # A bare "bad request" names nothing, so everything optional is tried in turn.
         suspect = blamed or (sent[0] if sent and failure.cause is Cause.REJECTED else None)

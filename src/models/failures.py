@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from json import JSONDecodeError
 from typing import Any
 
 from langchain_core import exceptions
@@ -16,6 +17,8 @@ _LONGEST_MESSAGE = 300
 _QUOTA_CODE = re.compile(
     r"insufficient_(quota|balance|credits|funds)|billing_(hard_limit|not_active|error)|credit balance is too low", re.I
 )
+# Some providers word a rate limit the same way, but then they say how long to wait, or name the minute.
+_QUOTA_WORDS = re.compile(r"^(?!.*(minute|second)).*(billing|per day|daily|out of credits)", re.I | re.S)
 _OVERFLOW = re.compile(
     r"context[ _-]?(length|window|size|limit)|maximum context|too many (input )?tokens|reduce the length"
     r"|(prompt|input|request|messages?)( is| are)? too (long|large|big)|input token count",
@@ -103,8 +106,11 @@ def diagnose(error: Exception) -> Failure:
     delay = _delay_in_headers(error)
     if delay is None:
         delay = _delay_in_text(details)
+    cause = _cause(error, details)
+    if cause is Cause.RATE_LIMIT and delay is None and _QUOTA_WORDS.match(details):
+        cause = Cause.QUOTA
     message = " ".join(redact(_words(body) or _own_words(error)).split())[:_LONGEST_MESSAGE]
-    return Failure(_cause(error, details), message.rstrip("."), details, delay)
+    return Failure(cause, message.rstrip("."), details, delay)
 
 
 def _cause(error: Exception, details: str) -> Cause:
@@ -143,6 +149,8 @@ def _words(body: Any) -> str:
 def _own_words(error: Exception) -> str:
     # A client's "Connection error" hides the reason, which the error at the end of the chain has.
     deepest = list(_chain(error))[-1]
+    if isinstance(deepest, JSONDecodeError):
+        return f"its reply is not JSON, but begins {deepest.doc[:40]!r}"
     return str(deepest if isinstance(deepest, OSError) else error) or type(error).__name__
 
 

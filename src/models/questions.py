@@ -13,13 +13,14 @@ from pydantic import BaseModel, ValidationError
 from .replies import find_json, is_only_json, prose_before_json, without_reasoning
 from .request import Action, Choice, JsonSchema, Protocol, Request
 from .wording import as_plain_turns, as_tool, compact, describe, wire_name, with_instruction, with_wire_names
+from .written_calls import is_meant_as_call, written_call
 
 _NAME_KEYS = ("tool", "name", "action", "function", "tool_name")
 _ARGUMENT_KEYS = ("args", "arguments", "parameters", "action_input", "input", "tool_input")
 _ANSWER_KEYS = ("answer", "final_answer")
 _LONGEST_THOUGHT = 200  # characters; a small model otherwise thinks until its output limit
 _IMAGINED_RESULT = re.compile(r"^\s*Action\s*:.*?^\s*Observation\s*:", re.I | re.M | re.S)
-_WRITTEN_CALL = re.compile(r"^\s*Action\s*:\s*(\S+)\s+Action Input\s*:(.*)", re.I | re.M | re.S)
+_FINAL_ANSWER = re.compile(r"^(?:Thought\s*:.*?^)?Final Answer\s*:(.*)", re.I | re.M | re.S)
 
 
 class MalformedError(Exception):
@@ -146,19 +147,21 @@ class ChoiceQuestion:
         text = without_reasoning(reply.text)
         for name, args in _native_calls(reply):
             return self._call(name, args, text)
-        if written := _WRITTEN_CALL.search(text):
-            return self._call(written[1], next(iter(find_json(written[2])), None), text[: written.start()].strip())
+        if written := written_call(text):
+            return self._call(written.name, written.args, written.thought)
         if _IMAGINED_RESULT.search(text):
             raise MalformedError("it describes the result of a tool that did not run. Call the tool itself")
         values = find_json(text)
         for value in values:
             if choice := self._from_json(value[0] if isinstance(value, list) and value else value, text):
                 return choice
-        if not text:
+        if text in ("", "{}"):
             raise MalformedError("it is empty")
+        if self.actions and is_meant_as_call(text, self._known):
+            raise MalformedError("it is a tool call in a form that cannot be read", unstructured=True)
         if not values and text.lstrip("`json \n").startswith("{") and is_only_json(text):
             raise MalformedError("its JSON is not complete and valid")
-        return self._answer(text, "")
+        return self._answer(final[1] if (final := _FINAL_ANSWER.match(text)) else text, "")
 
     def _from_json(self, value: Any, text: str) -> Choice | None:
         if not isinstance(value, dict):

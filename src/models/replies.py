@@ -17,6 +17,7 @@ _TAGS = "think|thinking|thought|reasoning"
 _LEADING_REASONING = re.compile(rf"\s*(?:<({_TAGS})>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z))", re.I | re.S)
 # Some chat templates write the opening tag into the prompt, so the reply has only the closing one.
 _END_OF_REASONING = re.compile(rf"</(?:{_TAGS})>|<\|channel\|>final<\|message\|>", re.I)
+_END_OF_TURN = re.compile(r"(?:<\|(?:im_end|eot_id|end|return|endoftext)\|>|<end_of_turn>)\Z")
 _STRING = r""""(?:[^"\\]|\\.)*+"|(?<=[\[{:,\s])'(?:[^'\\\n]|\\.)*+'(?=\s*[\]}:,])"""
 _STRUCTURE = re.compile(rf'{_STRING}|[\[\]{{}}"]', re.S)
 _OPENING = re.compile(r"""\{\s*(?:["'}]|/[/*]|\w+\s*:|\Z)|\[\s*(?:["'\[\]{\d-]|true|false|null|\Z)""")
@@ -31,7 +32,7 @@ def without_reasoning(text: str) -> str:
     end = _END_OF_REASONING.search(text)
     if end and not any(start < end.start() < stop for start, stop, _ in _values(text)):
         text = text[end.end() :]
-    return _SURROGATES.sub("\ufffd", text.strip())
+    return _SURROGATES.sub("\ufffd", _END_OF_TURN.sub("", text.strip()).strip())
 
 
 def find_json(text: str) -> list[Any]:

@@ -46,6 +46,12 @@ def with_instruction(messages: Sequence[BaseMessage], instruction: str) -> list[
     return [SystemMessage(instruction), *messages]
 
 
+def without_system_role(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
+    if len(messages) < 2 or not isinstance(messages[0], SystemMessage):
+        return messages
+    return [HumanMessage(f"{messages[0].text}\n\n{messages[1].text}"), *messages[2:]]
+
+
 def with_wire_names(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     def rename(message: AIMessage) -> AIMessage:
         calls = [{**call, "name": wire_name(call["name"])} for call in message.tool_calls]

@@ -3,7 +3,7 @@
 import io
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,17 @@ ENVIRONMENT = {
 }
 
 
+class _ConfigLoader(yaml.SafeLoader):
+    """Refuses a name that is given twice, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
 def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     """The settings in force. `flags` has dotted names, such as `agent.max_steps`; empty values are unset."""
     variables = _read_dotenv() | {name: os.environ[name].strip() for name in ENVIRONMENT if _is_set(name)}
@@ -81,7 +92,10 @@ def export_dotenv() -> None:
         if name not in ENVIRONMENT and (close := get_close_matches(name.upper(), ENVIRONMENT, n=1, cutoff=0.85)):
             logger.warning(".env: there is no setting %s. Did you mean %s?", name, close[0])
         if not _is_set(name):
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except ValueError:  # such as an accent in an ASCII locale
+                logger.warning(".env: %s cannot be put in the environment, so tools will not see it.", name)
 
 
 def _is_set(variable: str) -> bool:
@@ -101,7 +115,7 @@ def _read_config(directory: Path) -> dict[str, Any]:
     if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises in a folder that cannot be entered)
         return {}
     try:
-        config = yaml.safe_load(read_text(path)) or {}
+        config = yaml.load(read_text(path), _ConfigLoader) or {}
     except yaml.MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""

@@ -141,8 +141,11 @@ def test_no_reply_is_retried_a_little_and_is_resumable(run, server, memory):
     assert Agent(memory=memory).resume(result.run_id).answer == "Fine."
 
 
-def test_an_exhausted_quota_gets_one_request(run, server):
-    result = run(error(429, "balance is zero", "insufficient_quota"))
+@pytest.mark.parametrize(
+    "refusal", [error(429, "balance is zero", "insufficient_quota"), error(429, "Over the quota of requests per day")]
+)
+def test_an_exhausted_quota_gets_one_request(run, server, refusal):
+    result = run(refusal)
     assert (result.status, "billing" in result.stop_reason, server.count) == ("interrupted", True, 1)
 
 
@@ -181,3 +184,34 @@ def test_a_server_that_ignores_native_tools_is_asked_another_way(run, ran):
 def test_the_prompt_is_not_stored_as_a_fact(run, memory, server, result):
     run(extracting({"facts": ["Reply only with JSON", "look({", "Gate A (opens at"]}), result=result)
     assert (facts(memory), any(request.wants("facts") for request in server.requests)) == ([], bool(result))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[TOOL_CALLS]add[ARGS]{"a":2,"b":5}',
+        '<function=add>{"a":2,"b":5}</function>',
+        "<tool_call>\n<function=add>\n<parameter=a>\n2\n</parameter>\n<parameter=b>5</parameter>\n</function>",
+    ],
+)
+def test_a_call_that_the_server_left_in_the_text_is_run(run, ran, text):
+    assert run(solver(text, "Thought: that is all\nFinal Answer: 7<|im_end|>")).answer == "7"
+    assert ran == [(2, 5)]
+
+
+@pytest.mark.parametrize(
+    "text", ["[add(a=2, b=5)]", '{"command": {"name": "add", "args": {"a": 2}}}', "{“tool”: “add”}", "{}"]
+)
+def test_a_call_that_cannot_be_read_is_not_taken_for_the_answer(run, text):
+    result = run(solver(text))
+    assert (result.status, result.answer) == ("failed", None)
+
+
+def test_a_server_without_a_system_role_gets_it_in_the_first_turn(run, server):
+    refusal = error(400, "System role not supported")
+    assert run(lambda request: refusal if request["messages"][0]["role"] == "system" else solver("7")).answer == "7"
+    assert server.requests[-1]["messages"][0]["content"].startswith("You are Pengenuity")
+
+
+def test_a_web_page_in_place_of_a_reply_is_named(run):
+    assert "not JSON, but begins '<html>" in run(Reply(body=b"<html>Sign in</html>")).stop_reason

@@ -132,7 +132,8 @@ def test_a_new_wording_is_remembered_once_confirmed(agent, server, memory):
     [
         ("Room of the first visit of Ada Byron?", "R10", "Room of the first visit of Omar Khan?", "R20"),
         ("Room of the optical visit of Ada Byron?", "R11", "Room of the dental visit of Omar Khan?", "R21"),
-        ("Room with the lowest fee for Ada Byron?", "R11", "Room with the lowest fee for Omar Khan?", None),
+        ("Room with the lowest fee for Ada Byron?", "R11", "Room with the lowest fee for Omar Khan?", "R20"),
+        ("Room with the highest fee for Ada Byron?", "R10", "Room with the highest fee for Omar Khan?", None),
     ],
 )
 def test_an_item_of_a_list_is_picked_by_a_rule_or_not_at_all(agent, taught, answer, asked, expected):
@@ -275,3 +276,28 @@ def test_rewards_are_folded_and_a_surprise_is_never_forgotten(configure, server,
         days(400)
         memory.cleanup()
         assert "Surprise: get_ward earned 0" in memory.recall("get_ward", type="surprise")[0].text
+
+
+@pytest.mark.parametrize(
+    ("goal", "answer"),
+    [
+        ("Of Bo's manager, what is the email?", "cy@example.com"),
+        ("What is the email of Bo?", "No idea."),
+        ("What is the email of Bo's manager's manager?", "No idea."),
+        ("What was the email of Bo's manager?", "No idea."),
+    ],
+)
+def test_a_word_that_chooses_the_way_cannot_be_dropped_or_doubled(memory, server, goal, answer):
+    def find(name: str):
+        return {"manager": {"Al": "Bo", "Bo": "Cy", "Cy": "Al"}[name], "email": f"{name.lower()}@example.com"}
+
+    server.script(solver("No idea."))
+    agent = Agent(tools=[AgentTool("find", find, "", read_only=True)], memory=memory)
+    calls = [("find", {"name": "Al"}), ("find", {"name": "Bo"})]
+    agent.teach("What is the email of Al's manager?", calls, "bo@example.com")
+    assert agent.run(goal).answer == answer
+
+
+def test_a_goal_that_lacks_a_qualifier_is_not_replayed_unasked(agent):
+    agent.teach("Which ward is Ada Byron in overnight?", *WARD[1:])
+    assert not agent.run("Which ward is Li Wei in?").replayed

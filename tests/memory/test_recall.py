@@ -156,6 +156,23 @@ def test_only_a_stated_change_supersedes(words):
     assert len(words.recall("depot")) == 2
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "standing"),
+    [
+        ("The wifi password is apple123", "The wifi password is now pear456", 1),
+        ("The deadline is Friday", "The deadline has moved to Monday", 1),
+        ("Bob likes tea", "Bob doesn't like tea anymore", 1),
+        ("Ann lives in Rome", "Ann moved to Oslo", 1),
+        ("Ann lives in Rome", "Ann moved to the sales team", 2),
+        ("Ann's phone is 555-0101", "Ann's phone is now broken", 2),
+        ("The van is blue", "The van is now in the garage", 2),
+    ],
+)
+def test_a_change_supersedes_only_a_value_of_its_own_sort(words, old, new, standing):
+    add(words, old, new)
+    assert len(words.recall(old)) == standing
+
+
 def test_other_conflicts_stand_side_by_side_and_are_marked(words):
     first, second = words.remember("Ann's phone is 555-0101"), words.remember("Ann's phone is 555-0199")
     reasons = {hit.id: hit.reasons[-1] for hit in words.recall("phone")}

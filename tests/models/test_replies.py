@@ -33,6 +33,8 @@ PIECES = st.sampled_from(
         "```",
         "<think>",
         "Action: ",
+        "<function=add>",
+        "[TOOL_CALLS]",
     ]
 )
 

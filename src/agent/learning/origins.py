@@ -180,6 +180,8 @@ class Tracer:
             rules = named
         if not rules:
             self.doubt = "nothing shows why that item of a list was taken"
+        if rules and 0 < index < len(items) - 1:  # a tool may put its best first or last, but not in the middle
+            return rules
         return [*rules, Pick(by="position", position=-1 if index == len(items) - 1 else index)]
 
     def _gives(self, source: Source, value: Any) -> bool:

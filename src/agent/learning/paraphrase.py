@@ -1,7 +1,8 @@
 """Whether a goal in new words asks for what a procedure gives. When in doubt, it does not."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...memory.index.embeddings import Embeddings
 from ...memory.language.words import content_words, is_negated, stem, words
 from ...models.embeddings import Vector
 from .procedure import Procedure
-from .sources import Result
+from .sources import Constant, Result, walk
 from .values import shape_of, value_spans
 from .wording import Wording, branches
 
@@ -28,6 +29,7 @@ _CONTRASTING = re.compile(
     r"when|(?!request|interest|test|rest|west|guest|suggest|invest|manifest|forest)\w{2,}est)\b",
     re.I,
 )
+_TENSES = re.compile(r"^\W*(?:\w+ ){0,3}?(was|were|will)\b")  # as the question's own verb
 _ASKING_TERMS, _CHANGING_TERMS = (frozenset(map(stem, text.split())) for text in (_ASKING, _CHANGING))
 
 
@@ -38,8 +40,8 @@ class Paraphrase:
     closeness: float
     is_clear: bool
     """Every word of it is one that the procedure is known by."""
-    has_rival: bool
-    """A word of it fits another tool or field better."""
+    is_doubtful: bool
+    """A word of it fits another tool or field better, or it changes the tense, or leaves out a word that may matter."""
 
 
 class Paraphrases:
@@ -60,16 +62,30 @@ class Paraphrases:
             return None
         rivals = self._rival_words(procedure) - own
         self._learn({*asked, *own, *rivals})
-        focus = self._focus(asked, procedure)
+        is_reordered = any(_stems(asked) == _stems(_telling(wording.text)) for wording in wordings)
+        focus = 1 if is_reordered else self._focus(asked, procedure)
         fit = {word: self._likeness(word, own) for word in asked}
         unexplained = [word for word in asked if fit[word] < _ALIKE]
-        if focus < _SYNONYM or len(unexplained) > _MOST_UNEXPLAINED:
+        if not asked or focus < _SYNONYM or len(unexplained) > _MOST_UNEXPLAINED:
+            return None
+        if not any(self._takes_the_same_turns(rest, wording.text, procedure) for wording in wordings):
             return None
         has_rival = any(self._likeness(word, rivals) > max(fit[word], _ALIKE) for word in asked)
-        return Paraphrase(values, focus + sum(fit.values()) / len(fit), min(fit.values()) == 1, has_rival)
+        has_shifted = all(_shifts(rest, wording.text, procedure) for wording in wordings)
+        is_clear = min(fit.values()) == 1 and not has_shifted
+        return Paraphrase(values, focus + sum(fit.values()) / len(fit), is_clear, has_rival or has_shifted)
+
+    def _takes_the_same_turns(self, goal: str, known: str, procedure: Procedure) -> bool:
+        """A word that chooses among ways must be there, and as often: "the manager's manager" is another person."""
+        choosing, asked = _stems(_telling(" ".join(_choices(procedure)))), _told(goal)
+        turns = Counter(word for word in _told(known) if stem(word) in choosing)
+        self._learn({*turns, *asked})
+        return all(
+            sum(self._likeness(other, [word]) >= _SYNONYM for other in asked) == times for word, times in turns.items()
+        )
 
     def _own_words(self, procedure: Procedure, wordings: Sequence[Wording]) -> set[str]:
-        keys = [way for s in procedure.sources() if isinstance(s, Result) for way in s.path if isinstance(way, str)]
+        keys = _keys(procedure.sources())
         calls = [f"{step.tool} {' '.join(step.args)}" for step in procedure.steps]
         unused = _telling(" ".join(field for step in procedure.steps for field in step.fields if field not in keys))
         described = _telling(self._tools.get(procedure.steps[-1].tool, "").partition("\n")[0]) - unused
@@ -83,8 +99,7 @@ class Paraphrases:
     def _focus(self, asked: set[str], procedure: Procedure) -> float:
         """How well the goal names the thing that the procedure ends with."""
         last = procedure.steps[-1]
-        source = procedure.answer[0] if procedure.answer else None
-        keys = [way for way in source.path if isinstance(way, str)] if isinstance(source, Result) else []
+        keys = _keys((procedure.answer or ())[:1])
         if keys and (named := _telling(keys[-1])):
             self._learn(named)
             return min(self._likeness(word, asked) for word in named)
@@ -107,9 +122,39 @@ class Paraphrases:
 
 
 def _telling(text: str) -> set[str]:
+    return set(_told(text))
+
+
+def _told(text: str) -> list[str]:
     """The words that say what is wanted, and not merely that something is."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", re.sub(r"\b(\w)-(?=\w)", r"\1", text))
-    return {word for word in content_words(spaced) if stem(word) not in _ASKING_TERMS}
+    return [word for word in content_words(spaced) if stem(word) not in _ASKING_TERMS]
+
+
+def _stems(found: Iterable[str]) -> set[str]:
+    return set(map(stem, found))
+
+
+def _keys(sources: Iterable[object]) -> list[str]:
+    return [way for source in sources if isinstance(source, Result) for way in source.path if isinstance(way, str)]
+
+
+def _choices(procedure: Procedure) -> Iterator[str]:
+    """What settles which of several like things the procedure ends with."""
+    *earlier, last = procedure.steps
+    path = _keys((procedure.answer or ())[:1])
+    yield from path[:-1]
+    yield from (s.value for s in procedure.sources() if isinstance(s, Constant) and isinstance(s.value, str))
+    if any(step.tool == last.tool or set(path[-1:]) & set(step.fields) for step in earlier):
+        yield from _keys(source for step in procedure.steps for origin in step.args.values() for source in walk(origin))
+
+
+def _shifts(goal: str, known: str, procedure: Procedure) -> bool:
+    """Whether the tense has changed, or the goal is `known` less a word that is not just a thing on the way."""
+    asked, said = _stems(_telling(goal)), _stems(_telling(known))
+    on_the_way = _telling(" ".join(word for step in procedure.steps for word in (step.tool, *step.args, *step.fields)))
+    is_cut = asked < said and bool(said - asked - _stems(on_the_way))
+    return is_cut or _TENSES.findall(goal.lower())[:1] != _TENSES.findall(known.lower())[:1]
 
 
 def _same_intent(goal: str, known: str) -> bool:
@@ -123,8 +168,7 @@ def _same_intent(goal: str, known: str) -> bool:
 
 def _differs_by_a_word(asked: set[str], known: set[str], own: set[str]) -> bool:
     """Embeddings put opposites close together, so a lone new word among the same words is taken to matter."""
-    asked_terms, known_terms = set(map(stem, asked)), set(map(stem, known))
-    return len(asked_terms - set(map(stem, own))) == 1 and len(asked_terms ^ known_terms) <= 2
+    return len(_stems(asked) - _stems(own)) == 1 and len(_stems(asked) ^ _stems(known)) <= 2
 
 
 def _fill(goal: str, spans: Sequence[re.Match[str]], wordings: Sequence[Wording]) -> list[str] | None:

@@ -67,7 +67,7 @@ def _without_wordings(procedure: Procedure) -> Procedure:
 
 def _confirm(session: Session, procedure: Procedure, paraphrase: Paraphrase) -> list[str] | None:
     if session.is_small:  # it says yes to nearly anything, so the words alone must decide
-        return None if paraphrase.has_rival else paraphrase.values
+        return None if paraphrase.is_doubtful else paraphrase.values
     facts = {"known": procedure.title, "steps": "; ".join(procedure.lines()), "slots": ", ".join(procedure.slots)}
     messages = [SystemMessage(prompt("confirm", **facts)), HumanMessage(session.run.goal)]
     try:

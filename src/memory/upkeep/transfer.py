@@ -128,7 +128,7 @@ def _plain_record(store: Store, given: dict[str, Any]) -> Record:
     if not isinstance(own.setdefault("metadata", {}), dict):
         fields["metadata"], own["metadata"] = own["metadata"], {}
     own["metadata"] |= fields
-    return draft(store, own | {"id": str(own.get("id") or digest(json.dumps(own, sort_keys=True)))})
+    return draft(store, {"text": ""} | own | {"id": str(own.get("id") or digest(json.dumps(own, sort_keys=True)))})
 
 
 def _add_rows(transaction: Transaction, parts: dict[str, list[FileRow]], new_ids: set[str]) -> None:
