@@ -188,7 +188,7 @@ def _findable(name: str, expected: int) -> list[Any]:
             vectors = store.embeddings.load(
                 connection, connection.scalars(select(records.c.key).where(records.c.kind == "semantic")).all()
             )
-        index, collection = store.backend.link().index, store.vectors._collection("semantic")
+        index, collection = store.backend.link().index, store.vectors.collection("semantic")
         found = sum(f"{key}:0" in index.search([collection], chunks[0], 10) for key, chunks in vectors.items())
     return [name, f"{found:,} of {expected:,}", found == expected]
 

@@ -35,7 +35,7 @@ def members(owner: type) -> dict[str, Any]:
         for base in reversed(owner.__mro__)
         if _is_ours(base)
         for name, member in vars(base).items()
-        if not name.startswith("_") and inspect.isroutine(function_of(member))
+        if not name.startswith("_") and inspect.isroutine(function_of(member)) and name != "model_post_init"
     }
 
 

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import InputError
-from pengenuity.text import decode, printable, redact
+from pengenuity.decoding import decode
+from pengenuity.redaction import redact
+from pengenuity.text import printable
 
 
 @pytest.mark.parametrize(

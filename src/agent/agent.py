@@ -16,7 +16,7 @@ from ..memory.memory import Memory
 from ..tools.conversion import ToolLike
 from ..tools.toolbox import Toolbox
 from . import events as ev
-from .experiences import give_feedback
+from .debrief import give_feedback
 from .learning.teaching import demonstration
 from .result import RunResult
 from .runner import Runner, run_options

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import PengenuityError, ProviderError, StorageError
 from ..memory.memory import Memory
-from ..memory.upkeep.backup import damage
+from ..memory.upkeep.housekeeping import damage
 from ..models.gateway import Gateway
 from ..settings import Settings, load_settings
 

@@ -21,10 +21,11 @@ from ..memory.writing import integrate_once
 from ..models.gateway import Gateway
 from ..models.request import Options
 from ..models.usage import CHARS_PER_TOKEN
-from ..text import redact, storable
+from ..redaction import redact
+from ..text import storable
 from ..tools.excerpts import cut
 from .episodes import CALL, source_text
-from .lease import is_held
+from .owners import is_held
 from .prompts import prompt
 
 _JSON_AS_PROSE: list[tuple[str, Any]] = [

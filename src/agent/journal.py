@@ -13,9 +13,11 @@ from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
-from ..text import redact, storable
+from ..redaction import redact
+from ..text import storable
 from . import events as ev
-from .lease import Lease, is_held
+from .lease import Lease
+from .owners import is_held
 from .run import Run, RunOptions
 
 MAX_GOAL_CHARS = 50_000

@@ -1,13 +1,10 @@
 """A run has one owner at a time, and only the owner writes to its journal."""
 
 import logging
-import os
-import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -18,14 +15,14 @@ from ..memory.store.store import Store
 from ..memory.store.tables.runs import run_events, runs
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
-from ..text import redact_all
+from ..redaction import redact_all
 from . import events as ev
+from .owners import LEASE_SECONDS, is_held, renewal, this_process
 from .result import best_answer
 from .run import Run, RunOptions
 
 logger = logging.getLogger(__name__)
 
-LEASE_SECONDS = 20
 _OUTAGE_SECONDS = 60
 _ADD_EVENTS = insert(run_events)
 _AS_OWNER = (
@@ -183,33 +180,3 @@ class Lease:
                 return  # the next write reports it
             except StorageError as error:
                 logger.warning("Could not renew the lease of the run %s: %s", self._row.id, error)
-
-
-def is_held(row: AnyRow) -> bool:
-    """Whether the run's owner is alive. On this machine that is known at once; elsewhere, when its lease runs out."""
-    if row.owner is None or row.lease_until < time.time():
-        return False
-    host, _, pid = row.owner.rpartition(":")
-    return host != socket.gethostname() or _is_alive(int(pid))
-
-
-def _is_alive(pid: int) -> bool:
-    if os.name != "posix":
-        return True  # there, signal 0 is not a harmless probe
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        return True
-    with suppress(OSError):  # killed, but not yet collected by its parent
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-    return True
-
-
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-def renewal() -> dict[str, float]:
-    return {"lease_until": time.time() + LEASE_SECONDS}

@@ -9,13 +9,13 @@ from langchain_core.runnables import RunnableConfig
 
 from ..errors import PengenuityError, ProviderError
 from ..memory.memory import Memory
-from ..memory.records import validated
 from ..models.errors import AccountError, DeadlineError
 from ..models.gateway import Gateway
 from ..settings import Settings
 from ..tools.conversion import ToolLike
 from ..tools.sources import ToolSources
 from ..tools.toolbox import Toolbox
+from ..validation import validated
 from . import events as ev
 from .extraction import Extractor
 from .journal import Journal

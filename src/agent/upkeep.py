@@ -13,8 +13,8 @@ from ..memory.language.names import is_supported
 from ..memory.records import Record
 from ..memory.store.backend import Backend
 from ..memory.store.store import Store
-from ..memory.upkeep.backup import optimise
 from ..memory.upkeep.cleanup import cleanup
+from ..memory.upkeep.housekeeping import optimise
 from ..memory.upkeep.reflect import reflect
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import logging
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -11,8 +10,10 @@ from typing import Annotated
 import typer
 
 from ..errors import PengenuityError, StorageError
-from . import commands
 from .output import NoticeHandler, notify, say
+
+_IN_THE_ORDER_OF_HELP = """running history learning tools batches memories standing graph upkeep files beliefs daemon
+serving"""
 
 app = typer.Typer(
     name="pengenuity",
@@ -22,8 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # importing Rich would double the time of --help
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").commands)
+for module in _IN_THE_ORDER_OF_HELP.split():
+    app.add_typer(import_module(f".commands.{module}", __package__).commands)
 
 
 def _print_version(asked: bool) -> None:

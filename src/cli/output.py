@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..text import printable, redact
+from ..redaction import redact
+from ..text import printable
 from .streams import results
 
 

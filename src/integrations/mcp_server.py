@@ -14,7 +14,7 @@ from ..agent.runner import Runner
 from ..errors import PengenuityError
 from ..memory.memory import Memory
 from ..memory.records import Kind
-from ..text import redact
+from ..redaction import redact
 
 _HIT_FIELDS = {"id", "text", "kind", "type", "tags", "at", "score", "reasons"}
 

@@ -13,7 +13,14 @@ from .hits import as_document
 
 
 class MemoryRetriever(BaseRetriever):
-    """A retriever over every kind of memory, or one. `invoke` also takes the arguments of `Memory.recall`."""
+    """A retriever over every kind of memory, or one. `invoke` also takes the arguments of `Memory.recall`.
+
+    Args:
+        memory: Where it recalls from.
+        k: How many documents it gives.
+        kind: Only this kind.
+        tags: Only memories with all of these tags.
+    """
 
     memory: Memory
     k: int = 5

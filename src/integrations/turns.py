@@ -15,7 +15,8 @@ from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
-from ..text import digest, redact, redact_all, storable
+from ..redaction import redact, redact_all
+from ..text import digest, storable
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
 from ..tools.toolbox import Toolbox

@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 
 from ..errors import InputError, NotFoundError, did_you_mean
 from ..settings.beliefs import Belief, Identity
+from ..validation import validated
 from .language.words import content_terms, is_negated, mentions
-from .records import Hit, Record, Resonance, validated
+from .records import Hit, Record, Resonance
 from .store.store import Store
 
 PROPERTY = "beliefs"

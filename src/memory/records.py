@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from uuid import uuid4
 
 from pydantic import (
@@ -20,8 +20,8 @@ from pydantic import (
 )
 
 from .. import clock
-from ..errors import InputError, did_you_mean
 from ..settings.section import Share
+from ..validation import validated
 
 Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
 Layer = Literal["working", "short", "long"]
@@ -33,8 +33,6 @@ MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "docume
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 MAX_TEXT_LENGTH = 1_000_000
 _SMALL_NUMBER = re.compile(r"\d{1,8}(\.\d*)?")
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -193,20 +191,6 @@ class Hit(Record):
 def make_record(fields: Mapping[str, Any]) -> Record:
     """A validated record, or an error that names the bad field."""
     return validated(Record, fields, "A memory")
-
-
-def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
-    try:
-        return shape.model_validate(fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"][:2]))
-        if problem["type"] == "extra_forbidden":
-            raise InputError(
-                f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}"
-            ) from None
-        given = "" if problem["type"] == "missing" else f" ({problem['input']!r:.60})"
-        raise InputError(f"Bad {name or 'value'}{given}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 def searchable_text(record: Record) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import clock
 from ..errors import InputError
-from ..text import redact
+from ..redaction import redact
 from .beliefs import Beliefs
 from .facts import reconcile
 from .records import Record, make_record

@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core import exceptions
 
 from .. import clock
-from ..text import redact
+from ..redaction import redact
 
 _LONGEST_MESSAGE = 300
 _QUOTA_CODE = re.compile(

@@ -12,9 +12,10 @@ import yaml
 from dotenv import dotenv_values
 from pydantic import BaseModel, SecretStr, ValidationError
 
+from ..decoding import read_text
 from ..errors import InputError
 from ..files import replacing
-from ..text import keep_secret, read_text
+from ..redaction import keep_secret
 from .schema import Settings
 
 logger = logging.getLogger(__name__)

@@ -18,7 +18,8 @@ from ..memory.store.store import Store
 from ..memory.store.tables.actions import tool_uses
 from ..memory.store.tables.records import records
 from ..models.embeddings import Vector, Vectors
-from ..text import digest, redact, storable
+from ..redaction import redact
+from ..text import digest, storable
 
 TOOL = "tool"
 _USES_KEPT = 100  # for each tool

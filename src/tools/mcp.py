@@ -12,8 +12,9 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 
 from ..background import EventLoop
+from ..decoding import read_text
 from ..errors import InputError, needs_extra
-from ..text import keep_secret, read_text
+from ..redaction import keep_secret
 from .conversion import ASKS_FIRST, READ_ONLY, SOURCE, ParcelTool, safe_name
 from .tool import CutOffError, describe
 

@@ -13,8 +13,10 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from ..decoding import decode
 from ..errors import InputError
-from ..text import decode, redact, redact_all, storable
+from ..redaction import redact, redact_all
+from ..text import storable
 
 MAX_RESULT_CHARS = 5_000_000
 MAX_DEPTH = 64

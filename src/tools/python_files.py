@@ -12,8 +12,9 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, BaseToolkit
 
+from ..decoding import read_text
 from ..errors import InputError, did_you_mean
-from ..text import digest, read_text
+from ..text import digest
 from .agent_tool import AgentTool
 from .conversion import ASKS_FIRST, READ_ONLY, ToolLike, from_source, labelled
 from .tool import describe

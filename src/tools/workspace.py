@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..decoding import decode
 from ..errors import InputError
-from ..text import decode
 from .formats import docx_text, pdf_pages
 from .outcome import MAX_RESULT_CHARS
 

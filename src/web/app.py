@@ -9,7 +9,8 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from ..errors import InputError, NotFoundError, PengenuityError
-from ..text import printable, redact
+from ..redaction import redact
+from ..text import printable
 from .context import Service
 from .guard import Guard
 from .routes import learning, memories, runs, system

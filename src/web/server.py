@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from ..agent.run import RunOptions
 from ..errors import InputError
 from ..memory.memory import Memory
-from ..text import keep_secret
+from ..redaction import keep_secret
 from .app import create_app
 from .context import Service
 

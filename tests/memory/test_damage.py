@@ -145,3 +145,12 @@ with Memory("fresh") as memory:
     assert memory.recall("quiet")
 assert not seen, seen"""
     assert in_another_process(code).wait() == 0
+
+
+@pytest.mark.parametrize(("held", "mode"), [("config.yaml", 0o700), ("thesis.txt", 0o755)])
+def test_a_folder_that_was_made_for_the_store_becomes_private(held, mode):
+    Path("data").mkdir()
+    Path("data").chmod(0o755)
+    Path("data", held).touch()
+    Memory("data").close()
+    assert Path("data").stat().st_mode & 0o777 == mode

@@ -205,3 +205,8 @@ def test_one_bad_item_stores_none(words, item, named):
     with pytest.raises(InputError, match=f"Item 2.*{named}"):
         words.remember_many([{"text": "fine"}, {"text": "odd"} | item])
     assert words.stats().active == 0
+
+
+def test_until_a_date_takes_in_all_of_that_day(words):
+    words.remember("The boiler was fixed", at="2024-03-15T16:00:00Z")
+    assert [len(words.recall("boiler", until=day)) for day in ("2024-03-14", "2024-03-15")] == [0, 1]

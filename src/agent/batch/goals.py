@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...rows import FileRow, read_rows
+from ...file_rows import FileRow, read_rows
 from ...text import digest
 from ..journal import checked_goal
 from ..learning.values import as_text

@@ -8,11 +8,12 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from sqlalchemy import case, func, select, update
 
-from ...memory.records import new_id, validated
+from ...memory.records import new_id
 from ...memory.store.database import AnyRow, Database
 from ...memory.store.lists import among
 from ...memory.store.tables.batches import batch_goals, batches
 from ...memory.store.tables.runs import runs
+from ...validation import validated
 from .. import events as ev
 from ..journal import new_run
 from ..run import RunOptions

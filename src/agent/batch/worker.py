@@ -17,7 +17,8 @@ from ...errors import InputError, OutageError, PengenuityError
 from ...memory.memory import Memory
 from ...memory.store.tables.batches import workers
 from .. import events as ev
-from ..lease import LEASE_SECONDS, LeaseLostError, RunBusyError, is_held, renewal, this_process
+from ..lease import LeaseLostError, RunBusyError
+from ..owners import LEASE_SECONDS, is_held, renewal, this_process
 from ..run import RunOptions
 from ..runner import CTRL_C, Runner
 from ..session import Approve, PauseError

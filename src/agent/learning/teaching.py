@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...decoding import read_text
 from ...errors import InputError
+from ...file_rows import json_rows
 from ...memory.records import new_id
-from ...rows import json_rows
-from ...text import read_text
 from ...tools.outcome import Outcome
 from ...tools.toolbox import Toolbox
 from ..journal import checked_goal

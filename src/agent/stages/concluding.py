@@ -3,7 +3,7 @@
 from ...errors import InputError
 from ...tools.tool import describe
 from .. import events as ev
-from ..experiences import learn_from
+from ..debrief import learn_from
 from ..learning.experience import Verdict
 from ..session import Session
 

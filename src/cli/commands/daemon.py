@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...agent.daemon import Daemon
 
 commands = typer.Typer()
-daemon = typer.Typer(help="Run upkeep on a schedule, for every namespace of a data folder.", no_args_is_help=True)
+daemon = typer.Typer(help="Run upkeep on a schedule, for every namespace.", no_args_is_help=True)
 commands.add_typer(daemon, name="daemon")
 
 

@@ -19,7 +19,7 @@ def export(
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a namespace's memories, links, history, beliefs and runs."""
+    """Write a namespace to a file. It holds memories, links, history, beliefs and runs."""
     with open_memory(directory, namespace) as memory:
         count = memory.export(file, procedures_only=procedures)
     report({"memories": count, "file": file}, f"Exported {count} memories to {file}", as_json)
@@ -60,7 +60,7 @@ def sync(
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Index MEMORY.md and memory/*.md, and send the vector index what it lacks."""
+    """Index MEMORY.md and memory/*.md. It also sends the vector index what it lacks."""
     from ...memory.upkeep.notes import sync_notes
 
     with open_memory(directory, namespace) as memory:

@@ -52,7 +52,7 @@ def feedback(
     as_json: AsJson = False,
 ) -> None:
     """Confirm a run's procedure, or retire it."""
-    from ...agent.experiences import give_feedback
+    from ...agent.debrief import give_feedback
 
     with open_memory(directory, namespace) as memory:
         notes = give_feedback(memory._store, run, verdict, note)

@@ -77,7 +77,7 @@ def recall(
 
 @commands.command()
 def why(id: MemoryId, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
-    """Trace a memory to its episode, tool call and run, and show every change to it."""
+    """Trace a memory to its episode, tool call and run. Every change to it is shown too."""
     with open_memory(directory, namespace) as memory:
         explanation = memory.why(id)
     report(explanation, "\n".join(_explained(explanation)), as_json)

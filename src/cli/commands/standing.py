@@ -34,7 +34,7 @@ def forget(
 
 @commands.command()
 def restore(id: MemoryId, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
-    """Bring back a memory that was archived, forgotten, merged or superseded."""
+    """Bring a memory back. It may be archived, forgotten, merged or superseded."""
     with open_memory(directory, namespace) as memory:
         report(memory.restore(id), f"Restored {id}", as_json)
 

@@ -16,7 +16,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would be done
 
 @commands.command()
 def stats(directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
-    """Show the health of each kind and layer, of the procedures and of the vector index."""
+    """Show the health of the memories, procedures and index."""
     with open_memory(directory, namespace) as memory:
         found = memory.stats()
     health = [(h.kind, h.layer, h.count, f"{h.mean_importance:.2f}", f"{h.mean_uses:.1f}") for h in found.health]
@@ -41,7 +41,7 @@ def stats(directory: Directory = None, namespace: Namespace = None, as_json: AsJ
 def cleanup(
     dry_run: DryRun = False, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Archive what has faded, and delete what has long been archived."""
+    """Archive what has faded. What has long been archived is deleted."""
     with open_memory(directory, namespace) as memory:
         removals = memory.cleanup(dry_run=dry_run)
     rows = ((removal.action, removal.id, removal.reason) for removal in removals)
@@ -69,7 +69,7 @@ def dedupe(
 def reflect(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Store recurring patterns, promote stable memories, and retry pending extractions."""
+    """Store recurring patterns. It also promotes stable memories, and retries pending extractions."""
     from ...agent.upkeep import reflect_and_extract
 
     with open_memory(directory, namespace) as memory:
@@ -81,7 +81,7 @@ def reflect(
 
 @commands.command()
 def reindex(directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
-    """Embed every memory of the store again, and rebuild the vector index. Needed after a change of embedder."""
+    """Embed every memory again, and rebuild the index. Needed after a change of embedder."""
     from ...memory.memory import Memory
 
     with Memory(directory, namespace, reindex=True) as memory:
@@ -94,9 +94,9 @@ def reindex(directory: Directory = None, namespace: Namespace = None, as_json: A
 def doctor(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Check the database, the embedder, the vector index, the model and web search."""
+    """Check the database, embedder, index, model and search."""
     from ...agent.doctor import examine
-    from ...text import redact
+    from ...redaction import redact
 
     findings = list(examine(directory, namespace, model))
     is_well = all(finding.ok for finding in findings)

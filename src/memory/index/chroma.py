@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...models.embeddings import Vector
-from ..store.database import batches
+from ..store.database import batched
 from .chroma_folder import ChromaFolder, Session
 from .vector_index import IndexLostError, ask_remote
 
@@ -31,9 +31,9 @@ class _Chroma(ABC):
 
     def apply(self, collection: str, removed: Sequence[str], added: Mapping[str, Vector]) -> bool:
         def write(session: Session) -> None:
-            for ids in batches(removed, _LARGEST_BATCH):
+            for ids in batched(removed, _LARGEST_BATCH):
                 session.collection(collection).delete(ids)
-            for ids in batches(added, _LARGEST_BATCH):
+            for ids in batched(added, _LARGEST_BATCH):
                 session.collection(collection).upsert(ids, np.stack([added[id] for id in ids]))
 
         self._use(write, writes=True)

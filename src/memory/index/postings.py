@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
 from ...text import digest
-from ..store.database import Database, batches
+from ..store.database import Database, batched
 from ..store.lists import split
 from ..store.tables.records import records
 
@@ -67,7 +67,7 @@ def _build(connection: Connection, postings: "Fts5Postings | PostgresPostings") 
     for statement in postings.CREATE:
         connection.exec_driver_sql(statement)
     active = select(records.c.key, records.c.namespace, records.c.kind, records.c.terms)
-    for rows in batches(connection.execute(active.where(records.c.status == "active"))):
+    for rows in batched(connection.execute(active.where(records.c.status == "active"))):
         postings.add(connection, {row.key: (shelf_of(row.namespace, row.kind), row.terms) for row in rows})
 
 
@@ -112,7 +112,7 @@ class PostgresPostings:
         rows = [
             {"key": key, "words": tokens}
             for key, entry in entries.items()
-            for tokens in batches(_tokens(entry), self._TOKENS_IN_A_ROW)
+            for tokens in batched(_tokens(entry), self._TOKENS_IN_A_ROW)
         ]
         connection.execute(text("INSERT INTO keywords VALUES (:key, array_to_tsvector(CAST(:words AS text[])))"), rows)
 

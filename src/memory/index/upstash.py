@@ -8,7 +8,7 @@ from upstash_vector import Index
 
 from ...models.embeddings import Vector
 from ...settings.vectors import VectorSettings
-from ..store.database import batches
+from ..store.database import batched
 from .vector_index import IndexLostError, IndexUnavailableError, ask_remote
 
 T = TypeVar("T")
@@ -39,9 +39,9 @@ class Upstash:
         namespace = self._prefix + collection
 
         def write() -> None:
-            for ids in batches(removed, _LARGEST_BATCH):
+            for ids in batched(removed, _LARGEST_BATCH):
                 self._index.delete(ids, namespace=namespace)
-            for ids in batches(added, _LARGEST_BATCH):
+            for ids in batched(added, _LARGEST_BATCH):
                 self._index.upsert([(id, added[id].tolist()) for id in ids], namespace=namespace)
 
         self._call(write, writes=True)

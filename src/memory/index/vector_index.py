@@ -6,8 +6,8 @@ from typing import Protocol, TypeVar
 from ...background import in_thread
 from ...errors import InputError, PengenuityError, needs_extra
 from ...models.embeddings import Vector
+from ...redaction import redact
 from ...settings.vectors import VectorSettings
-from ...text import redact
 from ..store.database import Database
 
 T = TypeVar("T")

@@ -3,36 +3,25 @@
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from heapq import nlargest
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select
+from sqlalchemy import Connection, delete, func, insert, literal, select
 
-from ...models.embeddings import Vector, Vectors
+from ...models.embeddings import Vectors
 from ...text import digest
 from ..records import searchable_text
-from ..store.database import AnyRow, Database, batches
-from ..store.lists import among
+from ..store.database import AnyRow, Database
 from ..store.rows import to_record
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings, pending
-from .embeddings import INDEXED, Embeddings, unpack
+from .embeddings import INDEXED, Embeddings
 from .link import IndexLink, IndexStatus
 from .vector_index import IndexLostError, IndexUnavailableError
 
 logger = logging.getLogger(__name__)
 
-_FLUSH_AT = 256
+FLUSH_AT = 256
 _BATCH = 2000
 _QUEUE = insert(pending)
-_WAITING = (
-    select(records.c.key, embeddings.c.chunks, embeddings.c.data)
-    .select_from(pending.join(records, records.c.key == pending.c.key))
-    .outerjoin(embeddings, embeddings.c.key == pending.c.key)
-    .where(pending.c.namespace == bindparam("namespace"), records.c.status == "active")
-    .where(among(records.c.kind, "kinds"))
-    # The episodes of runs under way are embedded together when those end. Keywords find them until then.
-    .where(embeddings.c.key.is_not(None) | (records.c.origin != "agent") | (records.c.kind != "episodic"))
-)
 
 
 class NamespaceVectors:
@@ -40,7 +29,7 @@ class NamespaceVectors:
         self._database = database
         self._namespace = namespace
         self._embeddings = stored
-        self._link = link
+        self.link = link
         self._is_pending = pending.c.namespace == namespace
         self._is_active = (records.c.namespace == namespace) & (records.c.status == "active")
         self._unflushed = 0
@@ -53,47 +42,8 @@ class NamespaceVectors:
         gone = delete(embeddings).where(embeddings.c.key.in_(kinds)).returning(embeddings.c.key, embeddings.c.chunks)
         self._queue(connection, [(key, kinds[key], chunks) for key, chunks in connection.execute(gone).all()])
 
-    def search(self, connection: Connection, vector: Vector, kinds: Sequence[str], k: int) -> list[int] | None:
-        """About `k` near records, nearest first, for the caller to check against SQL. None if the index cannot say."""
-        self._embeddings.check(connection, len(vector))
-        link = self._link()
-        if self._indexed_kinds(connection) is None and not link.is_resting:
-            self._meet_index()
-        for last_try in (False, True):
-            # Pending rows first: a flush between the two reads then shows a record twice rather than never.
-            waiting = connection.execute(_WAITING, {"namespace": self._namespace, "kinds": kinds}).all()
-            indexed = self._indexed_kinds(connection)
-            if len(waiting) > 4 * _FLUSH_AT and not last_try and self.flush():
-                continue
-            fresh = _cosines(waiting, vector)
-            for keys in batches({row.key for row in waiting} - fresh.keys()):
-                made = self._current_vectors(set(keys))[1]
-                fresh |= {key: float((chunks @ vector).max()) for key, chunks in made.items()}
-            if indexed is None or link.is_resting:
-                return None
-            try:
-                found = self._ask_index(vector, [kind for kind in kinds if kind in indexed], k)
-            except IndexLostError as error:
-                self._start_over(error)
-                self.flush()
-            except IndexUnavailableError as error:
-                link.failed(error)
-                return None
-            else:
-                found |= fresh
-                return nlargest(k, found, key=found.__getitem__)
-        return None
-
-    def scan(self, connection: Connection, vector: Vector, where: Sequence[ColumnElement[bool]], k: int) -> list[int]:
-        """The `k` nearest records that meet `where`, found exactly and without the index."""
-        query = select(embeddings).join(records, records.c.key == embeddings.c.key).where(*where)
-        found: dict[int, float] = {}
-        for rows in batches(connection.execute(query), _BATCH):
-            found |= _cosines(rows, vector)
-        return nlargest(k, found, key=found.__getitem__)
-
     def flush_if_due(self) -> None:
-        if self._unflushed >= _FLUSH_AT:
+        if self._unflushed >= FLUSH_AT:
             self.flush()
 
     def flush_own_writes(self) -> None:
@@ -102,7 +52,7 @@ class NamespaceVectors:
 
     def flush(self) -> bool:
         """Bring the index up to date, if it can be reached. Returns whether it is."""
-        self._unflushed, link = 0, self._link()
+        self._unflushed, link = 0, self.link()
         if not self._embeddings.embedder or link.is_resting:
             return False
         for _ in range(2):
@@ -111,7 +61,7 @@ class NamespaceVectors:
                     link.worked()
                 return more is not None
             except IndexLostError as error:
-                self._start_over(error)
+                self.start_over(error)
             except IndexUnavailableError as error:
                 link.failed(error)
                 break
@@ -119,7 +69,7 @@ class NamespaceVectors:
 
     def repair(self) -> bool:
         """Flush, then fill the index again if it does not hold as many vectors as SQL."""
-        self._link().worked()
+        self.link().worked()
         if not self.flush():
             return False
         try:
@@ -127,15 +77,15 @@ class NamespaceVectors:
                 if not self._counts_agree():
                     raise IndexLostError("it does not hold what SQL does")
         except IndexLostError as error:
-            self._start_over(error)
+            self.start_over(error)
         except IndexUnavailableError as error:
-            self._link().failed(error)
+            self.link().failed(error)
         return self.flush()
 
     def status(self) -> IndexStatus:
-        if self._link().is_remote and 0 < self._count_pending() <= _BATCH:
+        if self.link().is_remote and 0 < self._count_pending() <= _BATCH:
             self.flush()  # some faults, such as a wrong dimension, show only on writing
-        return self._link().status(self._count_pending() if self._embeddings.embedder else 0)
+        return self.link().status(self._count_pending() if self._embeddings.embedder else 0)
 
     def _count_pending(self) -> int:
         with self._database.read() as connection:
@@ -147,22 +97,14 @@ class NamespaceVectors:
             expected = dict(connection.execute(totals.where(self._is_active).group_by(records.c.kind)).all())
             if self._count_pending():
                 return True  # others are writing, so the counts say nothing
-            kinds = {*expected, *(self._indexed_kinds(connection) or ())}
-        return all(self._link().index.count(self._collection(kind)) == expected.get(kind, 0) for kind in kinds)
-
-    def _ask_index(self, vector: Vector, kinds: Sequence[str], k: int) -> dict[int, float]:
-        found: dict[int, float] = {}
-        if kinds:
-            for chunk, cosine in self._link().index.search([*map(self._collection, kinds)], vector, k).items():
-                found.setdefault(int(chunk.partition(":")[0]), cosine)
-            self._link().worked()
-        return found
+            kinds = {*expected, *(self.indexed_kinds(connection) or ())}
+        return all(self.link().index.count(self.collection(kind)) == expected.get(kind, 0) for kind in kinds)
 
     def _flush_batch(self) -> bool | None:
         """True if there may be more to do, False if not, and None if the index has yet to show what it was given."""
         with self._database.exclusive("flush"):
             with self._database.read() as connection:
-                indexed = self._indexed_kinds(connection)
+                indexed = self.indexed_kinds(connection)
             if indexed is None:
                 indexed = self._queue_everything()
             with self._database.read() as connection:
@@ -178,21 +120,21 @@ class NamespaceVectors:
             return len(changes) == _BATCH
 
     def _send(self, changes: Sequence[AnyRow], indexed: list[str]) -> bool:
-        index, visible = self._link().index, True
-        kinds, current = self._current_vectors({change.key for change in changes})
+        index, visible = self.link().index, True
+        kinds, current = self.current_vectors({change.key for change in changes})
         for kind in sorted({*kinds.values(), *(change.old_kind for change in changes if change.old_kind in indexed)}):
             added = {f"{key}:{n}": row for key in current if kinds[key] == kind for n, row in enumerate(current[key])}
             old = {f"{c.key}:{n}" for c in changes if c.old_kind == kind for n in range(c.old_chunks)}
             if added and kind not in indexed:
-                index.reset(self._collection(kind), len(next(iter(added.values()))))
+                index.reset(self.collection(kind), len(next(iter(added.values()))))
                 indexed.append(kind)
                 with self._database.write() as connection:
                     self._set_indexed(connection, indexed)
             if kind in indexed:
-                visible &= index.apply(self._collection(kind), sorted(old - added.keys()), added)
+                visible &= index.apply(self.collection(kind), sorted(old - added.keys()), added)
         return visible
 
-    def _current_vectors(self, keys: set[int]) -> tuple[dict[int, str], dict[int, Vectors]]:
+    def current_vectors(self, keys: set[int]) -> tuple[dict[int, str], dict[int, Vectors]]:
         """The kinds and vectors of the active records among `keys`. Those stored without an embedder get one here."""
         active = (records.c.key.in_(keys), records.c.status == "active")
         with self._database.read() as connection:
@@ -211,23 +153,23 @@ class NamespaceVectors:
                 current |= self._embeddings.load(connection, made)
         return kinds, current
 
-    def _indexed_kinds(self, connection: Connection) -> list[str] | None:
+    def indexed_kinds(self, connection: Connection) -> list[str] | None:
         """The kinds that have a collection, or None if SQL does not know this index."""
         name, kinds = json.loads(self._database.get_property(connection, self._namespace, INDEXED) or '["", []]')
-        return list(kinds) if name == self._link().index.name else None
+        return list(kinds) if name == self.link().index.name else None
 
     def _set_indexed(self, connection: Connection, kinds: list[str]) -> None:
-        self._database.set_property(connection, self._namespace, INDEXED, json.dumps([self._link().index.name, kinds]))
+        self._database.set_property(connection, self._namespace, INDEXED, json.dumps([self.link().index.name, kinds]))
 
-    def _meet_index(self) -> None:
+    def meet_index(self) -> None:
         """An index that SQL does not know starts empty, with everything pending."""
         with self._database.exclusive("flush"), self._database.read() as connection:
-            if self._indexed_kinds(connection) is None:
+            if self.indexed_kinds(connection) is None:
                 self._queue_everything()
                 self._unflushed += 1
 
-    def _start_over(self, error: IndexLostError) -> None:
-        logger.warning("Rebuilding the vector index (%s) from SQL: %s.", self._link().index.name, error)
+    def start_over(self, error: IndexLostError) -> None:
+        logger.warning("Rebuilding the vector index (%s) from SQL: %s.", self.link().index.name, error)
         with self._database.exclusive("flush"):
             self._queue_everything()
 
@@ -242,7 +184,7 @@ class NamespaceVectors:
             self._set_indexed(connection, [])
         return []
 
-    def _collection(self, kind: str) -> str:
+    def collection(self, kind: str) -> str:
         return f"{kind}-{digest(self._database.id, self._namespace, length=24)}"
 
     def _queue(self, connection: Connection, changes: Sequence[tuple[int, str | None, int]]) -> None:
@@ -250,7 +192,3 @@ class NamespaceVectors:
             names = ("namespace", "key", "old_kind", "old_chunks")
             connection.execute(_QUEUE, [dict(zip(names, (self._namespace, *row), strict=True)) for row in changes])
             self._unflushed += len(changes)
-
-
-def _cosines(rows: Sequence[AnyRow], vector: Vector) -> dict[int, float]:
-    return {row.key: float((unpack(row.data, row.chunks) @ vector).max()) for row in rows if row.data is not None}

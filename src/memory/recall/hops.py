@@ -76,17 +76,14 @@ class Hops:
 
     def _spread(self, seed: Candidate, trust: float, others: list[Candidate]) -> None:
         pool, label = self._pool, self._labels[seed.key]
-        total, rarest = pool.total_weight, pool.query.rarity(1)
+        rarest = pool.query.rarity(1)
         bridges = {f" {t} ": pool.query.rarity(self._counts[t]) / rarest for t in self._bridges.get(seed.key, ())}
         names = [name for name in self._names[seed.key] if not seed.has(name)]
         for candidate in others if names or bridges else ():
             for name in filter(candidate.has, names):
                 _raise(candidate, "named", trust / math.sqrt(self._counts[name]), f'named by "{label}"')
             if candidate.thread is None and (shared := [w for term, w in bridges.items() if term in candidate.terms]):
-                # What the seed leaves unanswered is what a second step should be about.
-                rest = sum(gain for term, gain in candidate.matches.items() if term not in seed.matches) / total
                 _raise(candidate, "bridge", trust * max(shared), f'shares a name with "{label}"')
-                _raise(candidate, "completes", trust * max(shared) * rest, "")
 
 
 def _raise(candidate: Candidate, signal: str, value: float, note: str) -> None:

@@ -10,9 +10,10 @@ from sqlalchemy import Connection, bindparam, or_, select
 from ...models.embeddings import Vector
 from ..index.embeddings import unpack
 from ..index.keywords import KeywordIndex
-from ..store.database import AnyRow, batches
+from ..store.database import AnyRow, batched
 from ..store.store import Store
 from ..store.tables.records import records
+from .nearest import nearest, scan
 from .query import Query
 from .search import Scope, Search
 
@@ -86,7 +87,7 @@ class Pool:
             dates = {term: self.query.weight(term) for period in self.query.periods for term in period.terms}
             named = {name: 2 * self.query.weight(name) for name in self.query.names}
             by_words = self.holders_of(self.weights | dates | named, self.query.counts, _BY_WORDS + more)
-            self.admit([*by_words, *self._nearest(_BY_MEANING + more)])
+            self.admit([*by_words, *self._by_meaning(_BY_MEANING + more)])
 
     def holders_of(self, weights: Mapping[str, float], counts: Mapping[str, int], count: int) -> list[int]:
         """The records with the greatest weight of these terms."""
@@ -116,17 +117,17 @@ class Pool:
     def admit_around(self, seeds: Iterable[Candidate], reach: int) -> None:
         """Admit the neighbours of `seeds` in their threads."""
         spans = [(seed.thread, seed.position - reach, seed.position + reach) for seed in seeds if seed.position]
-        for batch in batches(spans, len(_SPAN)):
+        for batch in batched(spans, len(_SPAN)):
             values: dict[str, Any] = {"namespace": self.store.namespace}
             for n in range(len(_SPAN)):  # always as many, so that the statement is compiled once
                 values |= zip((f"thread{n}", f"first{n}", f"last{n}"), batch[n % len(batch)], strict=True)
             self.admit(self.connection.scalars(_AROUND, values).all())
 
-    def _nearest(self, count: int) -> list[int]:
+    def _by_meaning(self, count: int) -> list[int]:
         if self.vector is None:
             return []
-        vectors, asked = self.store.vectors, count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
-        while near := vectors.search(self.connection, self.vector, self._search.kind, asked):
+        asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
+        while near := nearest(self.store, self.connection, self.vector, self._search.kind, asked):
             passed = self._scope.first(near, count)
             if len(passed) >= max(count // 3, self._search.k) or len(near) < asked / 2:
                 return passed
@@ -134,7 +135,7 @@ class Pool:
                 break
         everything = self._search.keys is not None
         where = [self.store.ours, *self._scope.conditions]
-        found = [] if near == [] else vectors.scan(self.connection, self.vector, where, 10**9 if everything else count)
+        found = [] if near == [] else scan(self.connection, self.vector, where, 10**9 if everything else count)
         return self._scope.first(found, count)
 
     def _candidate(self, row: AnyRow) -> Candidate:

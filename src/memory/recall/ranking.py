@@ -35,7 +35,6 @@ WEIGHTS = {
     "question": -0.1,
     "named": 0.8,
     "bridge": 0.6,
-    "completes": 0.9,
     "link": 0.6,
     "importance": 0.15,
     "use": 0.02,

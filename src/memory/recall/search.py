@@ -1,5 +1,6 @@
 """What a recall asks for, and which records may answer it."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,14 +11,16 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, fa
 
 from ...errors import InputError
 from ...text import storable
-from ..records import MEMORY_KINDS, Kind, Layer, Time, validated
-from ..store.database import AnyRow, batches
+from ...validation import validated
+from ..records import MEMORY_KINDS, Kind, Layer, Time
+from ..store.database import AnyRow, batched
 from ..store.lists import among, joined, split
 from ..store.rows import in_namespace, is_live
 from ..store.tables.records import records, tags
 from ..store.tables.vectors import embeddings
 
 MAX_HITS = 10_000
+_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OWN_TAGS = tags.alias("own_tags")
 _SCORED = ("key", "id", "terms", "actor", "thread", "position", "importance", "uses")
 _FEW = 300  # up to this many matching records are all scored, with no index
@@ -51,6 +54,12 @@ class Search(BaseModel):
     def _listed(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else value
 
+    @field_validator("until", "as_of", mode="before")
+    @classmethod
+    def _whole_day(cls, value: Any) -> Any:
+        """A bare date takes in all of its day."""
+        return f"{value}T23:59:59.999999" if _BARE_DATE.fullmatch(str(value)) else value
+
     @classmethod
     def of(cls, query: str, **options: Any) -> Self:
         if not isinstance(query, str):
@@ -82,7 +91,7 @@ class Scope:
     def first(self, keys: Sequence[int], count: int) -> list[int]:
         """The first `count` of `keys` that pass the filters."""
         passed: list[int] = []
-        for batch in batches(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
+        for batch in batched(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
             allowed = set(split(self._connection.scalar(self._sql.allowed, {"keys": batch})))
             passed += [key for key in batch if key in allowed]
             if len(passed) >= count:

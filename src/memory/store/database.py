@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -31,6 +31,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, OperationalError
 
 from ...errors import InputError, OutageError, StorageError, needs_extra
+from ...settings.loading import CONFIG_FILE
 from ...text import digest
 from .tables import metadata
 from .tables.base import properties
@@ -55,8 +56,8 @@ _ADVICE = {
 }
 
 
-def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    """Runs of items short enough for one SQL `IN`."""
+def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """As `itertools.batched` of Python 3.12, in lists."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
@@ -69,7 +70,7 @@ class Database:
         self.directory = directory
         self.is_sqlite = url is None
         try:
-            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_private(directory)
             self.engine = _postgres_engine(url) if url else _sqlite_engine(directory)
         except OSError as error:
             raise StorageError(f"Cannot use {directory} as the data folder: {error.strerror}.") from error
@@ -187,6 +188,14 @@ def _upsert(is_sqlite: bool, table: Table, replaced: tuple[str, ...]) -> Insert:
 
 def _lock_number(subject: str) -> int:
     return int(digest(subject, length=15), 16)
+
+
+def _make_private(directory: Path) -> None:
+    """Also a folder that the user made for it. One that holds other things is theirs, and is left as it is."""
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if directory.stat().st_mode & 0o077 and all(entry.name == CONFIG_FILE for entry in directory.iterdir()):
+        with suppress(PermissionError):  # another user's, such as a container's volume
+            directory.chmod(directory.stat().st_mode & 0o700)
 
 
 def _sqlite_engine(directory: Path) -> Engine:

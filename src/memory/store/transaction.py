@@ -10,7 +10,7 @@ from ... import clock
 from ...models.embeddings import Vectors
 from ..index.keywords import KeywordIndex
 from ..records import Record, Status, make_record, searchable_text
-from .database import AnyRow, batches
+from .database import AnyRow, batched
 from .lists import among
 from .rows import in_namespace, to_record, to_row
 from .tables.records import history, links, records, tags
@@ -94,7 +94,7 @@ class Transaction:
 
     def delete(self, ids: Iterable[str]) -> None:
         """Remove records with their history and links."""
-        for batch in batches(self._rows(ids).values()):
+        for batch in batched(self._rows(ids).values()):
             keys, names = [row.key for row in batch], [row.id for row in batch]
             self._index(KeywordIndex.remove, {row.key: row._mapping for row in batch})
             self.store.vectors.remove(self.connection, {row.key: row.kind for row in batch})

@@ -1,4 +1,4 @@
-"""A consistent copy of the whole store, and the database's own housekeeping."""
+"""A consistent copy of the whole store."""
 
 import sqlite3
 from contextlib import closing
@@ -23,20 +23,3 @@ def backup(database: Database, path: Path) -> None:
         copy.execute("DELETE FROM properties WHERE name = ?", (INDEXED,))
         copy.commit()
         copy.execute("PRAGMA journal_mode = DELETE")
-
-
-def optimise(database: Database) -> None:
-    """PostgreSQL's autovacuum does its own."""
-    if database.is_sqlite:
-        with database.read() as connection:
-            connection.exec_driver_sql("PRAGMA optimize")
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
-
-
-def damage(database: Database) -> str | None:
-    """What SQLite's own check finds wrong."""
-    if not database.is_sqlite:
-        return None
-    with database.read() as connection:
-        verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
-    return None if verdict == "ok" else str(verdict)

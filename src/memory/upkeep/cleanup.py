@@ -8,7 +8,7 @@ from typing import Literal
 from sqlalchemy import Connection, delete, func, select
 
 from ... import clock
-from ..store.database import batches
+from ..store.database import batched
 from ..store.store import Store
 from ..store.tables.records import links, records
 from ..store.tables.runs import run_events, runs
@@ -32,7 +32,7 @@ def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
         return plan
     consolidate(store)
     done: list[Removal] = []
-    for batch in batches(plan, _BATCH):
+    for batch in batched(plan, _BATCH):
         with store.write() as transaction:
             current = transaction.get_many(removal.id for removal in batch if removal.action != "drop log")
             # What was used, pinned or restored since the plan was made stays.

@@ -11,7 +11,7 @@ from ...text import digest
 from ..language.periods import relative_periods
 from ..language.words import fold
 from ..records import Record
-from ..store.database import AnyRow, batches
+from ..store.database import AnyRow, batched
 from ..store.rows import is_live
 from ..store.store import Store
 from ..store.tables.records import links, records
@@ -52,7 +52,7 @@ def dedupe(store: Store, *, dry_run: bool) -> list[Merge]:
     if dry_run:
         return [_planned(list(store.get_many([merge.kept, *merge.merged]).values())) for merge in merges]
     done = []
-    for batch in batches(merges, 50):
+    for batch in batched(merges, 50):
         with store.write() as transaction:
             done += [_merge(transaction, [merge.kept, *merge.merged]) for merge in batch]
     return [merge for merge in done if merge.merged]

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Table, delete, select, update
 
 from ...errors import StorageError
 from ..records import Record
-from ..store.database import batches
+from ..store.database import batched
 from ..store.store import Store
 from ..store.tables import metadata
 from ..store.tables.actions import tool_uses
@@ -108,7 +108,7 @@ def _erase_copies(transaction: Transaction, pattern: re.Pattern[str]) -> None:
     _rewrite(transaction, run_events, [run_events.c.data], pattern)
     _rewrite(transaction, runs, [runs.c.goal, runs.c.answer], pattern)
     uses = connection.execute(select(tool_uses.c.key, tool_uses.c.query).where(tool_uses.c.namespace == namespace))
-    for keys in batches([key for key, query in uses if pattern.search(query)]):
+    for keys in batched([key for key, query in uses if pattern.search(query)]):
         connection.execute(delete(tool_uses).where(tool_uses.c.key.in_(keys)))
 
 

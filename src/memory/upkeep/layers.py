@@ -6,7 +6,7 @@ from sqlalchemy import or_, select
 
 from ... import clock
 from ..records import Record
-from ..store.database import batches
+from ..store.database import batched
 from ..store.store import Store
 from ..store.tables.records import records
 from ..store.transaction import Transaction
@@ -44,7 +44,7 @@ def consolidate(store: Store) -> list[str]:
     rising = select(records.c.id).where(store.ours, *_OURS_TO_MOVE, stable | (records.c.layer == "working") & earned)
     with store.database.read() as connection:
         ids = list(connection.scalars(rising))
-    for batch in batches(ids, 100):
+    for batch in batched(ids, 100):
         with store.write() as transaction:
             for record in transaction.get_many(batch).values():
                 promote(

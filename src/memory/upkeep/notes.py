@@ -7,8 +7,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from ...decoding import read_text
 from ...errors import InputError
-from ...text import digest, read_text, redact
+from ...redaction import redact
+from ...text import digest
 from ..records import Record, Source, make_record
 from ..store.store import Store
 from ..store.tables.records import records

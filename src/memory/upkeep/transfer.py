@@ -13,8 +13,8 @@ from sqlalchemy import Column, Connection, Table, select
 from sqlalchemy.exc import StatementError
 
 from ...errors import InputError
+from ...file_rows import FileRow, read_rows
 from ...files import replacing
-from ...rows import FileRow, read_rows
 from ...text import digest
 from ..beliefs import Beliefs
 from ..records import Record, make_record

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from ...errors import InputError, ProviderError
-from ...text import redact, storable
+from ...redaction import redact
+from ...text import storable
 from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
 
 if TYPE_CHECKING:

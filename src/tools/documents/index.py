@@ -8,11 +8,12 @@ from sqlalchemy import ColumnElement, delete, select
 
 from ...errors import InputError
 from ...memory.records import Record, Source
-from ...memory.store.database import batches
+from ...memory.store.database import batched
 from ...memory.store.store import Store
 from ...memory.store.tables.documents import document_files
 from ...memory.store.tables.records import records, tags
-from ...text import digest, redact, storable
+from ...redaction import redact
+from ...text import digest, storable
 from .passages import Passage, find_files, read_passages
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ class DocumentIndex:
         drafts = {draft.id: draft for draft in (self._record(file, path, passage) for passage in passages)}
         stored = self._settle(file, stamp="unfinished", keep=set(drafts))
         new = [draft for id, draft in drafts.items() if id not in stored]
-        for done, batch in enumerate(batches(new, _BATCH)):
+        for done, batch in enumerate(batched(new, _BATCH)):
             if done:
                 logger.info("%s: %d of %d passages.", path.name, done * _BATCH, len(new))
             self._store.add(batch)

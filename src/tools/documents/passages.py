@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ...rows import json_rows
-from ...text import decode, read_bytes, storable
+from ...file_rows import json_rows
+from ...text import storable
 from ..formats import MAX_FILE_BYTES, docx_text, html_text, pdf_pages
 
 _PASSAGE_CHARS = 800

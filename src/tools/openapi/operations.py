@@ -12,7 +12,8 @@ import httpx
 from langchain_core.tools import BaseTool, ToolException
 
 from ...errors import InputError, needs_extra
-from ...text import keep_secret, shorten
+from ...redaction import keep_secret
+from ...text import shorten
 from ..conversion import ASKS_FIRST, READ_ONLY, SOURCE, ParcelTool, safe_name
 from ..outcome import MAX_RESULT_CHARS
 from ..tool import CutOffError, describe

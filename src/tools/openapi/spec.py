@@ -10,8 +10,8 @@ from urllib.parse import urljoin, urlsplit
 import httpx
 import yaml
 
+from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ...text import decode, read_bytes
 from ..sources import is_url
 
 MAX_SPEC_BYTES = 30_000_000

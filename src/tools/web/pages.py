@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import httpx
 
+from ...decoding import decode
 from ...errors import InputError
-from ...text import decode
 from ..formats import html_text, pdf_pages
 
 MAX_PAGE_BYTES = 10_000_000

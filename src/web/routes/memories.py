@@ -63,8 +63,8 @@ def search_memories(
     type: str | None = None,
     layer: Layer | None = None,
     tag: Annotated[list[str] | None, Query()] = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: Annotated[str | None, Query(description="An ISO date or time.")] = None,
+    until: Annotated[str | None, Query(description="The same. A date takes in all of its day.")] = None,
     status: Status = "active",
 ) -> Page[Hit]:
     """With `q`, the best hits with their reasons. Without, the newest memories. Looking does not count as use."""

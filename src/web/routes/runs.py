@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from ...agent import events as ev
-from ...agent.experiences import give_feedback
+from ...agent.debrief import give_feedback
 from ...agent.journal import Journal, RunSummary
 from ...agent.result import RunResult, result_of
 from ...agent.run import FINAL

@@ -10,8 +10,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
+from .decoding import decode, read_bytes
 from .errors import InputError, did_you_mean
-from .text import decode, read_bytes
 
 _HEADER_WITHIN = 30  # lines
 _DELIMITERS = ",;\t|"

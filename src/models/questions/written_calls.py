@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .replies import find_json
+from ..replies import find_json
 
 _NAMED_FIRST = re.compile(
     r"^\s*Action\s*:\s*(\S+)\s+Action Input\s*:|<function=([^\s>]+)>|\[TOOL_CALLS\]\s*([\w.-]+)", re.I | re.M
@@ -30,7 +30,8 @@ def written_call(text: str) -> WrittenCall | None:
     if found is None:
         return None
     rest = text[found.end() :].partition("</function>")[0]
-    args = dict(_PARAMETER.findall(rest)) or next(iter(find_json(rest)), None if rest.strip() else {})
+    values = find_json(rest) if rest.strip() else [{}]
+    args = dict(_PARAMETER.findall(rest)) or (values[0] if values else None)
     thought = text[: found.start()].strip().removesuffix("<tool_call>").strip()
     return WrittenCall(found[1] or found[2] or found[3], args, thought)
 

@@ -1,0 +1,24 @@
+"""Callers' values as Pydantic models, or one error that names the bad field."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from .errors import InputError, did_you_mean
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
+    try:
+        return shape.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    name = ".".join(part for part in problem["loc"][:2] if isinstance(part, str))
+    cause = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+    if problem["type"] == "extra_forbidden":
+        raise InputError(f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}")
+    if problem["type"] == "missing":
+        raise InputError(f"{name_of_shape} needs its {name}.")
+    message = f"Bad {name} ({problem['input']!r:.60}): {cause}" if name else f"{name_of_shape}: {cause}"
+    raise InputError(message if message.endswith("?") else f"{message}.")
