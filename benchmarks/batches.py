@@ -1,8 +1,8 @@
 """Batches against a scripted model that takes 200 ms a call. No goal can be replayed, so each makes four calls.
 
-python -m benchmarks.batches [jobs size faults]
+python -m benchmarks.batches [jobs size faults load]
 
-`faults` needs the test services: eval "$(scripts/services.sh start)"
+`faults` and `load` need the test services: eval "$(scripts/services.sh start)"
 """
 
 import argparse
@@ -14,8 +14,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
+import psycopg
+
+from pengenuity.memory.store.database import _lock_number
 from tests.support.chat_server import ChatServer
 from tests.support.cli import wait_for
 from tests.support.scripts import doubler
@@ -28,6 +32,10 @@ def double(number: int):
     with open("calls.log", "a") as log:
         print(number, file=log)
     return 2 * number
+"""
+IN_USE = """
+SELECT count(*) - 1, (SELECT count(*) FROM pg_locks WHERE granted AND (classid::bigint << 32 | objid::bigint) = %s)
+FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'
 """
 SERVICES = Path(__file__).parent.parent / "scripts/services.sh"
 Rows = Iterator[list[Any]]
@@ -57,6 +65,9 @@ def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
 def jobs(server: ChatServer) -> Rows:
     (one, _), (many, _) = measure(server, 200, 1), measure(server, 200, 16)
     yield ["200 goals, `--jobs 1` against `--jobs 16`", f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 10"]
+    longer, _ = measure(server, 2000, 16)
+    pace = f"{200 / one:.2f} / {2000 / longer:.1f} goals a second = {10 * one / longer:.1f}"
+    yield ["The same, against 2,000 goals with `--jobs 16`, where starting up counts for less", pace, ""]
 
 
 def size(server: ChatServer) -> Rows:
@@ -66,8 +77,6 @@ def size(server: ChatServer) -> Rows:
 
 
 def faults(server: ChatServer) -> Rows:
-    import psycopg
-
     env, goals = server.env | {"AGENT_DATABASE_URL": new_database()}, 300
     with tempfile.TemporaryDirectory() as name:
         folder, log = Path(name), Path(name, "calls.log")
@@ -79,19 +88,14 @@ def faults(server: ChatServer) -> Rows:
         try:
             for worker in workers:
                 worker.stderr.readline()
-            started, batch = time.perf_counter(), start(folder, goals, 4, env)
+            batch = start(folder, goals, 4, env)
             wait_for(lambda: len(log.read_text().split()) > goals // 4)
             workers[0].kill()
             wait_for(lambda: len(log.read_text().split()) > goals // 2)
-            with psycopg.connect(env["AGENT_DATABASE_URL"]) as connection:
-                [connections] = connection.execute(
-                    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
-                ).fetchone()
             subprocess.run(
                 [SERVICES, "restart-postgres"], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
             batch.wait(600)
-            seconds = time.perf_counter() - started
         finally:
             for worker in workers:
                 worker.kill()
@@ -100,11 +104,31 @@ def faults(server: ChatServer) -> Rows:
     completed, doubled = sum(row["status"] == "completed" for row in rows), sum(n > 1 for n in calls.values())
     found = f"{len(rows)} lines{' in order' * in_order}, {completed} completed, {doubled} calls doubled"
     yield ["300 goals on three workers, one killed, PostgreSQL restarted", found, "300, none lost or doubled"]
-    yield ["Its time, and connections in use by three processes", f"{seconds:.0f} s, {connections}", ""]
+
+
+def load(server: ChatServer) -> Rows:
+    """What one process asks of PostgreSQL, looked at every 10 ms."""
+    url, goals, seen = new_database(), 150, []
+    with tempfile.TemporaryDirectory() as folder, psycopg.connect(url, autocommit=True) as connection:
+        batch = start(Path(folder), goals, 4, server.env | {"AGENT_DATABASE_URL": url})
+        wait_for(Path(folder, "calls.log").exists)
+        started = time.perf_counter()
+        while batch.poll() is None:
+            seen.append(connection.execute(IN_USE, [_lock_number("default")]).fetchone())
+            time.sleep(0.01)
+        seconds = time.perf_counter() - started
+    assert batch.returncode == 0
+    connections, locked = zip(*seen, strict=True)
+    yield ["Connections of one process with `--jobs 4`, at most", max(connections), ""]
+    yield [
+        "A goal's time with its namespace's write lock",
+        f"{1000 * mean(locked) * seconds / goals:.0f} ms",
+        "",
+    ]
 
 
 def main() -> None:
-    parts = {"jobs": jobs, "size": size, "faults": faults}
+    parts = {"jobs": jobs, "size": size, "faults": faults, "load": load}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     with ChatServer(doubler, delay=0.2, record=False) as server:

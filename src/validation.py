@@ -1,5 +1,6 @@
 """Callers' values as Pydantic models, or one error that names the bad field."""
 
+import reprlib
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -7,6 +8,13 @@ from pydantic import BaseModel, ValidationError
 from .errors import InputError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
+
+MAX_DEPTH = 64
+
+
+def is_too_deep(value: Any, depth: int = 0) -> bool:
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > MAX_DEPTH or any(is_too_deep(item, depth + 1) for item in inside)
 
 
 def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
@@ -18,7 +26,9 @@ def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
     cause = problem["msg"].removeprefix("Value error, ").removesuffix(".")
     if problem["type"] == "extra_forbidden":
         raise InputError(f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}")
+    if problem["type"] == "recursion_loop":
+        raise InputError(f"Bad {problem['loc'][0]}: it is nested too deeply.")
     if problem["type"] == "missing":
         raise InputError(f"{name_of_shape} needs its {name}.")
-    message = f"Bad {name} ({problem['input']!r:.60}): {cause}" if name else f"{name_of_shape}: {cause}"
+    message = f"Bad {name} ({reprlib.repr(problem['input'])}): {cause}" if name else f"{name_of_shape}: {cause}"
     raise InputError(message if message.endswith("?") else f"{message}.")

@@ -107,17 +107,9 @@ class Memory:
         into: str | None = None,
     ) -> Record:
         """Store a text, replacing the memory with the same `id`. `ttl` is in seconds; `into` is a shared namespace."""
-        fields: dict[str, Any] = {
-            "text": text,
-            "kind": kind,
-            "id": id,
-            "title": title,
-            "type": type,
-            "tags": tags,
-            "at": at,
-        }
+        fields: dict[str, Any] = {"text": text, "kind": kind, "id": id, "title": title, "type": type, "tags": tags}
         fields |= {"importance": importance, "layer": layer, "ttl": ttl, "actor": actor, "thread": thread}
-        fields |= {"metadata": metadata, "details": details, "explicit": explicit}
+        fields |= {"at": at, "metadata": metadata, "details": details, "explicit": explicit}
         return writing.remember(self._writable(into), [self._draft(fields)])[0]
 
     def remember_many(self, items: Iterable[Mapping[str, Any]]) -> list[Record]:
@@ -168,7 +160,7 @@ class Memory:
                 raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
             fields["text"] = self._draft({"text": fields["text"]}).text
         with self._store.write() as transaction:
-            return transaction.change(id, "edited", **fields)
+            return transaction.change(id, "edited", **writing.cleaned(fields))
 
     def forget(self, id: str, *, purge: bool = False) -> None:
         """Take a memory out of recall. `purge` erases it for good, with its copies and what came from it alone."""

@@ -7,7 +7,8 @@ from typing import Any
 
 from .. import clock
 from ..errors import InputError
-from ..redaction import redact
+from ..redaction import redact_all
+from ..validation import MAX_DEPTH, is_too_deep
 from .beliefs import Beliefs
 from .facts import reconcile
 from .records import Record, make_record
@@ -19,6 +20,7 @@ from .upkeep.dedupe import same_words
 from .upkeep.layers import make_room
 
 _MOST_SOURCES = 20
+_FREE_FIELDS = ("text", "title", "tags", "metadata", "details")
 _ASKS_TO_REMEMBER = re.compile(r"\b(remember (this|that)|(don['’]t|do not|never) forget)\b", re.I)
 
 
@@ -32,12 +34,19 @@ def draft(store: Store, arguments: Mapping[str, Any]) -> Record:
         ttl = store.settings.layers.working_minutes * 60
     if ttl is not None:
         fields["expires_at"] = _expiry(ttl)
-    record = make_record(fields)
+    record = make_record(cleaned(fields))
     if not record.text.strip():
         raise InputError("There is nothing to remember: the text is empty.")
-    record.text = redact(record.text)
     record.explicit |= record.origin == "user" and bool(_ASKS_TO_REMEMBER.search(record.text))
     return record
+
+
+def cleaned(fields: dict[str, Any]) -> dict[str, Any]:
+    """A caller's fields, without keys and passwords."""
+    free = {name: value for name, value in fields.items() if name in _FREE_FIELDS}
+    if deep := next((name for name, value in free.items() if is_too_deep(value)), None):
+        raise InputError(f"Bad {deep}: it is nested more than {MAX_DEPTH} deep.")
+    return fields | dict(redact_all(free))
 
 
 def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:

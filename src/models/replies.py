@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-MAX_DEPTH = 64
+from ..validation import MAX_DEPTH
 
 _TAGS = "think|thinking|thought|reasoning"
 _LEADING_REASONING = re.compile(rf"\s*(?:<({_TAGS})>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z))", re.I | re.S)

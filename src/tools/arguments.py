@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from ..errors import InputError, did_you_mean
-from .outcome import MAX_DEPTH
+from ..validation import MAX_DEPTH, is_too_deep
 
 Schema = dict[str, Any]
 
@@ -71,7 +71,7 @@ def checked_arguments(tool: BaseTool, parameters: Schema, given: Any) -> dict[st
     """`given` as plain JSON of the right types. Raises InputError, worded for the model to correct its call."""
     if not isinstance(given, Mapping):
         raise InputError(f"the arguments must be an object, not {type(given).__name__}")
-    if _too_deep(given):
+    if is_too_deep(given):
         raise InputError(f"the arguments are nested more than {MAX_DEPTH} deep")
     known, required = parameters["properties"], parameters.get("required", ())
     for name in given:
@@ -88,11 +88,6 @@ def checked_arguments(tool: BaseTool, parameters: Schema, given: Any) -> dict[st
     if problems := _problems(tool, parameters, arguments):
         raise InputError("; ".join(problems[:5]))
     return arguments
-
-
-def _too_deep(value: Any, depth: int = 0) -> bool:
-    inside = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
-    return depth > MAX_DEPTH or any(_too_deep(item, depth + 1) for item in inside)
 
 
 def _types(schema: Any) -> set[str]:

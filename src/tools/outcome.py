@@ -17,9 +17,9 @@ from ..decoding import decode
 from ..errors import InputError
 from ..redaction import redact, redact_all
 from ..text import storable
+from ..validation import MAX_DEPTH
 
 MAX_RESULT_CHARS = 5_000_000
-MAX_DEPTH = 64
 _MAX_ERROR_CHARS = 2000
 
 

@@ -36,7 +36,7 @@ def in_index(memory, kind="semantic"):
     """How many vectors the index itself holds."""
     vectors = memory._store.vectors
     assert vectors.flush()
-    return memory._store.backend.link().index.count(vectors._collection(kind))
+    return memory._store.backend.link().index.count(vectors.collection(kind))
 
 
 def test_a_write_is_seen_at_once_and_after_reopening(opened):

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import InputError, Memory
+from pengenuity.integrations import MemoryVectorStore
 
 
 @pytest.fixture
@@ -210,3 +211,20 @@ def test_one_bad_item_stores_none(words, item, named):
 def test_until_a_date_takes_in_all_of_that_day(words):
     words.remember("The boiler was fixed", at="2024-03-15T16:00:00Z")
     assert [len(words.recall("boiler", until=day)) for day in ("2024-03-14", "2024-03-15")] == [0, 1]
+
+
+def test_a_key_is_kept_out_of_every_field(words, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "tok-1234567890")
+    record = words.remember("Use tok-1234567890", title="tok-1234567890", metadata={"auth": ["tok-1234567890"]})
+    words.update(record.id, metadata={"again": "tok-1234567890"})
+    assert "tok-1234567890" not in repr(words.why(record.id))
+
+
+def test_deep_metadata_is_refused(words):
+    deep = {}
+    for _ in range(5000):
+        deep = {"inner": deep}
+    with pytest.raises(InputError, match="nested"):
+        words.remember("x", metadata=deep)
+    with pytest.raises(InputError, match="nested"):
+        MemoryVectorStore(words).add_texts(["x"], [deep])

@@ -48,7 +48,7 @@ def run_batch(
                 while _despite_outages(progress.advance):
                     on_progress(progress.settled)
                 worker.drain()
-                worker.clear(ledger)
+                worker.close_queue(ledger)
         except KeyboardInterrupt:
             ledger.halt(CTRL_C)
             raise

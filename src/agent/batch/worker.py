@@ -83,12 +83,17 @@ class Worker:
         with SetWorkflowID(f"{ledger.batch}-{ledger.round}-{run}"):
             DBOS.enqueue_workflow(_queue_name(ledger), self._workflow, ledger.batch, ledger.round, run)
 
-    def clear(self, ledger: Ledger) -> None:
+    def _clear(self, ledger: Ledger) -> None:
         """Remove a batch's entries from the queue, in this round and in earlier ones."""
         while old := DBOS.list_workflows(
             workflow_id_prefix=f"{ledger.batch}-", limit=500, load_input=False, load_output=False
         ):
             DBOS.delete_workflows([workflow.workflow_id for workflow in old])
+
+    def close_queue(self, ledger: Ledger) -> None:
+        """Or every worker would go on polling it."""
+        self._clear(ledger)
+        DBOS.delete_queue(_queue_name(ledger))
 
     def solve(self, batch: str, round: str, run: str) -> None:
         ledger = Ledger(self._database, batch, round)
@@ -183,7 +188,7 @@ class Worker:
                         connection.execute("PRAGMA journal_mode = WAL")
                 DBOS.launch()
             if ledger and options:
-                self.clear(ledger)
+                self._clear(ledger)
                 pace = {"worker_concurrency": options.jobs, "polling_interval_sec": _POLL_SECONDS}
                 DBOS.register_queue(_queue_name(ledger), **pace, on_conflict="always_update")  # type: ignore[arg-type]
         except BaseException:
