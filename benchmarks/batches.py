@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median_low
 from typing import Any
 
 import psycopg
@@ -52,7 +52,11 @@ def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subproces
 
 @cache
 def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
-    """Seconds and peak megabytes of the whole command."""
+    """Seconds and peak megabytes of the whole command. Of a short one, the middle of five tries."""
+    return median_low(measure_once(server, goals, jobs) for _ in range(5 if goals / jobs < 50 else 1))
+
+
+def measure_once(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env).pid, 0)

@@ -26,7 +26,7 @@ def validated(shape: type[Model], fields: Any, name_of_shape: str) -> Model:
     cause = problem["msg"].removeprefix("Value error, ").removesuffix(".")
     if problem["type"] == "extra_forbidden":
         raise InputError(f"{name_of_shape} has no field {name!r}.{did_you_mean(name, shape.model_fields)}")
-    if problem["type"] == "recursion_loop":
+    if problem["type"].startswith("recursion"):
         raise InputError(f"Bad {problem['loc'][0]}: it is nested too deeply.")
     if problem["type"] == "missing":
         raise InputError(f"{name_of_shape} needs its {name}.")

@@ -38,6 +38,7 @@ DAMAGE = {
     "database overwritten": lambda: overwrite("chroma.sqlite3", lambda old: b"junk" * 5000),
     "graph overwritten": lambda: overwrite("*/*.bin", lambda old: b"\xff" * len(old)),
     "graph cut short": lambda: overwrite("*/*.bin", lambda old: old[: len(old) // 2]),
+    "vectors cut short": lambda: overwrite("*/data_level0.bin", lambda old: old[: len(old) // 2]),
     "graph deleted": lambda: [shutil.rmtree(path) for path in Path("agent_data/chroma").iterdir() if path.is_dir()],
 }
 
@@ -50,6 +51,15 @@ def test_chroma_is_rebuilt_from_sql(damage):
     with opened() as memory:
         assert memory.recall("crate 77", k=1)[0].text == "crate 77"
         assert in_index(memory) == 1200
+
+
+def test_damage_that_crashes_chroma_does_so_only_once():
+    with opened() as memory:
+        memory.remember_many([{"text": f"crate {n}"} for n in range(1200)])
+    overwrite("*/link_lists.bin", lambda old: bytes(len(old)))
+    recalling = "with opened() as memory: assert memory.recall('crate 77', k=1)[0].text == 'crate 77'"
+    in_another_process(recalling).wait()
+    assert in_another_process(recalling).wait() == 0
 
 
 def test_another_processs_write_is_found_without_a_restart():

@@ -1,6 +1,7 @@
 """Embedded Chroma's folder, made safe for several processes."""
 
 import shutil
+import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +16,7 @@ from .vector_index import IndexLostError, IndexUnavailableError
 T = TypeVar("T")
 
 _OPEN_COLLECTIONS = 64  # each holds megabytes however small it is, and only closing the client frees them
+_HEADER = struct.Struct("<i16xQQ64x")  # of hnswlib's graph: its version, the count of vectors and the size of each
 
 
 class Session:
@@ -49,6 +51,7 @@ class ChromaFolder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._stamp = path / "written"
+        self._reading = path / "reading"
         self._threads = threading.Lock()
         self._processes = FileLock(path.with_suffix(".lock"))
         self._users = 0
@@ -88,9 +91,10 @@ class ChromaFolder:
 
         try:
             session = self._fresh_session()
-            if writes:
-                self._seen = uuid4().hex
-                self._stamp.write_text(self._seen)
+            if not writes:
+                return self._read(work, session)
+            self._seen = uuid4().hex
+            self._stamp.write_text(self._seen)
             return work(session)
         except NotFoundError as error:
             raise IndexLostError("a collection is missing") from error
@@ -100,12 +104,25 @@ class ChromaFolder:
             self._discard()
             raise IndexLostError(f"it is damaged: {error}") from error
 
+    def _read(self, work: Callable[[Session], T], session: Session) -> T:
+        """Some damage crashes Chroma's native code. The mark that is then left behind spares the next process."""
+        try:
+            self._reading.touch(exist_ok=False)
+        except FileExistsError:
+            raise ValueError("the last process that read it crashed") from None
+        try:
+            return work(session)
+        finally:
+            self._reading.unlink(missing_ok=True)
+
     def _fresh_session(self) -> Session:
         """One that has seen every process's writes. A stale client misses vectors, and loses them if it writes."""
         import chromadb
 
         current = self._stamp.read_text(errors="replace") if self._stamp.is_file() else ""
         if self._session is None or current != self._seen or len(self._session.opened) > _OPEN_COLLECTIONS:
+            if self._session is None and any(map(_is_cut_short, self._path.glob("*/header.bin"))):
+                raise ValueError("a file of its graph is cut short")
             self._close()
             self._session = Session(
                 chromadb.PersistentClient(self._path, chromadb.config.Settings(anonymized_telemetry=False))
@@ -128,3 +145,13 @@ class ChromaFolder:
         session, self._session = self._session, None
         if session is not None:
             session.client.close()
+
+
+def _is_cut_short(header: Path) -> bool:
+    """Chroma would read past the end of such a file, which can crash the process."""
+    try:
+        version, count, size = _HEADER.unpack_from(header.read_bytes())
+        needed = {"data_level0.bin": count * size, "length.bin": count * 4, "link_lists.bin": count * 4}
+        return version == 1 and any(header.with_name(name).stat().st_size < least for name, least in needed.items())
+    except (struct.error, FileNotFoundError):
+        return True
