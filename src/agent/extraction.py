@@ -152,7 +152,8 @@ def _grounded(fact: Fact, episodes: Sequence[Record]) -> Record | None:
         return len(said & set(content_terms(source))) / len(said) if is_supported(text, source) else 0
 
     is_sentence = len(said) > 1 and all(text.count(opening) == text.count(closing) for opening, closing in ("()", "{}"))
-    if not is_sentence or len(text) > _LONGEST_FACT or share(episodes) <= 0.5:
+    copies_the_call = ") gave: " in text
+    if not is_sentence or copies_the_call or len(text) > _LONGEST_FACT or share(episodes) <= 0.5:
         return None
     best = max(episodes, key=lambda episode: share([episode]))
     backing = [best] if share([best]) > 0.5 else [e for e in episodes if said & set(content_terms(source_text(e)))]

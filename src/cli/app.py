@@ -29,9 +29,10 @@ for module in _IN_THE_ORDER_OF_HELP.split():
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        say(f"pengenuity {version('pengenuity')}")
+        versions = (found.version for found in distributions(name="pengenuity"))
+        say(f"pengenuity {next(versions, '(run from its source folder)')}")
         raise typer.Exit
 
 

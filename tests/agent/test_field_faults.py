@@ -215,3 +215,8 @@ def test_a_server_without_a_system_role_gets_it_in_the_first_turn(run, server):
 
 def test_a_web_page_in_place_of_a_reply_is_named(run):
     assert "not JSON, but begins '<html>" in run(Reply(body=b"<html>Sign in</html>")).stop_reason
+
+
+def test_a_copy_of_the_call_is_no_fact(run, memory):
+    run(extracting({"facts": ["look() gave: Gate A opens at six", "Gate A opens at six"]}))
+    assert facts(memory) == ["Gate A opens at six"]

@@ -1,6 +1,7 @@
 import os
 import plistlib
 import signal
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,8 @@ def test_units_and_cron(cli):
     assert "ExecStart=" in cli("daemon", "unit", "systemd").stdout
     assert "run" in plistlib.loads(cli("daemon", "unit", "launchd").stdout.encode())["ProgramArguments"]
     assert cli.json("daemon", "once")["namespaces"] == 0
+
+
+def test_help_begins_with_run_and_the_version_is_known(cli):
+    assert "Commands:\n  run " in cli("--help").stdout
+    assert cli("--version").stdout == f"pengenuity {version('pengenuity')}\n"
