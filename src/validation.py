@@ -1,6 +1,7 @@
 """Callers' values as Pydantic models, or one error that names the bad field."""
 
 import reprlib
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,7 +14,7 @@ MAX_DEPTH = 64
 
 
 def is_too_deep(value: Any, depth: int = 0) -> bool:
-    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    inside = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
     return depth > MAX_DEPTH or any(is_too_deep(item, depth + 1) for item in inside)
 
 

@@ -15,15 +15,17 @@ from ..memory.store.store import Store
 from ..memory.store.tables.records import records
 from ..models.usage import estimate_tokens
 from ..text import shorten
+from ..tools.choice import TOOL
 from .episodes import REQUEST
 from .events import Recollection
 from .learning.experience import Note
 from .learning.lessons import LESSON
+from .learning.library import PROCEDURE
 
 _HITS = 8
 _LONGEST = 600  # characters of one memory
 _UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
-_TOLD_OTHERWISE = (REQUEST, LESSON, "tool", "procedure")
+_TOLD_OTHERWISE = (REQUEST, LESSON, TOOL, PROCEDURE)
 _WORTH_TELLING = records.c.type.is_(None) | and_(*(records.c.type != type for type in _TOLD_OTHERWISE))
 
 

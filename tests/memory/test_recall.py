@@ -228,3 +228,8 @@ def test_deep_metadata_is_refused(words):
         words.remember("x", metadata=deep)
     with pytest.raises(InputError, match="nested"):
         MemoryVectorStore(words).add_texts(["x"], [deep])
+
+
+def test_any_of_very_many_tags(words):
+    record = words.remember("The boiler was fixed", tags=["room-1400"])
+    assert [hit.id for hit in words.recall("boiler", any_tags=[f"room-{n}" for n in range(1500)])] == [record.id]

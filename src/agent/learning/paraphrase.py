@@ -154,7 +154,7 @@ def _shifts(goal: str, known: str, procedure: Procedure) -> bool:
     asked, said = _stems(_telling(goal)), _stems(_telling(known))
     on_the_way = _telling(" ".join(word for step in procedure.steps for word in (step.tool, *step.args, *step.fields)))
     is_cut = asked < said and bool(said - asked - _stems(on_the_way))
-    return is_cut or _TENSES.findall(goal.lower())[:1] != _TENSES.findall(known.lower())[:1]
+    return is_cut or _TENSES.findall(goal.lower()) != _TENSES.findall(known.lower())
 
 
 def _same_intent(goal: str, known: str) -> bool:

@@ -83,9 +83,11 @@ class NamespaceVectors:
         return self.flush()
 
     def status(self) -> IndexStatus:
-        if self.link().is_remote and 0 < self._count_pending() <= _BATCH:
+        waiting = self._count_pending() if self._embeddings.embedder else 0
+        if self.link().is_remote and 0 < waiting <= _BATCH:
             self.flush()  # some faults, such as a wrong dimension, show only on writing
-        return self.link().status(self._count_pending() if self._embeddings.embedder else 0)
+            waiting = self._count_pending()
+        return self.link().status(waiting)
 
     def _count_pending(self) -> int:
         with self._database.read() as connection:

@@ -31,12 +31,11 @@ def nearest(store: Store, connection: Connection, vector: Vector, kinds: Sequenc
     """About `k` near records, nearest first, for the caller to check against SQL. None if the index cannot say."""
     store.embeddings.check(connection, len(vector))
     vectors, link = store.vectors, store.backend.link()
-    if vectors.indexed_kinds(connection) is None and not link.is_resting:
-        vectors.meet_index()
     for last_try in (False, True):
-        # Pending rows first: a flush between the two reads then shows a record twice rather than never.
-        waiting = connection.execute(_WAITING, {"namespace": store.namespace, "kinds": kinds}).all()
-        indexed = vectors.indexed_kinds(connection)
+        waiting, indexed = _whereabouts(store, connection, kinds)
+        if indexed is None and not link.is_resting:
+            vectors.meet_index()
+            waiting, indexed = _whereabouts(store, connection, kinds)
         if len(waiting) > 4 * FLUSH_AT and not last_try and vectors.flush():
             continue
         fresh = _cosines(waiting, vector)
@@ -64,6 +63,14 @@ def scan(connection: Connection, vector: Vector, where: Sequence[ColumnElement[b
     for rows in batched(connection.execute(query), _SCANNED_AT_ONCE):
         found |= _cosines(rows, vector)
     return nlargest(k, found, key=found.__getitem__)
+
+
+def _whereabouts(
+    store: Store, connection: Connection, kinds: Sequence[str]
+) -> tuple[Sequence[AnyRow], list[str] | None]:
+    """Pending rows first, then the indexed kinds: a flush in between then shows a record twice rather than never."""
+    waiting = connection.execute(_WAITING, {"namespace": store.namespace, "kinds": kinds}).all()
+    return waiting, store.vectors.indexed_kinds(connection)
 
 
 def _from_index(vectors: NamespaceVectors, vector: Vector, kinds: Sequence[str], k: int) -> dict[int, float]:

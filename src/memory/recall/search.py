@@ -122,7 +122,7 @@ class _Statements:
 def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Statements:
     narrowing = [*filters(namespace, search), *holding(words)]
     conditions = [
-        or_(false(), *(records.c.kind == kind for kind in search.kind)),
+        or_(false(), *(records.c.kind == kind for kind in search.kind)),  # an IN would be compiled at each call
         is_live(search.as_of),
         *narrowing,
         *search.where,
@@ -160,4 +160,4 @@ def holding(terms: Iterable[str]) -> Iterator[ColumnElement[bool]]:
 
 
 def _tagged(namespace: str, wanted: Sequence[str], table: FromClause) -> ColumnElement[bool]:
-    return (table.c.namespace == namespace) & or_(*(table.c.tag == tag for tag in wanted))
+    return (table.c.namespace == namespace) & table.c.tag.in_(wanted)
