@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from pengenuity import Memory
-from pengenuity.agent.batch.expectation import contains
+from pengenuity.jobs.batch.expectation import contains
 
 from .common import COMMAND, print_table, read_jsonl
 

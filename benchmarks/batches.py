@@ -19,7 +19,7 @@ from typing import Any
 
 import psycopg
 
-from pengenuity.memory.store.database import _lock_number
+from pengenuity.storage.database import _lock_number
 from tests.support.chat_server import ChatServer
 from tests.support.cli import wait_for
 from tests.support.scripts import doubler

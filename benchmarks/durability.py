@@ -24,7 +24,7 @@ from typing import Any
 import httpx
 
 from pengenuity import Agent, Memory
-from pengenuity.agent.upkeep import upkeep_pass
+from pengenuity.jobs.upkeep import upkeep_pass
 from tests.support.chat_server import ChatServer
 from tests.support.embeddings import WordEmbeddings
 from tests.support.http import Server
@@ -37,7 +37,7 @@ _PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim do
 _PROCESSES.set_forkserver_preload(
     [
         "pengenuity.agent.agent",
-        "pengenuity.agent.upkeep",
+        "pengenuity.jobs.upkeep",
         "chromadb",
         "pengenuity.agent.loop",
         "pengenuity.models.loading",

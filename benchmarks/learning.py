@@ -20,7 +20,7 @@ from statistics import mean
 from typing import Any
 
 from pengenuity import Agent, Memory, open_tools
-from pengenuity.agent.batch.expectation import contains
+from pengenuity.jobs.batch.expectation import contains
 
 from .common import print_table, read_jsonl, save_plot
 

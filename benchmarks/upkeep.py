@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pengenuity import Memory, clock
-from pengenuity.agent.upkeep import upkeep_pass
+from pengenuity.jobs.upkeep import upkeep_pass
 from pengenuity.settings import save_settings
 
 from . import recall_quality as quality

@@ -4,8 +4,8 @@ import pytest
 from openpyxl import Workbook
 
 from pengenuity import InputError
-from pengenuity.agent.batch.expectation import contains
-from pengenuity.agent.batch.goals import load_goals
+from pengenuity.jobs.batch.expectation import contains
+from pengenuity.jobs.batch.goals import load_goals
 
 CLEAN = 'id,goal,expect\n1,"Où est Zoë, alors?",café\n2,Second goal,7\n'
 

@@ -13,19 +13,19 @@ from pydantic import BaseModel, ValidationError
 from ..background import in_thread
 from ..errors import InputError, PengenuityError
 from ..memory.memory import Memory
+from ..runs import events as ev
+from ..runs.result import RunResult
 from ..tools.conversion import ToolLike
 from ..tools.toolbox import Toolbox
-from . import events as ev
 from .debrief import give_feedback
 from .learning.teaching import demonstration
-from .result import RunResult
 from .runner import Runner, run_options
 from .session import Approve, Check
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-    from .batch.report import BatchSummary
+    from ..jobs.batch.report import BatchSummary
 
 Goal = str | Mapping[str, Any]
 
@@ -113,9 +113,9 @@ class Agent(Runnable[str, RunResult]):
         max_total_tokens: int | None = None,
     ) -> "BatchSummary":
         """The durable batch of `pengenuity batch`, over a file or a list. Calling it again goes on where it stopped."""
-        from .batch.goals import load_goals
-        from .batch.ledger import batch_options
-        from .batch.running import run_batch
+        from ..jobs.batch.goals import load_goals
+        from ..jobs.batch.ledger import batch_options
+        from ..jobs.batch.running import run_batch
 
         limits = {"requests_per_minute": requests_per_minute, "max_total_tokens": max_total_tokens}
         options = batch_options(self._options.model_copy(update={"isolated": isolate}), jobs=jobs, **limits)

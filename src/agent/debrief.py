@@ -5,14 +5,14 @@ from typing import Literal
 
 from ..errors import InputError
 from ..memory.store.store import Store
-from . import events as ev
+from ..runs import events as ev
+from ..runs.journal import Journal, checked_goal
+from ..runs.result import warnings_of
+from ..runs.run import Run
 from .episodes import store_episode, user_episode
-from .journal import Journal, checked_goal
 from .learning.experience import Call, Cost, Experience, Verdict
 from .learning.learner import Learner
 from .learning.replay import Replay
-from .result import warnings_of
-from .run import Run
 
 
 def learn_from(

@@ -3,9 +3,9 @@
 import re
 
 from ..memory.records import Record, Source
-from ..memory.store.tables.runs import pending_extractions
 from ..memory.store.transaction import Prepared, Transaction
 from ..models.wording import compact
+from ..runs.tables import pending_extractions
 from ..tools.excerpts import cut
 from .learning.experience import Call
 

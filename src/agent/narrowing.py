@@ -11,9 +11,9 @@ from typing import Any
 
 from ..memory.language.words import content_terms, terms
 from ..models.request import Action, JsonSchema
+from ..runs.run import Step
 from ..tools.tool import Tool
 from .learning.values import as_number, as_text, is_number, key_of, leaves, shape_of, value_spans
-from .run import Step
 
 FREE_ANSWER: JsonSchema = {"type": "string", "maxLength": 400}
 _IDENTIFIER = re.compile(r"(^|_)(id|code|sku|key|ref)$|[a-z]Id$")

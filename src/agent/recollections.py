@@ -14,10 +14,10 @@ from ..memory.records import Hit
 from ..memory.store.store import Store
 from ..memory.store.tables.records import records
 from ..models.usage import estimate_tokens
+from ..runs.events import Recollection
 from ..text import shorten
 from ..tools.choice import TOOL
 from .episodes import REQUEST
-from .events import Recollection
 from .learning.experience import Note
 from .learning.lessons import LESSON
 from .learning.library import PROCEDURE

@@ -11,19 +11,19 @@ from ..errors import PengenuityError, ProviderError
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError
 from ..models.gateway import Gateway
+from ..runs import events as ev
+from ..runs.journal import Journal
+from ..runs.lease import LeaseLostError
+from ..runs.result import RunResult, result_of
+from ..runs.run import FINAL, RunOptions
 from ..settings import Settings
 from ..tools.conversion import ToolLike
 from ..tools.sources import ToolSources
 from ..tools.toolbox import Toolbox
 from ..validation import validated
-from . import events as ev
 from .extraction import Extractor
-from .journal import Journal
 from .learning.learner import Learner
 from .learning.replay import Matcher
-from .lease import LeaseLostError
-from .result import RunResult, result_of
-from .run import FINAL, RunOptions
 from .session import Approve, Check, PauseError, Session
 
 if TYPE_CHECKING:

@@ -10,14 +10,14 @@ from langchain_core.runnables import RunnableConfig
 from ..memory.beliefs import Beliefs
 from ..models.request import Options
 from ..models.usage import Usage
+from ..runs import events as ev
+from ..runs.journal import RunSummary
+from ..runs.lease import Lease
+from ..runs.run import Run
 from ..settings import Settings
 from ..tools.tool import Tool
-from . import events as ev
-from .journal import RunSummary
 from .learning.experience import Note
-from .lease import Lease
 from .prompts import prompt
-from .run import Run
 
 if TYPE_CHECKING:
     from .runner import Runner

@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from ..memory.language.words import content_terms
 from ..models.usage import CHARS_PER_TOKEN
 from ..models.wording import compact
+from ..runs import events as ev
+from ..runs.run import Step
 from ..tools.excerpts import cut
-from . import events as ev
-from .run import Step
 from .session import Session
 
 READ_RESULT = "read_result"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..agent import events as ev
 from ..models.wording import compact
+from ..runs import events as ev
 from ..text import shorten
 from .output import notify
 

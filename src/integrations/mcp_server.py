@@ -9,12 +9,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic_core import to_jsonable_python
 
-from ..agent.run import RunOptions
 from ..agent.runner import Runner
 from ..errors import PengenuityError
 from ..memory.memory import Memory
 from ..memory.records import Kind
 from ..redaction import redact
+from ..runs.run import RunOptions
 
 _HIT_FIELDS = {"id", "text", "kind", "type", "tags", "at", "score", "reasons"}
 

@@ -7,7 +7,6 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from ..agent.episodes import call_episode, store_episode, user_episode
 from ..agent.extraction import Extractor
-from ..agent.journal import MAX_GOAL_CHARS
 from ..agent.learning.experience import Call, Experience
 from ..agent.learning.learner import Learner
 from ..errors import InputError, ProviderError
@@ -16,6 +15,7 @@ from ..memory.store.store import Store
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
 from ..redaction import redact, redact_all
+from ..runs.journal import MAX_GOAL_CHARS
 from ..text import digest, storable
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool

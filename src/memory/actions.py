@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_column, select, type_coerce
 
 from .. import clock
+from ..storage.database import AnyRow
 from ..text import digest
-from .store.database import AnyRow
 from .store.store import Store
 from .store.tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention

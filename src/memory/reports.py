@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from ..runs.tables import pending_extractions, runs
 from .actions import Actions
 from .graph import Neighbour, neighbours
 from .index.link import IndexStatus
 from .records import MEMORY_KINDS, Record
 from .store.store import Store
 from .store.tables.records import history, records
-from .store.tables.runs import pending_extractions, runs
 from .upkeep.priority import Priority, priorities
 
 

@@ -10,10 +10,10 @@ from fastapi import Depends, Query, Request
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
-from ..agent.run import RunOptions
 from ..agent.runner import Runner
 from ..errors import InputError
 from ..memory.memory import Memory
+from ..runs.run import RunOptions
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import uvicorn
 from langchain_core.tools import BaseTool
 
-from ..agent.run import RunOptions
 from ..errors import InputError
 from ..memory.memory import Memory
 from ..redaction import keep_secret
+from ..runs.run import RunOptions
 from .app import create_app
 from .context import Service
 

@@ -10,8 +10,8 @@ from langchain_core.tools import InjectedToolArg, tool
 from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.agent.lease import Lease
 from pengenuity.errors import OutageError
+from pengenuity.runs.lease import Lease
 from tests.support.chat_server import call, error
 from tests.support.clinic import Clinic
 from tests.support.scripts import solver
@@ -206,7 +206,7 @@ def test_of_many_tools_the_prompt_holds_a_few(memory, server):
 
 
 def test_a_failed_extraction_is_pending_and_reflect_retries_it(agent, memory, server):
-    from pengenuity.agent.upkeep import reflect_and_extract
+    from pengenuity.jobs.upkeep import reflect_and_extract
 
     solve = solver(*WARD, "Birch", facts=["Li Wei has the phone 555-0103"])
     server.script(lambda request: error(500) if request.wants("facts") else solve)

@@ -9,9 +9,9 @@ from ...decoding import read_text
 from ...errors import InputError
 from ...file_rows import json_rows
 from ...memory.records import new_id
+from ...runs.journal import checked_goal
 from ...tools.outcome import Outcome
 from ...tools.toolbox import Toolbox
-from ..journal import checked_goal
 from .experience import Call, Experience
 from .tracing import trace
 from .values import as_text

@@ -7,11 +7,11 @@ from typing import Any
 
 from ...errors import ProviderError
 from ...models.errors import ContextError, ReplyError
+from ...runs import events as ev
+from ...runs.run import Step
 from ...tools.outcome import Outcome
-from .. import events as ev
 from ..episodes import call_episode, store_episode
 from ..learning.experience import Call
-from ..run import Step
 from ..session import PauseError, Session
 
 

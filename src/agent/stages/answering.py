@@ -8,11 +8,11 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ...memory.language.words import content_terms
 from ...models.errors import ContextError, ReplyError
 from ...models.wording import compact
+from ...runs import events as ev
+from ...runs.run import Run
 from ...text import shorten
 from ...tools.excerpts import cut
-from .. import events as ev
 from ..prompts import prompt
-from ..run import Run
 from ..session import Session
 from ..transcript import context, progress, result_limit
 from .concluding import fail

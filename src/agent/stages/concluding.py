@@ -1,8 +1,8 @@
 """Conclude: check the answer, learn from the attempt, and end the run or try again."""
 
 from ...errors import InputError
+from ...runs import events as ev
 from ...tools.tool import describe
-from .. import events as ev
 from ..debrief import learn_from
 from ..learning.experience import Verdict
 from ..session import Session

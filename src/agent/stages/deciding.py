@@ -8,12 +8,12 @@ from ...errors import InputError
 from ...memory.language.words import content_terms
 from ...models.errors import ContextError, ReplyError
 from ...models.request import Action, Choice
+from ...runs import events as ev
+from ...runs.run import Step
 from ...tools import excerpts
 from ...tools.builtin import BUILT_IN
 from ...tools.tool import Tool
-from .. import events as ev
 from ..narrowing import FREE_ANSWER, Narrowing
-from ..run import Step
 from ..session import Session
 from ..transcript import READ_RESULT, reading, result_limit, steps_in_view, transcript
 from .answering import refusal

@@ -10,8 +10,8 @@ from pydantic import BaseModel, field_validator
 
 from ...memory.language.words import terms
 from ...models.errors import ContextError, ReplyError
+from ...runs import events as ev
 from ...text import shorten, storable
-from .. import events as ev
 from ..session import Session
 from ..transcript import context, progress
 from .recalling import tools_for

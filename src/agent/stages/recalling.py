@@ -3,9 +3,9 @@
 import re
 from functools import partial
 
+from ...runs import events as ev
 from ...tools.builtin import BUILT_IN
 from ...tools.tool import Tool
-from .. import events as ev
 from ..episodes import store_episode, user_episode
 from ..recollections import from_advice, relevant, within_budget
 from ..session import Session

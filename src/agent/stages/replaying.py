@@ -7,7 +7,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
 
 from ...models.errors import ReplyError
-from .. import events as ev
+from ...runs import events as ev
 from ..learning.paraphrase import Paraphrase
 from ..learning.procedure import Procedure
 from ..learning.replay import Replay

@@ -47,10 +47,10 @@ def batch(
     """Solve a file of goals. Running the same command again goes on where it stopped."""
     from tqdm import tqdm
 
-    from ...agent.batch.goals import load_goals
-    from ...agent.batch.ledger import batch_options
-    from ...agent.batch.running import run_batch
     from ...agent.runner import Runner, run_options
+    from ...jobs.batch.goals import load_goals
+    from ...jobs.batch.ledger import batch_options
+    from ...jobs.batch.running import run_batch
 
     if file.resolve() == output.resolve():
         raise InputError(f"The output would overwrite the goals in {file}. Give it another name.")
@@ -95,7 +95,7 @@ def worker(
     namespace: Namespace = None,
 ) -> None:
     """Work on the batches of this database until stopped. Tools and model are each batch's, unless given here."""
-    from ...agent.batch.worker import Worker
+    from ...jobs.batch.worker import Worker
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     overrides: dict[str, Any] = {"model": model, "sources": None if sources.is_default else sources}

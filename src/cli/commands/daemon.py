@@ -9,7 +9,7 @@ from ..options import AsJson, Directory, Namespace
 from ..output import report, say
 
 if TYPE_CHECKING:
-    from ...agent.daemon import Daemon
+    from ...jobs.daemon import Daemon
 
 commands = typer.Typer()
 daemon = typer.Typer(help="Run upkeep on a schedule, for every namespace.", no_args_is_help=True)
@@ -62,7 +62,7 @@ def unit(
 
 
 def _daemon(directory: Path | None) -> "Daemon":
-    from ...agent.daemon import Daemon
+    from ...jobs.daemon import Daemon
     from ...settings import load_settings
 
     return Daemon(load_settings({"directory": directory}).directory)

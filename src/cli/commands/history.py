@@ -21,7 +21,7 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
-    from ...agent.journal import Journal
+    from ...runs.journal import Journal
 
     with open_memory(directory, namespace) as memory:
         found = Journal(memory._store).summaries(limit=limit)
@@ -44,8 +44,8 @@ def show(
     run: RunName = "last", directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
     """Show what a run recalled, called, learned and cost."""
-    from ...agent.journal import Journal
-    from ...agent.result import result_of
+    from ...runs.journal import Journal
+    from ...runs.result import result_of
     from ..progress import lines
 
     with open_memory(directory, namespace) as memory:

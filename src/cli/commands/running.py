@@ -11,8 +11,8 @@ from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Mod
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
-    from ...agent.run import RunOptions
     from ...agent.runner import Runner
+    from ...runs.run import RunOptions
 
 commands = typer.Typer()
 
@@ -37,8 +37,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a goal."""
-    from ...agent.journal import checked_goal
     from ...agent.runner import Runner, run_options
+    from ...runs.journal import checked_goal
     from ...settings import load_settings
 
     settings = load_settings({"directory": directory, "namespace": namespace})
@@ -74,8 +74,8 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run, with the tools and the model that it had. No finished call is repeated."""
-    from ...agent.journal import Journal
     from ...agent.runner import Runner, run_options
+    from ...runs.journal import Journal
 
     given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
@@ -101,7 +101,7 @@ def resume(
 
 
 def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:
-    from ...agent.result import result_of
+    from ...runs.result import result_of
     from ..approval import ask_at_terminal
     from ..progress import show_live
 

@@ -70,7 +70,7 @@ def reflect(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
     """Store recurring patterns. It also promotes stable memories, and retries pending extractions."""
-    from ...agent.upkeep import reflect_and_extract
+    from ...jobs.upkeep import reflect_and_extract
 
     with open_memory(directory, namespace) as memory:
         done = reflect_and_extract(memory._store, model)
@@ -95,7 +95,7 @@ def doctor(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
     """Check the database, embedder, index, model and search."""
-    from ...agent.doctor import examine
+    from ...jobs.doctor import examine
     from ...redaction import redact
 
     findings = list(examine(directory, namespace, model))

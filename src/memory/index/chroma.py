@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...models.embeddings import Vector
-from ..store.database import batched
+from ...storage.database import batched
 from .chroma_folder import ChromaFolder, Session
 from .vector_index import IndexLostError, ask_remote
 

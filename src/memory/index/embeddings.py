@@ -9,10 +9,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ...errors import InputError
 from ...models.embeddings import Embedder, Vector, Vectors
-from ..store.database import Database
-from ..store.lists import among
+from ...storage.database import Database
+from ...storage.lists import among
+from ...storage.schema import properties
 from ..store.tables.actions import tool_uses
-from ..store.tables.base import properties
 from ..store.tables.vectors import embeddings
 
 INDEXED = "indexed"  # a namespace's property: which index holds its vectors, and of which kinds

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, select, union_all
 
-from ..store.database import Database
-from ..store.lists import among
+from ...storage.database import Database
+from ...storage.lists import among
 from ..store.tables.records import vocabulary
 from .postings import Postings
 

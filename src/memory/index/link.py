@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...settings.vectors import VectorSettings
-from ..store.database import Database
+from ...storage.database import Database
 from .vector_index import IndexLostError, IndexUnavailableError, chosen_index, open_index
 
 logger = logging.getLogger(__name__)

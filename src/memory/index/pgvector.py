@@ -8,7 +8,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from ...models.embeddings import Vector
-from ..store.database import Database
+from ...storage.database import Database
 from .vector_index import WRITES_TAKE_LONGER, IndexLostError, IndexUnavailableError
 
 _HNSW_DIMENSIONS = 2000  # larger vectors cannot be indexed, and are scanned

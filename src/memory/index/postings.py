@@ -6,9 +6,9 @@ from typing import Protocol
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
+from ...storage.database import Database, batched
+from ...storage.lists import split
 from ...text import digest
-from ..store.database import Database, batched
-from ..store.lists import split
 from ..store.tables.records import records
 
 Entry = tuple[str, str]  # a record's shelf and its terms

@@ -8,7 +8,7 @@ from upstash_vector import Index
 
 from ...models.embeddings import Vector
 from ...settings.vectors import VectorSettings
-from ..store.database import batched
+from ...storage.database import batched
 from .vector_index import IndexLostError, IndexUnavailableError, ask_remote
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from ...errors import InputError, PengenuityError, needs_extra
 from ...models.embeddings import Vector
 from ...redaction import redact
 from ...settings.vectors import VectorSettings
-from ..store.database import Database
+from ...storage.database import Database
 
 T = TypeVar("T")
 

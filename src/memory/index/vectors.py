@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from ...models.embeddings import Vectors
+from ...storage.database import AnyRow, Database
 from ...text import digest
 from ..records import searchable_text
-from ..store.database import AnyRow, Database
 from ..store.rows import to_record
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings, pending

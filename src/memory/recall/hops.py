@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, select, union_all
 
+from ...storage.database import AnyRow
+from ...storage.lists import among
 from ...text import shorten
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
-from ..store.database import AnyRow
-from ..store.lists import among
 from ..store.tables.records import links, records
 from .pool import Candidate, Pool
 from .query import longest_names

@@ -6,11 +6,11 @@ from heapq import nlargest
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from ...models.embeddings import Vector
+from ...storage.database import AnyRow, batched
+from ...storage.lists import among
 from ..index.embeddings import unpack
 from ..index.vector_index import IndexLostError, IndexUnavailableError
 from ..index.vectors import FLUSH_AT, NamespaceVectors
-from ..store.database import AnyRow, batched
-from ..store.lists import among
 from ..store.store import Store
 from ..store.tables.records import records
 from ..store.tables.vectors import embeddings, pending

@@ -8,9 +8,9 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, or_, select
 
 from ...models.embeddings import Vector
+from ...storage.database import AnyRow, batched
 from ..index.embeddings import unpack
 from ..index.keywords import KeywordIndex
-from ..store.database import AnyRow, batched
 from ..store.store import Store
 from ..store.tables.records import records
 from .nearest import nearest, scan

@@ -5,10 +5,10 @@ from heapq import nlargest
 
 from sqlalchemy import Connection, select
 
+from ...storage.lists import among
 from ..language.periods import relative_periods
 from ..language.words import terms
 from ..records import Hit, Status
-from ..store.lists import among
 from ..store.rows import fields_of, is_live
 from ..store.store import Store
 from ..store.tables.records import records

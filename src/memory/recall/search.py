@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, false, or_, select
 
 from ...errors import InputError
+from ...storage.database import AnyRow, batched
+from ...storage.lists import among, joined, split
 from ...text import storable
 from ...validation import validated
 from ..records import MEMORY_KINDS, Kind, Layer, Time
-from ..store.database import AnyRow, batched
-from ..store.lists import among, joined, split
 from ..store.rows import in_namespace, is_live
 from ..store.tables.records import records, tags
 from ..store.tables.vectors import embeddings

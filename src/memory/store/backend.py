@@ -8,14 +8,14 @@ from sqlalchemy import select, union
 
 from ...errors import InputError
 from ...models.embeddings import Embedder
+from ...runs.tables import runs
 from ...settings import Settings, changed_settings, save_settings
+from ...storage.database import Database
 from ..index.embeddings import Embeddings
 from ..index.link import IndexLink
 from ..index.postings import open_postings
-from .database import Database
 from .store import Store
 from .tables.records import records
-from .tables.runs import runs
 
 _LONGEST_NAMESPACE = 500
 

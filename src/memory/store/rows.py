@@ -6,13 +6,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, bindparam, or_
 
 from ... import clock
+from ...storage.database import AnyRow
+from ...storage.schema import Moment
 from ...text import digest
 from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms
 from ..records import Record, searchable_text
-from .database import AnyRow
-from .tables.base import Moment
 from .tables.records import records
 
 QUESTION = "?question"  # a term of every text that ends by asking

@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from ...errors import NotFoundError
 from ...settings import Settings
+from ...storage.lists import among
 from ...text import storable
 from ..index.keywords import KeywordIndex
 from ..index.postings import shelf_of
 from ..index.vectors import NamespaceVectors
 from ..records import Record, searchable_text
-from .lists import among
 from .rows import in_namespace, to_record
 from .tables.records import records
 from .transaction import BY_IDS, Prepared, Transaction

@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 
 from ... import clock
 from ...models.embeddings import Vectors
+from ...runs.tables import pending_extractions
+from ...storage.database import AnyRow, batched
+from ...storage.lists import among
 from ..index.keywords import KeywordIndex
 from ..records import Record, Status, make_record, searchable_text
-from .database import AnyRow, batched
-from .lists import among
 from .rows import in_namespace, to_record, to_row
 from .tables.records import history, links, records, tags
-from .tables.runs import pending_extractions
 
 if TYPE_CHECKING:
     from .store import Store

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, case, update
 
 from ... import clock
-from .database import Database
+from ...storage.database import Database
 from .tables.records import records
 
 _SLOWER_BY_USE = 0.95

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...files import drafting
+from ...storage.database import DATABASE_FILE, Database
 from ..index.embeddings import INDEXED
-from ..store.database import DATABASE_FILE, Database
 
 
 def backup(database: Database, path: Path) -> None:

@@ -8,10 +8,10 @@ from typing import Literal
 from sqlalchemy import Connection, delete, func, select
 
 from ... import clock
-from ..store.database import batched
+from ...runs.tables import run_events, runs
+from ...storage.database import batched
 from ..store.store import Store
 from ..store.tables.records import links, records
-from ..store.tables.runs import run_events, runs
 from .layers import consolidate
 from .priority import priorities, protection
 

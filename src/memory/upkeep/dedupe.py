@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import select
 
+from ...storage.database import AnyRow, batched
 from ...text import digest
 from ..language.periods import relative_periods
 from ..language.words import fold
 from ..records import Record
-from ..store.database import AnyRow, batched
 from ..store.rows import is_live
 from ..store.store import Store
 from ..store.tables.records import links, records

@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import Column, Table, delete, select, update
 
 from ...errors import StorageError
+from ...runs.tables import run_events, runs
+from ...storage.database import batched
+from ...storage.schema import whole_schema
 from ..records import Record
-from ..store.database import batched
 from ..store.store import Store
-from ..store.tables import metadata
 from ..store.tables.actions import tool_uses
 from ..store.tables.records import history, links, records
-from ..store.tables.runs import run_events, runs
 from ..store.transaction import Transaction
 
 ERASED = "[erased]"
@@ -44,7 +44,7 @@ def purge_namespace(store: Store) -> int:
     with store.write() as transaction:
         ids = transaction.connection.scalars(select(records.c.id).where(store.ours)).all()
         transaction.delete(ids)
-        for table in metadata.tables.values():
+        for table in whole_schema().tables.values():
             if "namespace" in table.c and table.name != "pending":
                 kept = [table.c.name != "indexed"] if table.name == "properties" else []
                 transaction.connection.execute(delete(table).where(table.c.namespace == store.namespace, *kept))

@@ -1,6 +1,6 @@
 """The database's own upkeep."""
 
-from ..store.database import Database
+from ...storage.database import Database
 
 
 def optimise(database: Database) -> None:

@@ -5,8 +5,8 @@ from datetime import timedelta
 from sqlalchemy import or_, select
 
 from ... import clock
+from ...storage.database import batched
 from ..records import Record
-from ..store.database import batched
 from ..store.store import Store
 from ..store.tables.records import records
 from ..store.transaction import Transaction

@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, func, select
 
 from ... import clock
 from ...settings.upkeep import ForgettingSettings
+from ...storage.database import AnyRow
 from ..records import EXCEPTIONAL_TYPES
-from ..store.database import AnyRow
 from ..store.store import Store
 from ..store.tables.records import links, records
 

@@ -15,14 +15,13 @@ from sqlalchemy.exc import StatementError
 from ...errors import InputError
 from ...file_rows import FileRow, read_rows
 from ...files import replacing
+from ...storage.database import FORMAT
+from ...storage.schema import Moment, whole_schema
 from ...text import digest
 from ..beliefs import Beliefs
 from ..records import Record, make_record
-from ..store.database import FORMAT
 from ..store.rows import to_record
 from ..store.store import Store
-from ..store.tables import metadata
-from ..store.tables.base import Moment
 from ..store.tables.records import history, records
 from ..store.transaction import Transaction
 from ..writing import draft, integrate
@@ -72,7 +71,7 @@ def _memories(store: Store, connection: Connection, *where: Any) -> Iterator[dic
 def _everything(store: Store, connection: Connection) -> Iterator[dict[str, Any]]:
     yield from _memories(store, connection, records.c.kind != "document")
     yield {"beliefs": Beliefs(store).snapshot(connection)}
-    for table in map(metadata.tables.__getitem__, _TABLES):
+    for table in map(whole_schema().tables.__getitem__, _TABLES):
         query = select(*_columns(table)).where(table.c.namespace == store.namespace).order_by(*table.primary_key)
         yield from ({table.name: row._asdict()} for row in connection.execute(query))
 
@@ -139,7 +138,7 @@ def _add_rows(transaction: Transaction, parts: dict[str, list[FileRow]], new_ids
                 if name == "beliefs":
                     Beliefs(store).adopt(transaction.connection, row.fields)
                 elif name != "history" or row.fields["id"] in new_ids:
-                    table = metadata.tables[name]
+                    table = whole_schema().tables[name]
                     values = {column.name: _value(column, row.fields[column.name]) for column in _columns(table)}
                     adding = store.database.upsert(table)
                     transaction.connection.execute(adding, values | {"namespace": store.namespace})

@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, delete, select
 
 from ...errors import InputError
 from ...memory.records import Record, Source
-from ...memory.store.database import batched
 from ...memory.store.store import Store
-from ...memory.store.tables.documents import document_files
 from ...memory.store.tables.records import records, tags
 from ...redaction import redact
+from ...storage.database import batched
 from ...text import digest, storable
+from ..tables import document_files
 from .passages import Passage, find_files, read_passages
 
 logger = logging.getLogger(__name__)

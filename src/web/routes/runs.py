@@ -10,12 +10,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
-from ...agent import events as ev
 from ...agent.debrief import give_feedback
-from ...agent.journal import Journal, RunSummary
-from ...agent.result import RunResult, result_of
-from ...agent.run import FINAL
 from ...errors import InputError
+from ...runs import events as ev
+from ...runs.journal import Journal, RunSummary
+from ...runs.result import RunResult, result_of
+from ...runs.run import FINAL
 from ..context import Page, TheMemory, ThePaging, TheService
 
 router = APIRouter(prefix="/runs", tags=["Runs"])

@@ -1,11 +1,5 @@
-"""Private. Every table of the store, one module for each subject."""
+"""Private. The tables of the memory, one module for each subject."""
 
-import pkgutil
-from importlib import import_module
+from . import actions, records, vectors
 
-from .base import metadata
-
-for _module in pkgutil.iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
-
-__all__ = ["metadata"]
+__all__ = ["actions", "records", "vectors"]

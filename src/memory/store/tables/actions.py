@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, String, Table, Text, UniqueConstraint
 
-from .base import Moment, RowKey, metadata
+from ....storage.schema import Moment, RowKey, metadata
 
 tool_uses = Table(
     "tool_uses",

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory.store.database import AnyRow
+from ..storage.database import AnyRow
 
 LEASE_SECONDS = 20
 

@@ -13,15 +13,15 @@ from uuid import uuid4
 from dbos import DBOS, DBOSConfig, SetWorkflowID
 from sqlalchemy import delete, select
 
+from ...agent.runner import CTRL_C, Runner
+from ...agent.session import Approve, PauseError
 from ...errors import InputError, OutageError, PengenuityError
 from ...memory.memory import Memory
-from ...memory.store.tables.batches import workers
-from .. import events as ev
-from ..lease import LeaseLostError, RunBusyError
-from ..owners import LEASE_SECONDS, is_held, renewal, this_process
-from ..run import RunOptions
-from ..runner import CTRL_C, Runner
-from ..session import Approve, PauseError
+from ...runs import events as ev
+from ...runs.lease import LeaseLostError, RunBusyError
+from ...runs.owners import LEASE_SECONDS, is_held, renewal, this_process
+from ...runs.run import RunOptions
+from ..tables import workers
 from .expectation import meets
 from .ledger import BatchOptions, Ledger
 

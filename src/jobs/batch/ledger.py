@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from sqlalchemy import case, func, select, update
 
 from ...memory.records import new_id
-from ...memory.store.database import AnyRow, Database
-from ...memory.store.lists import among
-from ...memory.store.tables.batches import batch_goals, batches
-from ...memory.store.tables.runs import runs
+from ...runs import events as ev
+from ...runs.journal import new_run
+from ...runs.run import RunOptions
+from ...runs.tables import runs
+from ...storage.database import AnyRow, Database
+from ...storage.lists import among
 from ...validation import validated
-from .. import events as ev
-from ..journal import new_run
-from ..run import RunOptions
+from ..tables import batch_goals, batches
 from .expectation import seal
 from .goals import BatchGoal
 

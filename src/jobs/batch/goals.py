@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ...agent.learning.values import as_text
 from ...errors import InputError
 from ...file_rows import FileRow, read_rows
+from ...runs.journal import checked_goal
 from ...text import digest
-from ..journal import checked_goal
-from ..learning.values import as_text
 
 
 @dataclass(frozen=True, slots=True)

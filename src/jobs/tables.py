@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, String, Table, Text
 
-from .base import metadata
+from ..storage.schema import metadata
 
 batches = Table(
     "batches",

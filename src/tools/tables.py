@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, String, Table
 
-from .base import metadata
+from ..storage.schema import metadata
 
 document_files = Table(
     "document_files",

@@ -7,6 +7,8 @@ from functools import partial
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from ..agent.extraction import Extractor
+from ..agent.prompts import prompt
 from ..errors import ProviderError
 from ..memory.actions import Actions
 from ..memory.language.names import is_supported
@@ -19,8 +21,6 @@ from ..memory.upkeep.reflect import reflect
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
 from ..text import shorten
-from .extraction import Extractor
-from .prompts import prompt
 
 logger = logging.getLogger(__name__)
 

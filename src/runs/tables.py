@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
 
-from .base import Moment, RowKey, metadata
+from ..storage.schema import Moment, RowKey, metadata
 
 runs = Table(
     "runs",

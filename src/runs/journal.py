@@ -9,16 +9,16 @@ from sqlalchemy import insert, select, update
 from .. import clock
 from ..errors import InputError, NotFoundError
 from ..memory.records import new_id
-from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
-from ..memory.store.tables.runs import run_events, runs
 from ..models.usage import Usage
 from ..redaction import redact
+from ..storage.database import AnyRow
 from ..text import storable
 from . import events as ev
 from .lease import Lease
 from .owners import is_held
 from .run import Run, RunOptions
+from .tables import run_events, runs
 
 MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500

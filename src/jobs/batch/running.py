@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ...agent.runner import CTRL_C, Runner
+from ...agent.session import Approve
 from ...errors import InputError, OutageError
 from ...memory.memory import Memory
+from ...runs.result import result_of
 from ...text import digest
-from ..result import result_of
-from ..runner import CTRL_C, Runner
-from ..session import Approve
 from .goals import BatchGoal
 from .ledger import BatchOptions, Ledger
 from .report import BatchSummary, Report

@@ -10,16 +10,16 @@ from typing import Any, Self
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from ..errors import InputError, OutageError, PengenuityError, StorageError
-from ..memory.store.database import AnyRow
 from ..memory.store.store import Store
-from ..memory.store.tables.runs import run_events, runs
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..redaction import redact_all
+from ..storage.database import AnyRow
 from . import events as ev
 from .owners import LEASE_SECONDS, is_held, renewal, this_process
 from .result import best_answer
 from .run import Run, RunOptions
+from .tables import run_events, runs
 
 logger = logging.getLogger(__name__)
 

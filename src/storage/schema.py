@@ -1,10 +1,12 @@
 """What all tables share, and the store's facts about itself."""
 
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 from sqlalchemy import BigInteger, Column, Dialect, Integer, MetaData, String, Table, TypeDecorator
 
 metadata = MetaData()
+_PACKAGES = ("memory.store", "tools", "runs", "jobs")  # each declares its own tables
 
 # SQLite numbers rows by itself only for a column that is declared exactly INTEGER.
 RowKey = BigInteger().with_variant(Integer, "sqlite")
@@ -34,3 +36,9 @@ properties = Table(
     Column("name", String, primary_key=True),
     Column("value", String, nullable=False),
 )
+
+
+def whole_schema() -> MetaData:
+    for package in _PACKAGES:
+        import_module(f"pengenuity.{package}.tables")
+    return metadata

@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 from ...errors import InputError, StorageError
 from ...models.usage import Usage
-from ..events import Status
-from ..result import RunResult
+from ...runs.events import Status
+from ...runs.result import RunResult
 from .expectation import contains
 from .goals import BatchGoal
 

@@ -30,11 +30,10 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, OperationalError
 
-from ...errors import InputError, OutageError, StorageError, needs_extra
-from ...settings.loading import CONFIG_FILE
-from ...text import digest
-from .tables import metadata
-from .tables.base import properties
+from ..errors import InputError, OutageError, StorageError, needs_extra
+from ..settings.loading import CONFIG_FILE
+from ..text import digest
+from .schema import properties, whole_schema
 
 T = TypeVar("T")
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
@@ -156,7 +155,7 @@ class Database:
     def _create(self) -> None:
         with self.write() as connection:
             self.take_turn(connection, "schema")
-            metadata.create_all(connection)
+            whole_schema().create_all(connection)
             if not self.get_property(connection, "", "format"):
                 self.set_property(connection, "", "format", str(FORMAT))
                 self.set_property(connection, "", "id", uuid4().hex)

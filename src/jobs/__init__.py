@@ -1,0 +1,1 @@
+"""Private. Work that spans many runs: batches, workers, the upkeep daemon and the doctor."""

@@ -1,0 +1,1 @@
+"""Private. What a run is: its events, journal and owner, and the executor of its calls."""

@@ -1,0 +1,1 @@
+"""Private. The SQL engine, its transactions and the migrations of its format."""
