@@ -25,6 +25,7 @@ import httpx
 
 from pengenuity import Agent, Memory
 from pengenuity.jobs.upkeep import upkeep_pass
+from pengenuity.memory.handle import store_of
 from tests.support.chat_server import ChatServer
 from tests.support.embeddings import WordEmbeddings
 from tests.support.http import Server
@@ -75,7 +76,7 @@ def work(folder: Path, job: str, round: int, env: dict[str, str], ready: Any) ->
         if job in ("remember", "remember_many"):
             memory.remember_many({"text": text} for text in texts)
             note(folder / "acknowledged.log", *texts)
-            memory._store.vectors.flush()
+            store_of(memory).vectors.flush()
         elif job == "import":
             (folder / "in.txt").write_text("\n".join(texts))
             memory.import_(folder / "in.txt")
@@ -84,14 +85,14 @@ def work(folder: Path, job: str, round: int, env: dict[str, str], ready: Any) ->
             agent_in(folder, memory).run(f"Double {turn}")
         elif job == "upkeep":
             memory.remember_many([{"text": f"repeated note {turn}"}] * 5)
-            memory.dedupe(), memory.cleanup(), upkeep_pass(memory._store.backend)
+            memory.dedupe(), memory.cleanup(), upkeep_pass(store_of(memory).backend)
         else:
             opened(folder, reindex=True).close()
 
 
 def in_chroma(memory: Memory) -> bool:
     """Whether Chroma itself holds a vector for every active memory."""
-    store = memory._store
+    store = store_of(memory)
     store.vectors.flush()
     return store.vectors._counts_agree() and not memory.stats().vector_index.pending
 
@@ -182,7 +183,7 @@ def _findable(name: str, expected: int) -> list[Any]:
     from pengenuity.memory.store.tables.records import records
 
     with Memory() as memory:
-        store = memory._store
+        store = store_of(memory)
         memory.recall("item1")
         with store.database.read() as connection:
             vectors = store.embeddings.load(

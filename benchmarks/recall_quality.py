@@ -9,6 +9,7 @@ from statistics import mean
 from typing import Any
 
 from pengenuity import AgentTool, Memory, Toolbox
+from pengenuity.memory.handle import store_of
 from pengenuity.memory.recall.ranking import WEIGHTS, scored_pool
 from pengenuity.memory.recall.search import Search
 
@@ -111,7 +112,7 @@ def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterat
 
 
 def _signals(memory: Memory, corpus: Corpus, question: str) -> dict[str, dict[str, float]]:
-    store = memory.in_namespace(corpus.namespace)._store
+    store = store_of(memory.in_namespace(corpus.namespace))
     with store.database.read() as connection:
         pool = scored_pool(
             store, connection, Search.of(question, k=corpus.k, vector=store.embeddings.embed_query(question))

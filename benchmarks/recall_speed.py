@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from pengenuity import Memory
+from pengenuity.memory.handle import store_of
 
 from .embedding_cache import cached_embeddings
 from .filler import TAG, filler, questions
@@ -22,7 +23,7 @@ from pathlib import Path
 from benchmarks.filler import questions
 from pengenuity import Memory
 with Memory(sys.argv[1]) as memory:
-    for store, question in zip(list(memory._store.backend.stores()) * 200, questions(Path(sys.argv[2]), 200) * 11):
+    for store, question in zip(list(store_of(memory).backend.stores()) * 200, questions(Path(sys.argv[2]), 200) * 11):
         memory.in_namespace(store.namespace).recall(question)
 print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """
@@ -82,7 +83,7 @@ def measure(data: Path, work: Path) -> Iterator[list[Any]]:
         adding = (lambda n: plain.add_texts([n[1]], ids=[n[0]]), lambda n: added.append(large.remember(n[1]).id))
         yield row("One `remember`, committed, ms", *medians(new, *adding), "0.6")
         plain.delete([id for id, _ in new])
-        with large._store.write() as transaction:
+        with store_of(large).write() as transaction:
             transaction.delete(added)
     yield row("`remember_many`, 10,000 turns, until indexed, s", *_bulk(filler(data, SMALL)), "1.2")
     for name, label in (("large", "100,000 memories"), ("many", "2,000 small namespaces")):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..background import in_thread
 from ..errors import InputError, PengenuityError
+from ..memory.handle import settings_of
 from ..memory.memory import Memory
 from ..runs import events as ev
 from ..runs.result import RunResult
@@ -62,7 +63,7 @@ class Agent(Runnable[str, RunResult]):
         memory = memory or Memory()
         budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "retries": retries}
         named = model if isinstance(model, str) else None
-        self._options = run_options(memory._settings, **budgets, use_memory=use_memory, model=named)
+        self._options = run_options(settings_of(memory), **budgets, use_memory=use_memory, model=named)
         self._runner = Runner(memory, tools or (), model)
         self._memory = memory
         self._approve = approve

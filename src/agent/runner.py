@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from langchain_core.runnables import RunnableConfig
 
 from ..errors import PengenuityError, ProviderError
+from ..memory.handle import settings_of, store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError
 from ..models.gateway import Gateway
@@ -46,9 +47,9 @@ class Runner:
     def __init__(
         self, memory: Memory, tools: Iterable[ToolLike] | Toolbox, model: "str | BaseChatModel | None"
     ) -> None:
-        self.store = memory._store
+        self.store = store_of(memory)
         self.journal = Journal(self.store)
-        self.gateway = Gateway(model, memory._settings)
+        self.gateway = Gateway(model, settings_of(memory))
         self.gateway.validate()
         self.toolbox = tools if isinstance(tools, Toolbox) else Toolbox(tools, memory)
         self.learner = Learner(self.store)

@@ -16,6 +16,7 @@ from langchain_core.tools import BaseTool
 from ..agent.learning.learner import Learner
 from ..agent.recollections import from_advice, relevant, within_budget
 from ..errors import InputError
+from ..memory.handle import settings_of, store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
 from ..models.usage import estimate_tokens
@@ -73,7 +74,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         self._lock = threading.Lock()
         self._learner = ThreadPoolExecutor(1, "pengenuity-learning") if background else None
         self._failure: BaseException | None = None
-        memory._store.backend.before_close.append(self._finish)
+        store_of(memory).backend.before_close.append(self._finish)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         """Adds memories to this one request. They never enter the agent's messages, so they are not stored again."""
@@ -93,8 +94,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         with self._lock:
             setup = self._setups.pop(_turn_key(memory, messages), None)
         model = self._model or (setup and setup.model)
-        gateway = Gateway(model, memory._settings) if model else None
-        work = (memory._store, messages, setup.toolbox if setup else Toolbox((), memory), gateway)
+        gateway = Gateway(model, settings_of(memory)) if model else None
+        work = (store_of(memory), messages, setup.toolbox if setup else Toolbox((), memory), gateway)
         if self._learner:
             self._learner.submit(learn_turn, *work).add_done_callback(self._note_failure)
         else:
@@ -128,10 +129,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         toolbox, task = self._toolbox(memory, request), turn[0].text
         with self._lock:
             _keep(self._setups, _turn_key(memory, request.messages), _Setup(toolbox, request.model))
-        advice = Learner(memory._store).advice(task, toolbox._tools, most=2)
+        advice = Learner(store_of(memory)).advice(task, toolbox._tools, most=2)
         room = self._max_tokens - estimate_tokens(_HEADING)
-        memories = within_budget([*from_advice(advice), *relevant(memory._store, task)], room)
-        memory._store.uses.note(found.id for found in memories if len(turn) == 1)
+        memories = within_budget([*from_advice(advice), *relevant(store_of(memory), task)], room)
+        store_of(memory).uses.note(found.id for found in memories if len(turn) == 1)
         if self._max_tools and len(toolbox._tools) > self._max_tools:
             called = {call["name"] for message in turn if isinstance(message, AIMessage) for call in message.tool_calls}
             chosen = called.union(tool.name for tool in toolbox.choose(task, self._max_tools))

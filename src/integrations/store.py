@@ -23,6 +23,7 @@ from langgraph.store.base import (
 from sqlalchemy import select
 
 from .. import clock
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.recall.recalling import recall
 from ..memory.recall.search import Search
@@ -46,7 +47,7 @@ class MemoryStore(BaseStore):
     supports_ttl = True
 
     def __init__(self, memory: Memory, ttl: TTLConfig | None = None) -> None:
-        self._store = memory._store
+        self._store = store_of(memory)
         self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:

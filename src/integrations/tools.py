@@ -8,6 +8,7 @@ from langgraph.runtime import get_runtime
 
 from ..errors import InputError
 from ..memory import writing
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.records import Hit
 from ..tools.conversion import MEMORY_TOOL, READ_ONLY
@@ -20,7 +21,7 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
     def remember(text: str, config: RunnableConfig, tags: list[str] | None = None) -> str:
         """Store a fact or a preference for later, as one sentence that stands alone."""
-        store = namespaces.memory_for(config, _context())._store
+        store = store_of(namespaces.memory_for(config, _context()))
         try:
             draft = writing.draft(store, {"text": text, "tags": tags, "origin": "agent"})
         except InputError as error:

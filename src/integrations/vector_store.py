@@ -11,6 +11,7 @@ from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
 from ..errors import InputError
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.recall.recalling import recall
 from ..memory.recall.search import Search
@@ -29,7 +30,7 @@ class MemoryVectorStore(VectorStore):
 
     def __init__(self, memory: Memory, kind: Kind = "semantic") -> None:
         Search.of("", kind=kind)  # refuses an unknown kind now, and not at the first search
-        self._store = memory._store
+        self._store = store_of(memory)
         self._kind = kind
 
     @classmethod

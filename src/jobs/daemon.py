@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from .. import clock
 from ..errors import InputError, PengenuityError
 from ..files import replacing
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..settings import load_settings
 
@@ -107,8 +108,8 @@ class Daemon:
     def once(self) -> dict[str, Any]:
         from .upkeep import upkeep_pass
 
-        with Memory(self._directory) as memory, memory._store.database.exclusive("upkeep"):
-            report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(memory._store.backend)}
+        with Memory(self._directory) as memory, store_of(memory).database.exclusive("upkeep"):
+            report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(store_of(memory).backend)}
         with replacing(self._pass_file) as file:
             json.dump(report, file)
         return report

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PengenuityError, ProviderError, StorageError
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.upkeep.housekeeping import damage
 from ..models.gateway import Gateway
@@ -33,8 +34,8 @@ def examine(directory: Path | None, namespace: str | None, model: str | None) ->
         yield _finding("database", database)
         for memory in opened:
             yield _finding("embedder", lambda memory=memory: _embedder(memory))  # type: ignore[misc]
-            memory._store.vectors.repair()
-            status = memory._store.vectors.status()
+            store_of(memory).vectors.repair()
+            status = store_of(memory).vectors.status()
             detail = f"{status.index}, {status.mode}, {status.pending} changes pending. {status.detail}".strip()
             yield Finding("vector index", status.mode != "Fallback", detail)
     yield _finding("model", lambda: _model(Gateway(model, settings), settings))
@@ -49,18 +50,18 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
 
 
 def _database(memory: Memory) -> str:
-    database = memory._store.database
+    database = store_of(memory).database
     if found := damage(database):
         raise StorageError(f"The database is damaged ({found}). Put a backup in its place.")
     return f"SQLite in {database.directory}" if database.is_sqlite else f"PostgreSQL at {database.engine.url}"
 
 
 def _embedder(memory: Memory) -> str:
-    embeddings = memory._store.embeddings
+    embeddings = store_of(memory).embeddings
     vector = embeddings.embed_query("probe")
     if embeddings.embedder is None or vector is None:
         return "none: recall is by keywords alone"
-    with memory._store.database.read() as connection:
+    with store_of(memory).database.read() as connection:
         embeddings.check(connection, len(vector))
     return f"{embeddings.embedder.name}, {len(vector)} dimensions"
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..errors import InputError, did_you_mean
 from ..models.embeddings import load_embedder
-from ..settings import Settings, load_settings
+from ..settings import load_settings
 from . import graph, reports, writing
+from .handle import StoreHandle
 from .recall.recalling import recall
 from .recall.search import Search
 from .records import Hit, Kind, Layer, Record
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _EDITABLE = "text title kind type tags importance layer actor thread at metadata details pinned explicit decay_rate"
 
 
-class Memory:
+class Memory(StoreHandle):
     """Procedural, semantic and episodic memories in a folder. Arguments left out come from the settings.
 
     Args:
@@ -248,10 +249,6 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    @property
-    def _settings(self) -> Settings:
-        return self._store.settings
 
     def _view(self, **attributes: object) -> Self:
         view = copy.copy(self)

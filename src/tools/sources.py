@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
+from ..memory.handle import settings_of
+
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
@@ -55,7 +57,7 @@ class ToolSources(BaseModel):
         with ExitStack() as servers:
             tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
             tools += self._document_tools(memory)
-            tools += self._remote_tools(servers, memory._settings.tools.timeout)
+            tools += self._remote_tools(servers, settings_of(memory).tools.timeout)
             if self.builtin:
                 tools += installed_tools()
                 tools += _builtin_tools(memory, taken={tool.name for tool in tools})
@@ -82,7 +84,7 @@ def _builtin_tools(memory: "Memory", taken: set[str]) -> Iterator["BaseTool"]:
     from .builtin import BUILT_IN, builtin_tools
     from .conversion import from_source
 
-    for tool in from_source(BUILT_IN, builtin_tools(memory._settings)):
+    for tool in from_source(BUILT_IN, builtin_tools(settings_of(memory))):
         if tool.name in taken:
             logger.info("Your tool %s replaces the built-in one.", tool.name)
         else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from langchain_core.tools import BaseTool, BaseToolkit
 
 from ..errors import InputError, NotFoundError, did_you_mean
+from ..memory.handle import settings_of, store_of
 from .agent_tool import AgentTool
 from .conversion import MAX_NAME, SOURCE, ToolLike, as_langchain_tools
 from .tool import Tool
@@ -33,7 +34,7 @@ class Toolbox:
     def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
         if isinstance(tools, BaseTool | BaseToolkit | AgentTool) or callable(tools):
             tools = [tools]
-        timeout = memory._settings.tools.timeout
+        timeout = settings_of(memory).tools.timeout
         self._memory = memory
         self._tools = {tool.name: Tool(tool, timeout) for tool in with_unique_names(as_langchain_tools(tools))}
         self._lock = threading.Lock()
@@ -58,7 +59,7 @@ class Toolbox:
         with self._lock:
             if self._choice is None:
                 descriptions = {name: tool.description for name, tool in self._tools.items()}
-                self._choice = ToolChoice(self._memory._store, descriptions)
+                self._choice = ToolChoice(store_of(self._memory), descriptions)
             return self._choice
 
     def _get(self, name: str) -> Tool:

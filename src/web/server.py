@@ -8,6 +8,7 @@ import uvicorn
 from langchain_core.tools import BaseTool
 
 from ..errors import InputError
+from ..memory.handle import settings_of
 from ..memory.memory import Memory
 from ..redaction import keep_secret
 from ..runs.run import RunOptions
@@ -18,7 +19,7 @@ from .context import Service
 def serve_app(
     memory: Memory, tools: Sequence[BaseTool], options: RunOptions, port: int, announce: Callable[[str], None]
 ) -> None:
-    chosen = memory._settings.api_token
+    chosen = settings_of(memory).api_token
     token = chosen.get_secret_value() if chosen else secrets.token_urlsafe(24)
     keep_secret(token)
     service = Service(memory, tools, options)

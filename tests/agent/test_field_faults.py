@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pengenuity import Agent, AgentTool
+from pengenuity.memory.handle import store_of
 from tests.support.chat_server import Reply, call, error
 from tests.support.scripts import solver
 
@@ -34,7 +35,7 @@ def extracting(reply):
 
 
 def facts(memory):
-    return [record.text for record in memory._store.find() if record.kind == "semantic"]
+    return [record.text for record in store_of(memory).find() if record.kind == "semantic"]
 
 
 PLAN = '{"tasks":["Count the crates","Sort the mail"]}'

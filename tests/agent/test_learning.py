@@ -4,6 +4,7 @@ import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.agent.learning.library import Library
+from pengenuity.memory.handle import store_of
 from tests.support.chat_server import call
 from tests.support.clinic import PATIENTS, Clinic
 from tests.support.scripts import solver
@@ -36,7 +37,7 @@ def finds_wards(request):
 
 
 def procedures(memory):
-    return Library(memory._store).all()
+    return Library(store_of(memory)).all()
 
 
 def test_a_taught_procedure_replays_with_fresh_values_and_no_model(agent, server, clinic):

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.errors import OutageError
+from pengenuity.memory.handle import store_of
 from pengenuity.runs.lease import Lease
 from tests.support.chat_server import call, error
 from tests.support.clinic import Clinic
@@ -213,7 +214,7 @@ def test_a_failed_extraction_is_pending_and_reflect_retries_it(agent, memory, se
     assert agent.run("Which ward is Li Wei in?").status == "completed"
     assert memory.stats().pending_extractions == 2
     server.script(solve)
-    assert len(reflect_and_extract(memory._store).extracted) == 1
+    assert len(reflect_and_extract(store_of(memory)).extracted) == 1
     assert memory.stats().pending_extractions == 0
 
 

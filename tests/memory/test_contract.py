@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pengenuity import InputError, Memory, NotFoundError, Toolbox
+from pengenuity.memory.handle import store_of
 from tests.support import services, upstash
 from tests.support.embeddings import WordEmbeddings
 from tests.support.http import Server
@@ -34,9 +35,9 @@ def texts(hits):
 
 def in_index(memory, kind="semantic"):
     """How many vectors the index itself holds."""
-    vectors = memory._store.vectors
+    vectors = store_of(memory).vectors
     assert vectors.flush()
-    return memory._store.backend.link().index.count(vectors.collection(kind))
+    return store_of(memory).backend.link().index.count(vectors.collection(kind))
 
 
 def test_a_write_is_seen_at_once_and_after_reopening(opened):
@@ -125,7 +126,7 @@ def test_no_upkeep_loses_a_protected_memory_or_lets_the_indexes_disagree(opened,
             (protected.add if options.keys() & {"explicit", "type"} else loose.append)(record.id)
 
         def change_one():
-            if loose and (record := memory._store.get(loose.pop(chance.randrange(len(loose))))):
+            if loose and (record := store_of(memory).get(loose.pop(chance.randrange(len(loose))))):
                 if record.status != "active":
                     memory.restore(record.id)
                 elif record.expires_at is None and chance.random() < 0.5:
@@ -136,7 +137,9 @@ def test_no_upkeep_loses_a_protected_memory_or_lets_the_indexes_disagree(opened,
         steps = [add] * 6 + [change_one, memory.cleanup, memory.dedupe, memory.reflect, lambda: days(25)]
         for _ in range(70):
             chance.choice(steps)()
-        active = [record for record in memory._store.find() if record.status == "active" and record.kind == "semantic"]
+        active = [
+            record for record in store_of(memory).find() if record.status == "active" and record.kind == "semantic"
+        ]
         assert protected <= {record.id for record in active}
         assert in_index(memory) == len(active)
         for word in words:

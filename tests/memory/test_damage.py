@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Memory, StorageError
+from pengenuity.memory.handle import store_of
 from tests.memory.test_contract import in_index
 from tests.support import upstash
 from tests.support.embeddings import WordEmbeddings
@@ -83,7 +84,7 @@ def test_a_damaged_database_is_never_answered_by_starting_empty(content):
 
 def test_a_full_disk_is_named_and_loses_nothing(memory):
     memory.remember("precious")
-    with memory._store.database.read() as connection:
+    with store_of(memory).database.read() as connection:
         connection.exec_driver_sql("PRAGMA max_page_count = 1")  # SQLite then reports what it does on a full disk
     with pytest.raises(StorageError, match="disk is full"):
         memory.remember("word " * 100_000)
@@ -130,7 +131,7 @@ def test_a_remote_index_is_never_required(configure, trouble):
             assert (status.mode, status.pending) == ("Fallback", 1)
             remote.trouble = None
             remote.spaces.clear()
-            assert memory._store.vectors.repair()
+            assert store_of(memory).vectors.repair()
             assert (in_index(memory), memory.stats().vector_index.mode) == (2, "Online")
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pengenuity import Agent, InputError, Memory
 from pengenuity.memory.actions import Figures
+from pengenuity.memory.handle import store_of
 from tests.support.chat_server import call
 from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import solver
@@ -46,7 +47,7 @@ def test_cleanup_archives_then_deletes_and_a_dry_run_tells_exactly_what(memory, 
     memory.archive(idle.id)
     days(31)
     memory.cleanup()
-    assert {record.id for record in memory._store.find()} == {used.id, pinned.id, explicit.id}
+    assert {record.id for record in store_of(memory).find()} == {used.id, pinned.id, explicit.id}
     assert memory.get(used.id).layer == "long"
 
 
@@ -207,7 +208,7 @@ def test_export_then_import_is_the_identity(tmp_path_factory):
             first.remember_many(items)
             first.export("out.jsonl")
             assert (second.import_("out.jsonl").added, second.import_("out.jsonl").added) == (len(items), 0)
-            assert second._store.find() == first._store.find()
+            assert store_of(second).find() == store_of(first).find()
 
         check()
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ...errors import InputError
+from ...memory.handle import settings_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
 from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
@@ -57,7 +58,7 @@ def batch(
     goals, sources = load_goals(file), tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     chosen = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model, "sources": sources}
     with open_memory(directory, namespace) as memory:
-        each = run_options(memory._settings, **chosen, approve_all=yes, use_memory=not no_memory, isolated=isolate)
+        each = run_options(settings_of(memory), **chosen, approve_all=yes, use_memory=not no_memory, isolated=isolate)
         options = batch_options(
             each, jobs=jobs, requests_per_minute=requests_per_minute, max_total_tokens=max_total_tokens
         )

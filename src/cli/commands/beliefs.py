@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
 
@@ -20,7 +21,7 @@ def list_beliefs(directory: Directory = None, namespace: Namespace = None, as_js
     from ...memory.beliefs import Beliefs
 
     with open_memory(directory, namespace) as memory:
-        found = Beliefs(memory._store).all()
+        found = Beliefs(store_of(memory)).all()
     rows = ((b.name, b.category, f"{b.confidence:.2f}", f"{b.stability:.2f}", b.statement) for b in found)
     text = table(("NAME", "CATEGORY", "CONFIDENCE", "STABILITY", "STATEMENT"), rows)
     report(found, text if found else "There are no beliefs. Add one with `beliefs set`.", as_json)
@@ -48,7 +49,7 @@ def set_belief(
     fields = _given(statement=statement, category=category, confidence=confidence, valence=valence, stability=stability)
     fields |= _given(activation=activation, favour=favour, avoid=avoid, hide=hide)
     with open_memory(directory, namespace) as memory:
-        report(Beliefs(memory._store).set(name, fields), f"Set the belief {name}", as_json)
+        report(Beliefs(store_of(memory)).set(name, fields), f"Set the belief {name}", as_json)
 
 
 @beliefs.command("remove")
@@ -59,7 +60,7 @@ def remove_belief(
     from ...memory.beliefs import Beliefs
 
     with open_memory(directory, namespace) as memory:
-        Beliefs(memory._store).remove(name)
+        Beliefs(store_of(memory)).remove(name)
     report({"removed": name}, f"Removed the belief {name}", as_json)
 
 
@@ -75,7 +76,7 @@ def identity(
     from ...memory.beliefs import Beliefs
 
     with open_memory(directory, namespace) as memory:
-        state = Beliefs(memory._store)
+        state = Beliefs(store_of(memory))
         found = state.identity()
         if field:
             name = field.replace("-", "_")

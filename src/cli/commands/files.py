@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report
 
@@ -64,7 +65,7 @@ def sync(
     from ...memory.upkeep.notes import sync_notes
 
     with open_memory(directory, namespace) as memory:
-        store = memory._store
+        store = store_of(memory)
         notes = sync_notes(store, [folder] if folder else [Path(), store.database.directory])
         for each in store.backend.stores():
             each.vectors.repair()

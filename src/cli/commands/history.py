@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ...memory.handle import store_of
 from ...text import shorten
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
@@ -24,7 +25,7 @@ def runs(
     from ...runs.journal import Journal
 
     with open_memory(directory, namespace) as memory:
-        found = Journal(memory._store).summaries(limit=limit)
+        found = Journal(store_of(memory)).summaries(limit=limit)
     rows = [
         (
             r.run_id,
@@ -49,7 +50,7 @@ def show(
     from ..progress import lines
 
     with open_memory(directory, namespace) as memory:
-        found = Journal(memory._store).load(run)
+        found = Journal(store_of(memory)).load(run)
     result = result_of(found)
     text = [line for event in found.events for line in lines(event, _SHOWN_CHARS)] or [f"Queued   {found.goal}"]
     if found.replayed and found.replaying:

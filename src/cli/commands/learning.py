@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ...memory.handle import settings_of, store_of
 from ...text import shorten
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
@@ -36,9 +37,9 @@ def teach(
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
-        learner = Learner(memory._store)
+        learner = Learner(store_of(memory))
         taught = [learner.conclude(shown) for shown in read_demonstrations(Toolbox(tools, memory), file)]
-        views = [view(conclusion.procedure, memory._settings) for conclusion in taught if conclusion.procedure]
+        views = [view(conclusion.procedure, settings_of(memory)) for conclusion in taught if conclusion.procedure]
     report(views, "\n".join(note for conclusion in taught for note in conclusion.notes), as_json)
 
 
@@ -55,7 +56,7 @@ def feedback(
     from ...agent.debrief import give_feedback
 
     with open_memory(directory, namespace) as memory:
-        notes = give_feedback(memory._store, run, verdict, note)
+        notes = give_feedback(store_of(memory), run, verdict, note)
     report({"verdict": verdict, "learned": notes}, "\n".join(notes) or "Noted.", as_json)
 
 
@@ -71,8 +72,8 @@ def procedures(
     from ...agent.learning.overview import view
 
     with open_memory(directory, namespace) as memory:
-        library = Library(memory._store)
-        views = [view(procedure, memory._settings) for procedure in ([library.get(id)] if id else library.all())]
+        library = Library(store_of(memory))
+        views = [view(procedure, settings_of(memory)) for procedure in ([library.get(id)] if id else library.all())]
     if id:
         report(views[0], _in_full(views[0]), as_json)
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import InputError
+from ...memory.handle import settings_of, store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, print_json, say
 from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
@@ -79,7 +80,7 @@ def resume(
 
     given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
-        journal = Journal(memory._store)
+        journal = Journal(store_of(memory))
         paused = journal.load(run)
         if paused.options.sources is None and given.is_default:
             raise InputError("This run's tools were Python objects. Use Agent.resume, or give them with --tools.")
@@ -91,7 +92,7 @@ def resume(
         }
         changes |= {"approve_all": yes or None, "sources": given.over(paused.options.sources)}
         options = run_options(
-            memory._settings, **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
+            settings_of(memory), **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
         )
         if reject:
             journal.review(paused.id, "reject")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ...errors import needs_extra
+from ...memory.handle import settings_of
 from ..options import Directory, Namespace, open_memory
 from ..output import say
 from ..run_options import MaxSteps, MaxTokens, Model, Timeout, Yes
@@ -38,7 +39,7 @@ def serve(
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
-        options = run_options(memory._settings, **budgets, model=model, sources=sources)
+        options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
         serve_app(memory, tools, options, port, announce=lambda link: say(f"Open {link}"))
 
 
@@ -62,7 +63,7 @@ def serve_mcp(
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
-        options = run_options(memory._settings, model=model, sources=sources, approve_all=yes)
+        options = run_options(settings_of(memory), model=model, sources=sources, approve_all=yes)
         with Runner.open(memory, options) as runner:
             release_stdout()
             mcp_server(memory, runner, options).run()

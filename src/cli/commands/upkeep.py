@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ...memory.handle import store_of
 from ...text import shorten
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
@@ -73,7 +74,7 @@ def reflect(
     from ...jobs.upkeep import reflect_and_extract
 
     with open_memory(directory, namespace) as memory:
-        done = reflect_and_extract(memory._store, model)
+        done = reflect_and_extract(store_of(memory), model)
     counts = f"{len(done.patterns)} patterns, {len(done.promoted)} promoted, {len(done.extracted)} facts extracted"
     lines = (f"{record.id}: {shorten(record.text, 150)}" for record in (*done.patterns, *done.extracted))
     report(done, "\n".join([*lines, f"Read {done.read} new memories: {counts}."]), as_json)

@@ -16,6 +16,7 @@ from sqlalchemy import delete, select
 from ...agent.runner import CTRL_C, Runner
 from ...agent.session import Approve, PauseError
 from ...errors import InputError, OutageError, PengenuityError
+from ...memory.handle import store_of
 from ...memory.memory import Memory
 from ...runs import events as ev
 from ...runs.lease import LeaseLostError, RunBusyError
@@ -48,7 +49,7 @@ class Worker:
         self, memory: Memory, runner: Runner | None = None, approve: Approve | None = None, **overrides: Any
     ) -> None:
         self._memory, self._own_runner, self._approve, self._overrides = memory, runner, approve, overrides
-        self._database = memory._store.database
+        self._database = store_of(memory).database
         self._id = uuid4().hex
         self._runners: dict[object, Runner] = {}
         self._resources = ExitStack()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...memory.handle import settings_of, store_of
 from ..agent_tool import AgentTool
 from .index import DocumentIndex
 
@@ -16,10 +17,10 @@ def document_search(memory: "Memory", roots: Sequence[Path]) -> AgentTool:
     """Brings the index of `roots` up to date first."""
     # A root inside another is indexed with it.
     outermost = [root for root in roots if not any(other in root.parents for other in roots) or not root.exists()]
-    indexes = [DocumentIndex(memory._store, root) for root in outermost]
+    indexes = [DocumentIndex(store_of(memory), root) for root in outermost]
     for index in indexes:
         index.update()
-    count = memory._settings.tools.passages
+    count = settings_of(memory).tools.passages
 
     def search_documents(query: str) -> str:
         hits = [hit for index in indexes for hit in memory.recall(query, k=count, kind="document", tags=[index.tag])]

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, JsonValue
 
 from ...memory.graph import Neighbour
+from ...memory.handle import store_of
 from ...memory.recall.ranking import browse
 from ...memory.recall.recalling import recall
 from ...memory.recall.search import Search
@@ -71,8 +72,8 @@ def search_memories(
     filters = {"kind": kind, "type": type, "layer": layer, "tags": tag, "since": since, "until": until}
     search = Search.of(q, k=paging.offset + paging.limit + 1, **filters)
     if q.strip() and status == "active":
-        return Page.of(recall(memory._store, search, counts_as_use=False)[paging.offset :], paging)
-    return Page.of(browse(memory._store, search, status, paging.offset), paging)
+        return Page.of(recall(store_of(memory), search, counts_as_use=False)[paging.offset :], paging)
+    return Page.of(browse(store_of(memory), search, status, paging.offset), paging)
 
 
 @router.post("", status_code=201)
@@ -86,10 +87,10 @@ def list_priorities(
     memory: TheMemory, paging: ThePaging, order: Literal["highest", "lowest"] = "highest"
 ) -> Page[Ranked]:
     """Active memories by priority, with its five parts."""
-    every: Iterable[Priority] = (priority for _, priority in priorities(memory._store))
+    every: Iterable[Priority] = (priority for _, priority in priorities(store_of(memory)))
     pick = nlargest if order == "highest" else nsmallest
     shown = pick(paging.offset + paging.limit + 1, every, key=lambda priority: priority.score)[paging.offset :]
-    found = memory._store.get_many([priority.id for priority in shown])
+    found = store_of(memory).get_many([priority.id for priority in shown])
     return Page.of([Ranked(memory=found[p.id], priority=p) for p in shown if p.id in found], paging)
 
 
@@ -98,7 +99,7 @@ def clean_up(memory: TheMemory, paging: ThePaging, dry_run: bool = False) -> Cle
     """Archive what has faded and delete what has long been archived, or with `dry_run` only list it."""
     removals = memory.cleanup(dry_run=dry_run)
     page: Any = dict(Page.of(removals[paging.offset :], paging))
-    found = memory._store.get_many([removal.id for removal in page["items"]])
+    found = store_of(memory).get_many([removal.id for removal in page["items"]])
     return Cleaned(**page, dry_run=dry_run, total=len(removals), texts={id: r.text[:300] for id, r in found.items()})
 
 
@@ -129,7 +130,7 @@ def explain_memory(id: str, memory: TheMemory) -> Explanation:
 @router.patch("/{id:path}")
 def edit_memory(id: str, edit: Edit, memory: TheMemory) -> Record:
     """Change the fields that are given. `pinned` pins and unpins."""
-    return memory.update(memory._store.require(id).id, **edit.model_dump(exclude_unset=True))
+    return memory.update(store_of(memory).require(id).id, **edit.model_dump(exclude_unset=True))
 
 
 @router.delete("/{id:path}", status_code=204)

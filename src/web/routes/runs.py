@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...agent.debrief import give_feedback
 from ...errors import InputError
+from ...memory.handle import store_of
 from ...runs import events as ev
 from ...runs.journal import Journal, RunSummary
 from ...runs.result import RunResult, result_of
@@ -50,13 +51,13 @@ class RunDetail(RunResult):
 @router.get("")
 def list_runs(memory: TheMemory, paging: ThePaging) -> Page[RunSummary]:
     """Newest first, whichever process started them."""
-    return Page.of(Journal(memory._store).summaries(limit=paging.limit + 1, offset=paging.offset), paging)
+    return Page.of(Journal(store_of(memory)).summaries(limit=paging.limit + 1, offset=paging.offset), paging)
 
 
 @router.post("", status_code=202)
 def start_run(new: NewRun, memory: TheMemory, service: TheService) -> RunDetail:
     """Start a goal in the background."""
-    run_id = Journal(memory._store).create(new.goal, service.options, thread=new.thread)
+    run_id = Journal(store_of(memory)).create(new.goal, service.options, thread=new.thread)
     service.start(memory, run_id)
     return get_run(run_id, memory)
 
@@ -64,7 +65,7 @@ def start_run(new: NewRun, memory: TheMemory, service: TheService) -> RunDetail:
 @router.get("/{run_id}")
 def get_run(run_id: str, memory: TheMemory) -> RunDetail:
     """A run as `run --json` prints it."""
-    run = Journal(memory._store).load(run_id)
+    run = Journal(store_of(memory)).load(run_id)
     return RunDetail(**dict(result_of(run)), goal=run.goal)
 
 
@@ -77,7 +78,7 @@ def follow_run(
     last_event_id: Annotated[int, Header(ge=0, le=10**9)] = 0,
 ) -> StreamingResponse:
     """Server-sent events: those after the number `after`, then new ones until the run ends or pauses."""
-    journal = Journal(memory._store)
+    journal = Journal(store_of(memory))
     id = journal.load(run_id).id
 
     async def stream(seen: int) -> AsyncIterator[str]:
@@ -97,14 +98,14 @@ def follow_run(
 def review_call(run_id: str, review: Review, memory: TheMemory, service: TheService) -> RunDetail:
     """Approve, edit or reject the call that a run waits for, and go on."""
     _require_tools(run_id, memory, service)
-    Journal(memory._store).review(run_id, review.decision, review.args, review.note)
+    Journal(store_of(memory)).review(run_id, review.decision, review.args, review.note)
     return resume_run(run_id, memory, service)
 
 
 @router.post("/{run_id}/resume", status_code=202)
 def resume_run(run_id: str, memory: TheMemory, service: TheService) -> RunDetail:
     """Go on with a paused run, using this server's tools."""
-    run = Journal(memory._store).load(run_id)
+    run = Journal(store_of(memory)).load(run_id)
     if run.status in (*FINAL, "running"):
         raise InputError(f"The run {run.id} is {run.status}, so it cannot be resumed.")
     _require_tools(run.id, memory, service)
@@ -115,17 +116,17 @@ def resume_run(run_id: str, memory: TheMemory, service: TheService) -> RunDetail
 @router.post("/{run_id}/stop", status_code=202)
 def stop_run(run_id: str, memory: TheMemory) -> RunDetail:
     """Interrupt a run after the call in hand."""
-    Journal(memory._store).request_stop(run_id)
+    Journal(store_of(memory)).request_stop(run_id)
     return get_run(run_id, memory)
 
 
 @router.post("/{run_id}/feedback")
 def judge_run(run_id: str, feedback: Feedback, memory: TheMemory) -> dict[str, list[str]]:
     """Confirm a run's procedure, or retire it."""
-    return {"learned": give_feedback(memory._store, run_id, feedback.verdict, feedback.note)}
+    return {"learned": give_feedback(store_of(memory), run_id, feedback.verdict, feedback.note)}
 
 
 def _require_tools(run_id: str, memory: TheMemory, service: TheService) -> None:
-    step = Journal(memory._store).load(run_id).open_step
+    step = Journal(store_of(memory)).load(run_id).open_step
     if step and step.tool not in {tool.name for tool in service.tools}:
         raise InputError(f"This server was started without the tool {step.tool}. Use `pengenuity resume {run_id}`.")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, SecretStr
 
+from ...memory.handle import settings_of, store_of
 from ...memory.index.link import IndexStatus
 from ...memory.reports import Stats
 from ...settings.upkeep import RetentionSettings
@@ -49,7 +50,7 @@ def get_health(memory: TheMemory, service: TheService) -> Health:
         status="degraded" if stats.vector_index.mode == "Fallback" else "ok",
         model=str(service.runner(service.memory).gateway.spec),
         tools=[tool.name for tool in service.tools],
-        database="SQLite" if memory._store.database.is_sqlite else "PostgreSQL",
+        database="SQLite" if store_of(memory).database.is_sqlite else "PostgreSQL",
         stats=stats,
     )
 
@@ -58,7 +59,7 @@ def get_health(memory: TheMemory, service: TheService) -> Health:
 def list_namespaces(service: TheService, paging: ThePaging) -> Page[str]:
     """The server's own first."""
     names = dict.fromkeys(
-        [service.memory.namespace, *(store.namespace for store in service.memory._store.backend.stores())]
+        [service.memory.namespace, *(store.namespace for store in store_of(service.memory).backend.stores())]
     )
     return Page.of(list(names)[paging.offset :], paging)
 
@@ -66,15 +67,15 @@ def list_namespaces(service: TheService, paging: ThePaging) -> Page[str]:
 @router.post("/vectors/sync")
 def sync_vectors(memory: TheMemory) -> IndexStatus:
     """Send the vector index what it lacks."""
-    memory._store.vectors.repair()
-    return memory._store.vectors.status()
+    store_of(memory).vectors.repair()
+    return store_of(memory).vectors.status()
 
 
 @router.get("/settings")
 def get_settings(memory: TheMemory) -> dict[str, list[Setting]]:
     """The vector and retention settings in force. Secrets are never shown."""
     return {
-        group: [_setting(getattr(memory._settings, group), name) for name in shape.model_fields]
+        group: [_setting(getattr(settings_of(memory), group), name) for name in shape.model_fields]
         for group, shape in _GROUPS.items()
     }
 
@@ -83,7 +84,7 @@ def get_settings(memory: TheMemory) -> dict[str, list[Setting]]:
 def change_settings(changes: SettingChanges, memory: TheMemory) -> dict[str, list[Setting]]:
     """Save settings to config.yaml, and apply them now."""
     dotted = {f"{group}.{name}": value for group, values in changes for name, value in values.items()}
-    memory._store.backend.change_settings(dotted)
+    store_of(memory).backend.change_settings(dotted)
     return get_settings(memory)
 
 

@@ -1,0 +1,21 @@
+"""How the rest of the package reaches what lies behind a `Memory`. It imports nothing heavy."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..settings import Settings
+    from .store.store import Store
+
+
+class StoreHandle:
+    """Holds a store without offering it to users."""
+
+    _store: "Store"
+
+
+def store_of(memory: StoreHandle) -> "Store":
+    return memory._store  # noqa: SLF001
+
+
+def settings_of(memory: StoreHandle) -> "Settings":
+    return store_of(memory).settings
