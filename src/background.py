@@ -41,13 +41,15 @@ class EventLoop:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def run(self, work: Callable[[], Awaitable[T]], timeout: float) -> Future[T]:
+    def run(
+        self, work: Callable[[], Awaitable[T]], timeout: float, loop: asyncio.AbstractEventLoop | None = None
+    ) -> Future[T]:
         """Wait for `work`. If the future that is returned is cancelled, the time ran out."""
 
         async def start() -> T:
             return await work()
 
-        future = asyncio.run_coroutine_threadsafe(start(), self._running())
+        future = asyncio.run_coroutine_threadsafe(start(), loop or self._running())
         try:
             wait([future], timeout)
         finally:

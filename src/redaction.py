@@ -1,19 +1,40 @@
-"""Keeping keys and passwords out of all that is stored or shown."""
+"""Keeping keys and passwords out of all that is stored or shown, and leaving all other text as it is."""
 
+import hmac
 import os
 import re
+from collections import OrderedDict
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-_SECRET_NAME = re.compile(r"(API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}@")
-_SHORTEST_SECRET = 8  # below this, a value such as "none" would blank ordinary words
-_secrets: set[str] = set()
+from .errors import InputError
+
+_SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|SECRET)_?KEY$|(TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+_LONGEST_WORD = 11  # a password such as "postgres" is ordinary text everywhere but beside its own name
+_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15}){0,5}|[A-Z]{1,15})?\d{0,4}")
+_PLACEHOLDER = re.compile(
+    r"""\$?\{.*\} | \$\(.*\) | <.*> | \[.*\] | \$[A-Za-z_]+ | %s | %\(\w+\)s | %[A-Z_]+% | [*xX.…•]+
+    | (?i: (?:(?:my|your|the|db|user|example)[-_]?){0,2}
+           (?:pass(?:word|wd)?|pwd?|secret|token|(?:api[-_]?)?key|change[-_]?me) (?:[-_]?here)? )
+    | [A-Z_]*(?:PASSWORD|TOKEN|KEY)""",
+    re.VERBOSE,
+)
+# A port that is followed by a list or a query, and later by an e-mail address, is no password.
+_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')])([^\s/"]{1,200})@(?=[\w\[])""")
+_STAND_IN = re.compile(r"\[secret-[0-9a-f]{10}\]")
+_STAND_INS_KEPT = 10_000
+
+_kept: set[str] = set()
+_concealed: OrderedDict[str, str] = OrderedDict()
+_salt = os.urandom(16)
 
 
 def keep_secret(value: str) -> None:
     """Have `redact` hide a secret that did not come from the environment."""
-    _secrets.add(value)
+    if _is_distinctive(value):
+        _kept.add(value)
 
 
 def redact(text: str) -> str:
@@ -23,23 +44,83 @@ def redact(text: str) -> str:
 
 def redact_all(value: Any) -> Any:
     """The same, for every text inside plain data."""
-    known = _secrets.union(map(os.environ.get, _secret_names(tuple(os.environ))))
-    secrets = sorted((secret for secret in known if secret and len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+    return _hidden(value, lambda secret: "[secret]")
 
-    def clean(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {clean(key): clean(item) for key, item in part.items()}
-        if isinstance(part, list):
-            return list(map(clean, part))
-        if not isinstance(part, str):
-            return part
-        for secret in secrets:
-            part = part.replace(secret, "[secret]")
-        return _URL_PASSWORD.sub(r"\1[secret]@", part) if "://" in part else part
 
-    return clean(value)
+def conceal(value: Any) -> Any:
+    """Like `redact_all`, but each secret gets a stand-in that cannot be guessed, which `reveal` turns back."""
+    return _hidden(value, _stand_in)
+
+
+def reveal(value: Any) -> Any:
+    """Plain data with its stand-ins turned back. Only the process that made one knows what it stands for."""
+
+    def secret(match: re.Match[str]) -> str:
+        if match[0] not in _concealed:
+            raise InputError(f"{match[0]} stands for a secret that was not stored. Fetch it again from its source.")
+        return _concealed[match[0]]
+
+    return _each_text(value, lambda text: _STAND_IN.sub(secret, text))
+
+
+def _stand_in(secret: str) -> str:
+    name = f"[secret-{hmac.digest(_salt, secret.encode(errors='replace'), 'sha256').hex()[:10]}]"
+    _concealed[name] = secret
+    if len(_concealed) > _STAND_INS_KEPT:
+        _concealed.popitem(last=False)
+    return name
+
+
+def _hidden(value: Any, replacement: Callable[[str], str]) -> Any:
+    variables = tuple((name, os.environ.get(name, "")) for name in _candidates(tuple(os.environ)))
+    secrets = _secrets(variables, frozenset(_kept))
+
+    def without_password(match: re.Match[str]) -> str:
+        user, password = match.groups()
+        is_real = password != user and not _PLACEHOLDER.fullmatch(password)
+        return f"://{user}:{replacement(password)}@" if is_real else match[0]
+
+    def clean(text: str) -> str:
+        if "://" in text and "@" in text:
+            text = _URL_PASSWORD.sub(without_password, text)
+        for lead, secret in secrets:
+            if secret in text:
+                text = text.replace(lead + secret, lead + replacement(secret))
+        return text
+
+    return _each_text(value, clean)
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
+    return [_each_text(item, change) for item in value] if isinstance(value, list) else value
 
 
 @lru_cache(maxsize=1)
-def _secret_names(variables: tuple[str, ...]) -> list[str]:
-    return [name for name in variables if _SECRET_NAME.search(name)]
+def _candidates(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if _SECRET_NAME.search(name) or name.upper().endswith("_KEY")]
+
+
+@lru_cache(maxsize=1)
+def _secrets(variables: tuple[tuple[str, str], ...], kept: frozenset[str]) -> list[tuple[str, str]]:
+    """Each secret, the longest first, with the text that must stand before it."""
+    found = {("", secret) for secret in kept}
+    for name, value in variables:
+        if not _SECRET_NAME.search(name):  # SORT_KEY or STRIPE_KEY: only the value can tell
+            if _is_distinctive(value) and not all(map(_READABLE_PART.fullmatch, re.split(r"[\W_]+", value))):
+                found.add(("", value))
+        elif _is_distinctive(value):
+            found.add(("", value))
+        elif len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.fullmatch(value):
+            found.add((f"{name}=", value))
+    return sorted(found, key=lambda entry: -len(entry[1]))
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether text that holds `value` can only have it from the secret."""
+    is_word = len(value) <= _LONGEST_WORD and re.fullmatch(r"[A-Z]?[a-z_ -]+|[A-Z_]+", value)
+    is_path = re.fullmatch(r"~?(/[a-z0-9_.-]+){2,}", value)
+    return len(value) >= _SHORTEST_SECRET and not (is_word or is_path or _PLACEHOLDER.fullmatch(value))

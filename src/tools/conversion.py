@@ -19,6 +19,7 @@ ToolLike: TypeAlias = BaseTool | BaseToolkit | AgentTool | Callable[..., Any]
 
 READ_ONLY = "read_only"
 ASKS_FIRST = "user_permission_required"
+ALWAYS_ASKS = "always_asks"  # no standing approval covers it
 SOURCE = "source"
 MEMORY_TOOL = "reads_memory"  # what such a tool gives is no new evidence
 MAX_NAME = 64  # what hosted models accept

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from ..decoding import decode
 from ..errors import InputError
-from ..redaction import redact, redact_all
+from ..redaction import conceal, redact
 from ..text import storable
 from ..validation import MAX_DEPTH
 
@@ -32,6 +32,8 @@ class Outcome:
     """The whole result, or what went wrong, for the model to read."""
     unknown: bool = False
     """A call with side effects was cut off or lost its result: it may have done its work."""
+    images: list[dict[str, str]] = dataclasses.field(default_factory=list)
+    """LangChain's standard image blocks. `text` and `value` only name them."""
 
     @classmethod
     def of(cls, result: Any) -> Self:
@@ -43,8 +45,8 @@ class Outcome:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             with suppress(ValueError, RecursionError):
                 value = _Flattener().plain(json.loads(value))
-        if (text := redact(whole)) != whole:
-            value = redact_all(value)
+        if (text := conceal(whole)) != whole:
+            value = conceal(value)
         return cls(ok=True, value=value, text=text)
 
     @classmethod

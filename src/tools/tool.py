@@ -16,8 +16,9 @@ from langchain_core.tools import BaseTool, ToolException
 
 from ..background import EventLoop, in_thread
 from ..errors import InputError, PengenuityError
+from ..redaction import reveal
 from .arguments import Schema, checked_arguments, parameters_of, without
-from .conversion import ASKS_FIRST, MEMORY_TOOL, READ_ONLY, SOURCE
+from .conversion import ALWAYS_ASKS, ASKS_FIRST, MEMORY_TOOL, READ_ONLY, SOURCE
 from .injection import Injection
 from .outcome import Outcome
 
@@ -35,7 +36,8 @@ class Tool:
         self.name = langchain.name
         self.description = langchain.description
         self.read_only = labels.get(READ_ONLY) is True
-        self.asks_first = bool(labels.get(ASKS_FIRST))
+        self.always_asks = bool(labels.get(ALWAYS_ASKS))
+        self.asks_first = self.always_asks or bool(labels.get(ASKS_FIRST))
         self.is_evidence = not labels.get(MEMORY_TOOL)
         self.source = str(labels.get(SOURCE, "Python"))
         self._timeout = timeout
@@ -72,15 +74,22 @@ class Tool:
     def optional(self, args: Mapping[str, Any]) -> list[str]:
         return [name for name in args if name not in self.parameters.get("required", ())]
 
-    def call(self, args: Any, config: RunnableConfig | None = None, *, timeout: float | None = None) -> Outcome:
+    def call(
+        self,
+        args: Any,
+        config: RunnableConfig | None = None,
+        *,
+        timeout: float | None = None,
+        loop: asyncio.AbstractEventLoop | None = None,
+    ) -> Outcome:
         """Run the tool, approved or not, for at most `timeout` seconds. Only Ctrl-C raises."""
         try:
-            checked = self.check(args)
+            checked = reveal(self.check(args))
         except InputError as error:
             return Outcome.failure(str(error))
         config = ensure_config(config)
         seconds = self._timeout if timeout is None else max(0, min(timeout, self._timeout))
-        future = in_thread(lambda: self._run(checked, config, seconds))
+        future = in_thread(lambda: self._run(checked, config, seconds, loop))
         if not wait([future], seconds).done:
             _async_tools.replace_if_blocked()
             return self._cut_off(f"gave no result within {seconds:.3g} seconds")
@@ -96,7 +105,9 @@ class Tool:
         doubt = "" if self.read_only else " It may or may not have done its work."
         return Outcome.failure(f"{self.name} {how.rstrip('.')}.{doubt}", unknown=not self.read_only)
 
-    def _run(self, args: dict[str, Any], config: RunnableConfig, seconds: float) -> Outcome:
+    def _run(
+        self, args: dict[str, Any], config: RunnableConfig, seconds: float, loop: asyncio.AbstractEventLoop | None
+    ) -> Outcome:
         tool, request = self.langchain, self._request(args, config)
         try:
             result = tool.ainvoke(request, config) if _is_async_only(tool) else tool.invoke(request, config)
@@ -105,7 +116,7 @@ class Tool:
                 raise
             result = tool.ainvoke(request, config)  # a subclass that implements only `_arun`
         if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
-            future = _async_tools.run(lambda: _settled(result), seconds)
+            future = _async_tools.run(lambda: _settled(result), seconds, loop)
             if future.cancelled():
                 raise CutOffError(f"no result within {seconds:.3g} seconds")
             result = future.result()

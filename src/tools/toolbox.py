@@ -2,9 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from langchain_core.tools import BaseTool, BaseToolkit
 
@@ -23,13 +24,8 @@ logger = logging.getLogger(__name__)
 _NAMES_SHOWN = 30
 
 
-class Toolbox:
-    """Tools, and a choice among them that improves with each recorded use.
-
-    Args:
-        tools: Functions, LangChain tools and toolkits, and `AgentTool`s.
-        memory: Where the tools and their uses are remembered.
-    """
+class ToolSet(Mapping[str, Tool]):
+    """An agent's tools by name, and the choice among them. Threads may share one."""
 
     def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
         if isinstance(tools, BaseTool | BaseToolkit | AgentTool) or callable(tools):
@@ -40,19 +36,32 @@ class Toolbox:
         self._lock = threading.Lock()
         self._choice: ToolChoice | None = None
 
-    def choose(self, query: str, k: int = 5) -> list[BaseTool]:
-        """The `k` tools that best fit a task, best first."""
+    def __getitem__(self, name: str) -> Tool:
+        return self._tools[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def require(self, name: str) -> Tool:
+        if name not in self._tools:
+            names = ", ".join(list(self._tools)[:_NAMES_SHOWN]) + (", ..." if len(self._tools) > _NAMES_SHOWN else "")
+            hint = did_you_mean(str(name), self._tools)
+            raise NotFoundError(f"There is no tool {name!r}.{hint} The tools are: {names or 'none'}.")
+        return self._tools[name]
+
+    def rank(self, query: str, k: int) -> list[str]:
+        """The names of the `k` tools that best fit a task, best first."""
         if k < 0:
             raise InputError(f"k must not be negative, but is {k}.")
-        if not k or not self._tools:
-            return []
-        return [self._tools[name].langchain for name in self._register().rank(query, k)]
+        return self.register().rank(query, k) if k and self._tools else []
 
     def record_use(self, query: str, name: str, ok: bool = True) -> None:
-        """Remember that the tool `name` did, or did not, serve this task."""
-        self._register().record(query, self._get(name).name, ok)
+        self.register().record(query, self.require(name).name, ok)
 
-    def _register(self) -> "ToolChoice":
+    def register(self) -> "ToolChoice":
         """Put the tools into procedural memory, once."""
         from .choice import ToolChoice
 
@@ -62,12 +71,35 @@ class Toolbox:
                 self._choice = ToolChoice(store_of(self._memory), descriptions)
             return self._choice
 
-    def _get(self, name: str) -> Tool:
-        if name not in self._tools:
-            names = ", ".join(list(self._tools)[:_NAMES_SHOWN]) + (", ..." if len(self._tools) > _NAMES_SHOWN else "")
-            hint = did_you_mean(str(name), self._tools)
-            raise NotFoundError(f"There is no tool {name!r}.{hint} The tools are: {names or 'none'}.")
-        return self._tools[name]
+
+class Toolbox:
+    """Tools, and a choice among them that improves with each recorded use.
+
+    Args:
+        tools: Functions, LangChain tools and toolkits, and `AgentTool`s.
+        memory: Where the tools and their uses are remembered.
+    """
+
+    def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
+        self._tools = _behind[self] = ToolSet(tools, memory)
+
+    def choose(self, query: str, k: int = 5) -> list[BaseTool]:
+        """The `k` tools that best fit a task, best first."""
+        return [self._tools[name].langchain for name in self._tools.rank(query, k)]
+
+    def record_use(self, query: str, name: str, ok: bool = True) -> None:
+        """Remember that the tool `name` did, or did not, serve this task."""
+        self._tools.record_use(query, name, ok)
+
+
+_behind: WeakKeyDictionary[Toolbox, ToolSet] = WeakKeyDictionary()
+
+
+def tool_set(tools: Iterable[ToolLike] | Toolbox | ToolSet, memory: "Memory") -> ToolSet:
+    """The set that stands behind a `Toolbox`, or a new one."""
+    if isinstance(tools, Toolbox):
+        return _behind[tools]
+    return tools if isinstance(tools, ToolSet) else ToolSet(tools, memory)
 
 
 def with_unique_names(tools: Iterable[BaseTool]) -> list[BaseTool]:

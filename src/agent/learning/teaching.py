@@ -56,7 +56,7 @@ def _call(toolbox: Toolbox, entry: Any) -> Call:
         entry = [name, args, *([entry["result"]] if "result" in entry else [])]
     if not isinstance(entry, list | tuple) or len(entry) not in (2, 3) or not isinstance(entry[0], str):
         raise InputError(f"{json.dumps(entry, default=str)[:80]} is not a call: {_CALL_FORM}.")
-    tool = toolbox._get(entry[0])
+    tool = toolbox._tools.require(entry[0])
     args = tool.check(entry[1])
     outcome = Outcome.of(entry[2]) if len(entry) == 3 else tool.call(args) if tool.read_only else Outcome.of(None)
     if not outcome.ok:

@@ -29,7 +29,7 @@ def recall(session: Session) -> None:
     if run.wrong_answers and run.recalled:  # a retry keeps its prompt, and with it the server's cache
         session.note(ev.Recalled(task=task.id, tools=tools, memories=[*run.recalled.values()][-1].memories))
         return
-    runner.toolbox._register()
+    runner.toolbox._tools.register()
     advice = session.advice(task.text)
     if session.is_small:  # shown a wrong way, it takes it
         advice = [note for note in advice if note.kind == "procedure"] or [
