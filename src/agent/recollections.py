@@ -8,8 +8,7 @@ from sqlalchemy import and_
 from .. import clock
 from ..memory.graph import ENTITY
 from ..memory.language.names import identifiers
-from ..memory.recall.recalling import recall
-from ..memory.recall.search import Search
+from ..memory.recall import RELEVANT, Search, recall
 from ..memory.records import Hit
 from ..memory.store.store import Store
 from ..memory.store.tables.records import records
@@ -31,7 +30,7 @@ _WORTH_TELLING = records.c.type.is_(None) | and_(*(records.c.type != type for ty
 
 def relevant(store: Store, task: str, *, except_run: str | None = None) -> Iterator[Recollection]:
     """Facts and patterns first, then earlier events."""
-    search = Search.of(task, k=_HITS + _HITS // 2, related_only=True, where=(_WORTH_TELLING,))
+    search = Search.of(task, k=_HITS + _HITS // 2, min_relevance=RELEVANT, where=(_WORTH_TELLING,))
     asked = identifiers(task)
     hits = [hit for hit in recall(store, search, counts_as_use=False) if _adds_something(hit, asked, except_run)]
     extracted = {source.episode for hit in hits for source in hit.sources}

@@ -20,12 +20,14 @@ class MemoryRetriever(BaseRetriever):
         k: How many documents it gives.
         kind: Only this kind.
         tags: Only memories with all of these tags.
+        min_relevance: Only memories that are at least this relevant, from 0 to 1.
     """
 
     memory: Memory
     k: int = 5
     kind: Kind | None = None
     tags: list[str] | None = None
+    min_relevance: float = 0
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any
@@ -38,6 +40,7 @@ class MemoryRetriever(BaseRetriever):
         return await run_in_executor(None, self._recall, query, kwargs)
 
     def _recall(self, query: str, given: dict[str, Any]) -> list[Document]:
-        options: dict[str, Any] = {"k": self.k, "kind": self.kind, "tags": self.tags} | given
+        options: dict[str, Any] = {"k": self.k, "kind": self.kind, "tags": self.tags}
+        options |= {"min_relevance": self.min_relevance} | given
         options.pop("verbose", None)  # LangChain's own
         return [as_document(hit) for hit in self.memory.recall(query, **options)]

@@ -25,8 +25,7 @@ from sqlalchemy import select
 from .. import clock
 from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..memory.recall.recalling import recall
-from ..memory.recall.search import Search
+from ..memory.recall import Search, recall
 from ..memory.records import Record, make_record
 from ..memory.store.rows import is_live
 from ..memory.store.tables.records import records, tags

@@ -13,8 +13,7 @@ from langchain_core.vectorstores.utils import maximal_marginal_relevance
 from ..errors import InputError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..memory.recall.recalling import recall
-from ..memory.recall.search import Search
+from ..memory.recall import Search, recall
 from ..memory.records import Hit, Kind, make_record, new_id
 from ..memory.store.tables.records import records
 from ..models.embeddings.embedder import unit_rows

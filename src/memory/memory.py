@@ -12,8 +12,7 @@ from ..models.embeddings import load_embedder
 from ..settings import load_settings
 from . import graph, reports, writing
 from .handle import StoreHandle
-from .recall.recalling import recall
-from .recall.search import Search
+from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
 from .store.store import Store
@@ -137,10 +136,20 @@ class Memory(StoreHandle):
         until: datetime | str | None = None,
         as_of: datetime | str | None = None,
         all_words: bool = False,
+        min_relevance: float = 0,
     ) -> list[Hit]:
         """The `k` memories that best match any string. `as_of` gives the facts that held at a past time."""
         filters = {"tags": tags, "any_tags": any_tags, "type": type, "layer": layer, "all_words": all_words}
-        search = Search.of(query, k=k, kind=kind or self._kind, since=since, until=until, as_of=as_of, **filters)
+        search = Search.of(
+            query,
+            k=k,
+            kind=kind or self._kind,
+            since=since,
+            until=until,
+            as_of=as_of,
+            min_relevance=min_relevance,
+            **filters,
+        )
         return recall(self._store, search)
 
     def get(self, id: str) -> Record | None:

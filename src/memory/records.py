@@ -184,6 +184,9 @@ class Hit(Record):
     """A recalled memory, with how well and why it matched."""
 
     score: float
+    """Orders the hits of one query."""
+    relevance: float = 1
+    """From 0 to 1, and comparable between queries. A memory that was listed by filters alone has 1."""
     reasons: list[str]
     namespace: str
 

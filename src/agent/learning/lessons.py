@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...memory.recall.ranking import rank
-from ...memory.recall.search import Search
+from ...memory.recall import RELEVANT, Search, rank
 from ...memory.records import Hit, Record, Source
 from ...memory.store.store import Store
 from ...memory.store.transaction import Prepared
@@ -37,7 +36,7 @@ class Lessons:
         if not self._store.has("strategic", LESSON):
             return []
         hits = rank(
-            self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, related_only=True)
+            self._store, Search.of(without_values(task), k=3 * k, kind="strategic", type=LESSON, min_relevance=RELEVANT)
         )
         return [hit for hit in hits if _number(hit, "confidence", 0.5) >= _DOUBTED][:k]
 

@@ -8,8 +8,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, select
 
 from ...errors import NotFoundError
-from ...memory.recall.ranking import rank
-from ...memory.recall.search import Search
+from ...memory.recall import RELEVANT, Search, rank
 from ...memory.records import Record, Source
 from ...memory.store.store import Store
 from ...memory.store.tables.records import records
@@ -55,7 +54,7 @@ class Library:
         """By what the goal asks, whatever its values."""
         if not self._store.has("procedural", PROCEDURE):
             return []
-        search = Search.of(without_values(goal), k=k, kind="procedural", type=PROCEDURE, related_only=True)
+        search = Search.of(without_values(goal), k=k, kind="procedural", type=PROCEDURE, min_relevance=RELEVANT)
         return _parsed([*rank(self._store, search)])
 
     def add(self, traced: Procedure, experience: Experience) -> Procedure:

@@ -60,16 +60,19 @@ def recall(
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Not after it.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="The facts that held then.")] = None,
     all_words: Annotated[bool, typer.Option("--all-words", help="Require every keyword.")] = False,
+    min_relevance: Annotated[float, typer.Option(help="Leave out hits that are less relevant, from 0 to 1.")] = 0,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
     """Find memories, each with why it matched."""
     filters: dict[str, Any] = {"kind": kind, "type": type, "tags": tags, "any_tags": any_tags, "layer": layer}
+    filters |= {"since": since, "until": until, "as_of": as_of}
     with open_memory(directory, namespace) as memory:
-        hits = memory.recall(query, k, **filters, since=since, until=until, as_of=as_of, all_words=all_words)
+        hits = memory.recall(query, k, **filters, all_words=all_words, min_relevance=min_relevance)
     lines = [
-        f"{shorten(hit.text, 500)}\n    {_labels(hit)}, score {hit.score:.2f}\n    {'; '.join(hit.reasons)}"
+        f"{shorten(hit.text, 500)}\n    {_labels(hit)}, score {hit.score:.2f}, relevance {hit.relevance:.2f}\n"
+        f"    {'; '.join(hit.reasons)}"
         for hit in hits
     ]
     report(hits, "\n".join(lines) or "Nothing matches.", as_json)

@@ -39,7 +39,8 @@ WEIGHTS = {
     "importance": 0.15,
     "use": 0.02,
 }
-_RELATED_COSINE, _RELATED_COVERAGE = 0.35, 0.3
+RELEVANT = 0.3
+"""The least relevance of a memory that is worth a place in a prompt."""
 _NOTABLE = 0.03  # what a signal must add to be given as a reason
 _PLAIN_REASONS = {
     "phrase": "the same phrase",
@@ -68,7 +69,14 @@ def rank(store: Store, search: Search) -> list[Hit]:
     hits = []
     for key in filter(rows.__contains__, keys):
         reasons = list(_reasons(pool.candidates[key], pool))
-        hits.append(_hit(store, fields_of(rows[key]), scores[key], reasons))
+        hits.append(
+            _hit(
+                store,
+                fields_of(rows[key]) | {"relevance": _relevance(pool.candidates[key], pool)},
+                scores[key],
+                reasons,
+            )
+        )
     return hits
 
 
@@ -98,11 +106,15 @@ def scored_pool(store: Store, connection: Connection, search: Search) -> Pool:
     return pool
 
 
+def _relevance(candidate: Candidate, pool: Pool) -> float:
+    covered = max(pool.share(candidate.matches), len(candidate.matches) / (len(pool.query.words) + 1))
+    return round(min(1.0, max(candidate.cosine - 0.05, covered, candidate.signals.get("title", 0))), 4)
+
+
 def _is_hit(candidate: Candidate, pool: Pool, search: Search) -> bool:
     found = candidate.signals
-    if search.related_only:
-        covered = max(pool.share(candidate.matches), len(candidate.matches) / (len(pool.query.words) + 1))
-        return candidate.cosine >= _RELATED_COSINE or covered >= _RELATED_COVERAGE or found.get("title", 0) > 0.3
+    if _relevance(candidate, pool) < search.min_relevance:
+        return False
     indirect = ("title", "time", "reply", "coverage", "named", "bridge", "link")
     return pool.vector is not None or bool(candidate.matches) or any(map(found.get, indirect))
 

@@ -46,8 +46,7 @@ class Search(BaseModel):
     """More conditions on the `records` table."""
     vector: Any = None
     """The query's embedding, if the caller has it."""
-    related_only: bool = False
-    """Leave out what is only the least far from the query."""
+    min_relevance: float = Field(0, ge=0, le=1)
 
     @field_validator("kind", "tags", "any_tags", mode="before")
     @classmethod

@@ -6,8 +6,7 @@ from ...agent.learning.lessons import LESSON
 from ...agent.learning.library import Library
 from ...agent.learning.overview import ProcedureView, view
 from ...memory.handle import settings_of, store_of
-from ...memory.recall.ranking import browse
-from ...memory.recall.search import Search
+from ...memory.recall import Search, browse
 from ...memory.records import Hit
 from ..context import Page, TheMemory, ThePaging
 

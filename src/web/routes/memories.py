@@ -10,9 +10,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from ...memory.graph import Neighbour
 from ...memory.handle import store_of
-from ...memory.recall.ranking import browse
-from ...memory.recall.recalling import recall
-from ...memory.recall.search import Search
+from ...memory.recall import Search, browse, recall
 from ...memory.records import Hit, Kind, Label, Layer, Record, Status
 from ...memory.reports import Explanation
 from ...memory.upkeep.cleanup import Removal
