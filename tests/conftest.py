@@ -36,6 +36,7 @@ def isolated(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(SETTING_PREFIXES)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_SEARCH", "none")
+    clock.configure(None, None)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import yaml
 from dotenv import dotenv_values
 from pydantic import BaseModel, SecretStr, ValidationError
 
+from .. import clock
 from ..decoding import read_text
 from ..errors import InputError
 from ..files import replacing
@@ -30,6 +31,8 @@ ENVIRONMENT = {
     "AGENT_NAME": "agent.name",
     "AGENT_ROLE": "agent.role",
     "AGENT_OBJECTIVE": "agent.objective",
+    "AGENT_TIMEZONE": "timezone",
+    "AGENT_NOW": "now",
     "AGENT_DIRECTORY": "directory",
     "AGENT_NAMESPACE": "namespace",
     "AGENT_DATABASE_URL": "database_url",
@@ -65,6 +68,7 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     directory = Path(given.get("directory", Settings.model_fields["directory"].default)).expanduser().absolute()
     settings = _validate(_overlay(_read_config(directory), given | {"directory": directory}))
     _register_secrets(settings)
+    clock.configure(settings.timezone, settings.now)
     return settings
 
 

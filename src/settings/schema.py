@@ -1,10 +1,13 @@
 """All settings as one object, shaped like `config.yaml`."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
+from ..errors import did_you_mean
 from .agent import AgentSettings
 from .beliefs import Belief, Identity
 from .learning import LearningSettings
@@ -29,6 +32,12 @@ class Settings(UpkeepSettings):
     """The embedder."""
     api_token: SecretStr | None = None
     """The bearer token of the web app; without it, one is generated."""
+    timezone: ZoneInfo | None = None
+    """The user's IANA time zone, such as `Europe/Berlin`. Default: the machine's. A process has one."""
+
+    now: datetime | None = None
+    """A fixed ISO time to use instead of the clock, for tests and benchmarks."""
+
     agent: AgentSettings = AgentSettings()
     chat: ChatSettings = ChatSettings()
     tools: ToolSettings = ToolSettings()
@@ -37,3 +46,19 @@ class Settings(UpkeepSettings):
     identity: Identity = Identity()
     beliefs: tuple[Belief, ...] = ()
     """Beliefs, each with the fields that `beliefs set` takes."""
+
+    @field_validator("timezone", mode="before")
+    @classmethod
+    def _known_zone(cls, name: Any) -> Any:
+        try:
+            return ZoneInfo(str(name))
+        except (LookupError, ValueError, OSError):
+            known = {zone.casefold(): zone for zone in available_timezones()}
+        if zone := known.get(str(name).replace(" ", "_").casefold()):
+            return zone
+        raise ValueError(f"{name!r} is not an IANA time zone.{did_you_mean(str(name), known.values())}")
+
+    @field_validator("now", mode="before")
+    @classmethod
+    def _iso_time(cls, time: Any) -> datetime:
+        return datetime.fromisoformat(str(time))  # Pydantic would read a bare year as seconds since 1970
