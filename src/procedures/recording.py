@@ -1,0 +1,32 @@
+"""A run as plain data: what procedures are written from, and tested against."""
+
+from pydantic import AwareDatetime, BaseModel, JsonValue
+
+Arguments = dict[str, JsonValue]
+
+
+class RecordedCall(BaseModel):
+    """A tool call. The `result` of a failed one is its error message."""
+
+    tool: str
+    args: Arguments
+    result: JsonValue = None
+    ok: bool = True
+    read_only: bool = False
+
+
+class Recording(BaseModel):
+    goal: str
+    now: AwareDatetime
+    """The run's clock, in the user's time zone."""
+    calls: list[RecordedCall]
+    answer: str
+    run: str = ""
+    confirmed: bool = False
+    """A check passed, the user said that it was good, or it was taught."""
+    args: Arguments | None = None
+    """As a procedure's test: what the goal gives that procedure."""
+
+    @property
+    def side_effects(self) -> list[RecordedCall]:
+        return [call for call in self.calls if call.ok and not call.read_only]
