@@ -180,7 +180,7 @@ def _findable(name: str, expected: int) -> list[Any]:
     """Each memory is looked for by its own vector, in Chroma alone."""
     from sqlalchemy import select
 
-    from pengenuity.memory.store.tables.records import records
+    from pengenuity.memory.tables.records import records
 
     with Memory() as memory:
         store = store_of(memory)

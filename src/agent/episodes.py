@@ -4,8 +4,8 @@ import re
 
 from ..memory.records import Record, Source
 from ..memory.store.transaction import Prepared, Transaction
+from ..memory.tables.records import pending_extractions
 from ..models.wording import compact
-from ..runs.tables import pending_extractions
 from ..tools.excerpts import cut
 from .learning.experience import Call
 

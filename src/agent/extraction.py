@@ -15,13 +15,13 @@ from ..memory.language.words import content_terms, mentions
 from ..memory.records import Record, Source
 from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared, Transaction
+from ..memory.tables.records import pending_extractions as owed
 from ..memory.writing import integrate_once
 from ..models.gateway import Gateway
 from ..models.request import Options
 from ..models.usage import CHARS_PER_TOKEN
 from ..redaction import redact
 from ..runs.owners import is_held
-from ..runs.tables import pending_extractions as owed
 from ..runs.tables import runs
 from ..text import storable
 from ..tools.excerpts import cut

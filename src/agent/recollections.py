@@ -11,7 +11,7 @@ from ..memory.language.names import identifiers
 from ..memory.recall import RELEVANT, Search, recall
 from ..memory.records import Hit
 from ..memory.store.store import Store
-from ..memory.store.tables.records import records
+from ..memory.tables.records import records
 from ..models.usage import estimate_tokens
 from ..runs.events import Recollection
 from ..text import shorten

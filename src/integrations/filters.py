@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, select
 
 from ..errors import InputError, did_you_mean
 from ..memory.store.store import Store
-from ..memory.store.tables.records import records
+from ..memory.tables.records import records
 
 Filter = Mapping[str, Any] | Callable[[dict[str, Any]], bool]
 Test = Callable[[Any], bool]

@@ -28,7 +28,7 @@ from ..memory.memory import Memory
 from ..memory.recall import Search, recall
 from ..memory.records import Record, make_record
 from ..memory.store.rows import is_live
-from ..memory.store.tables.records import records, tags
+from ..memory.tables.records import records, tags
 from ..text import digest
 from .filters import matching_keys
 

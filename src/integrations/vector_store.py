@@ -15,7 +15,7 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.recall import Search, recall
 from ..memory.records import Hit, Kind, make_record, new_id
-from ..memory.store.tables.records import records
+from ..memory.tables.records import records
 from ..models.embeddings.embedder import unit_rows
 from .filters import Filter, matching_keys
 from .hits import as_document

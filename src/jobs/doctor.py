@@ -8,9 +8,9 @@ from pathlib import Path
 from ..errors import PengenuityError, ProviderError, StorageError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..memory.upkeep.housekeeping import damage
 from ..models.gateway import Gateway
 from ..settings import Settings, load_settings
+from ..storage.housekeeping import damage
 
 _SECONDS = 10
 

@@ -16,10 +16,10 @@ from ..memory.records import Record
 from ..memory.store.backend import Backend
 from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
-from ..memory.upkeep.housekeeping import optimise
 from ..memory.upkeep.reflect import reflect
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
+from ..storage.housekeeping import optimise
 from ..text import shorten
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from .. import clock
 from ..storage.database import AnyRow
 from ..text import digest
 from .store.store import Store
-from .store.tables.actions import action_statistics, decisions
+from .tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention
 
 _LEAST_WEIGHT = 1e-6

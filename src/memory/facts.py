@@ -6,8 +6,8 @@ from .. import clock
 from .language.claims import SINGLE_VALUED, Claim, are_alike, denied, normal, retracted
 from .records import Record
 from .store.rows import claim_key, claim_of, gist, is_live, stated_claim
-from .store.tables.records import records
 from .store.transaction import Transaction
+from .tables.records import records
 
 _RIVALS = 20
 

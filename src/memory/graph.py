@@ -11,7 +11,7 @@ from .language.words import mentions, name_term, possible_names, terms
 from .records import Record, make_record
 from .store.rows import aliases_of, is_live
 from .store.store import Store
-from .store.tables.records import links, records
+from .tables.records import links, records
 
 ENTITY = "entity"
 _LONGEST_PATH = 6

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from ..errors import InputError, did_you_mean
 from ..models.embeddings import load_embedder
 from ..settings import load_settings
-from . import graph, reports, writing
+from . import exporting, graph, importing, reports, writing
 from .handle import StoreHandle
+from .holdings import Removal
 from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
 from .store.store import Store
-from .upkeep import backup, erasing, layers, restore, transfer
-from .upkeep.cleanup import Removal, cleanup
+from .upkeep import erasing, layers, restore
+from .upkeep.cleanup import cleanup
 from .upkeep.dedupe import Merge, dedupe
 from .upkeep.reflect import Reflection, reflect
 
@@ -238,15 +239,15 @@ class Memory(StoreHandle):
 
     def export(self, path: str | PathLike[str], *, procedures_only: bool = False) -> int:
         """Write this namespace as JSON Lines. Returns the number of memories."""
-        return transfer.export(self._store, Path(path), procedures_only=procedures_only)
+        return exporting.export(self._store, Path(path), procedures_only=procedures_only)
 
-    def import_(self, path: str | PathLike[str]) -> transfer.Imported:
-        """Add an export, or plain JSON Lines or CSV with a `text` column."""
-        return transfer.import_file(self._store, Path(path))
+    def import_(self, path: str | PathLike[str], *, trust: bool = False) -> importing.Imported:
+        """Add an export, or JSON Lines or CSV with a `text` column. Unless you `trust` it, procedures are drafts."""
+        return importing.import_file(self._store, Path(path), trust=trust)
 
     def backup(self, path: str | PathLike[str]) -> None:
         """Copy the whole store to one SQLite file, while others write."""
-        backup.backup(self._store.database, Path(path))
+        self._store.database.backup(Path(path))
 
     def close(self) -> None:
         """Bring the index up to date and let go of the store. A view of a kind or namespace leaves it open."""

@@ -31,6 +31,7 @@ Origin = Literal["user", "agent", "file", "caller"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "document")
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
+EMBEDDED_AS = "embedded_as"
 MAX_TEXT_LENGTH = 1_000_000
 _SMALL_NUMBER = re.compile(r"\d{1,8}(\.\d*)?")
 
@@ -197,6 +198,12 @@ def make_record(fields: Mapping[str, Any]) -> Record:
 
 
 def searchable_text(record: Record) -> str:
-    """What is embedded."""
+    """What keywords find."""
     heading = record.title or record.actor
     return f"{heading}: {record.text}" if heading else record.text
+
+
+def embedded_text(record: Record) -> str:
+    """What is embedded. The agent may give a short gist instead, in `details`; an empty one is not embedded."""
+    gist = record.details.get(EMBEDDED_AS) if record.origin == "agent" else None
+    return gist if isinstance(gist, str) else searchable_text(record)

@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from ..runs.tables import pending_extractions, runs
 from .actions import Actions
 from .graph import Neighbour, neighbours
+from .holdings import all_holdings
 from .index.link import IndexStatus
 from .records import MEMORY_KINDS, Record
 from .store.store import Store
-from .store.tables.records import history, records
+from .tables.records import history, pending_extractions, records
 from .upkeep.priority import Priority, priorities
 
 
@@ -78,14 +78,14 @@ def explain(store: Store, id: str) -> Explanation:
     record = store.require(id)
     episodes = store.get_many([source.episode for source in record.sources if source.episode])
     changes = select(history).where(history.c.namespace == store.namespace, history.c.id == id)
-    of_sources = (runs.c.namespace == store.namespace, runs.c.id.in_({source.run for source in record.sources}))
+    run_ids = {source.run for source in record.sources if source.run}
     with store.database.read() as connection:
         past = [
             Change(row.at, row.reason, row.changes) for row in connection.execute(changes.order_by(history.c.number))
         ]
-        goals = dict(connection.execute(select(runs.c.id, runs.c.goal).where(*of_sources)).all())
+        goals = dict(goal for h in all_holdings() for goal in h.goals(connection, store.namespace, run_ids).items())
     sources = [
-        Provenance(episodes.get(s.episode or ""), s.run, goals.get(s.run), s.step, s.tool, s.uri)
+        Provenance(episodes.get(s.episode or ""), s.run, goals.get(s.run or ""), s.step, s.tool, s.uri)
         for s in record.sources
     ]
     priority = next((priority for _, priority in priorities(store, records.c.id == id)), None)
@@ -99,10 +99,10 @@ def stats(store: Store) -> Stats:
     figures = select(*by, func.count(), func.avg(records.c.importance), func.avg(records.c.uses))
     with store.database.read() as connection:
         groups = connection.execute(figures.where(store.ours).group_by(*by).order_by(*by)).all()
-        run_count, owed = (
-            connection.scalar(select(func.count()).where(table.c.namespace == store.namespace)) or 0
-            for table in (runs, pending_extractions)
-        )
+        owed = connection.scalar(select(func.count()).where(pending_extractions.c.namespace == store.namespace)) or 0
+        theirs: dict[str, Any] = {"procedures": _effectiveness(store)}
+        for holdings in all_holdings():
+            theirs |= holdings.figures(connection, store.namespace)
     memories = [group for group in groups if group.kind != "document"]
     health = [Health(k, layer, n, float(i), float(u)) for status, k, layer, n, i, u in memories if status == "active"]
     counts = {
@@ -114,12 +114,11 @@ def stats(store: Store) -> Stats:
         **counts,
         kinds={kind: sum(entry.count for entry in health if entry.kind == kind) for kind in MEMORY_KINDS},
         health=health,
-        procedures=_effectiveness(store),
+        **theirs,
         actions=[
             {"action": name, "count": f.count, "mean": f.mean, "variance": f.variance, "best": f.best, "worst": f.worst}
             for name, f in Actions(store).figures().items()
         ],
-        runs=run_count,
         documents=sum(group[3] for group in groups if group.kind == "document"),
         pending_extractions=owed,
         embedder=embedder.name if embedder else None,

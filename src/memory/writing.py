@@ -14,8 +14,8 @@ from .facts import reconcile
 from .records import Record, make_record
 from .store.rows import gist
 from .store.store import Store
-from .store.tables.records import records
 from .store.transaction import Prepared, Transaction
+from .tables.records import records
 from .upkeep.dedupe import same_words
 from .upkeep.layers import make_room
 

@@ -1,4 +1,4 @@
-"""The run journal, and the extractions that runs still owe."""
+"""The run journal."""
 
 from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
 
@@ -41,14 +41,4 @@ run_events = Table(
     Column("run", String, primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("data", JSON, nullable=False),
-)
-
-# Episodes whose facts have not been extracted yet. The text stays in the episodes themselves.
-pending_extractions = Table(
-    "pending_extractions",
-    metadata,
-    Column("namespace", String, primary_key=True),
-    Column("episode", String, primary_key=True),
-    Column("group", String, nullable=False),  # episodes of one group are read together
-    Column("at", Moment, nullable=False),
 )

@@ -33,12 +33,12 @@ from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError,
 from ..errors import InputError, OutageError, StorageError, needs_extra
 from ..settings.loading import CONFIG_FILE
 from ..text import digest
-from .schema import properties, whole_schema
+from .backup import copy_database, keep_old_format
+from .schema import FORMAT, properties, whole_schema
 
 T = TypeVar("T")
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
-FORMAT = 1
 DATABASE_FILE = "memory.db"
 _BUSY_SECONDS = 120
 _FROZEN_SECONDS = 30
@@ -137,20 +137,50 @@ class Database:
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
         connection.execute(self.upsert(properties, "value"), {"namespace": namespace, "name": name, "value": value})
 
+    def backup(self, path: Path) -> None:
+        if not self.is_sqlite:
+            raise InputError(
+                "A PostgreSQL store is backed up with pg_dump. `pengenuity export` works for one namespace."
+            )
+        if path.resolve() == (self.directory / DATABASE_FILE).resolve():
+            raise InputError(f"{path} is the database itself.")
+        with self.read() as connection:
+            copy_database(connection, path)
+
     def close(self) -> None:
         self.engine.dispose()
 
     def _open(self) -> str:
+        found = self._format()
+        if found is None:
+            self._create()
+        elif found < FORMAT:
+            self._migrate()
+        with self.read() as connection:
+            return self.get_property(connection, "", "id") or ""
+
+    def _format(self) -> int | None:
         with self.read() as connection:
             found = inspect(connection).has_table(properties.name) and self.get_property(connection, "", "format")
-        if not found:
-            self._create()
-        elif int(found) > FORMAT:
+        if found and int(found) > FORMAT:
             raise StorageError(
                 f"This store has format {found}, and this version reads up to {FORMAT}. Upgrade Pengenuity."
             )
-        with self.read() as connection:
-            return self.get_property(connection, "", "id") or ""
+        return int(found) if found else None
+
+    def _migrate(self) -> None:
+        from .migration import migrate
+
+        with self.exclusive("migrate"), self.write() as connection:
+            found = self._format() or FORMAT
+            if found == FORMAT:
+                return  # another process was first
+            if self.is_sqlite:
+                with self.read() as reading:  # SQLite does not copy through a connection that is writing
+                    keep_old_format(reading, self.directory, found)
+            self.take_long(connection)
+            migrate(connection, found)
+            self.set_property(connection, "", "format", str(FORMAT))
 
     def _create(self) -> None:
         with self.write() as connection:

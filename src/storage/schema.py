@@ -2,11 +2,16 @@
 
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 from sqlalchemy import BigInteger, Column, Dialect, Integer, MetaData, String, Table, TypeDecorator
 
+FORMAT = 2
+INDEXED = "indexed"  # a namespace's property: which vector index holds its vectors, and of which kinds
+
 metadata = MetaData()
-_PACKAGES = ("memory.store", "tools", "runs", "jobs")  # each declares its own tables
+_OWNERS = ("memory", "tools", "runs", "procedures", "jobs")  # the packages that may have tables
 
 # SQLite numbers rows by itself only for a column that is declared exactly INTEGER.
 RowKey = BigInteger().with_variant(Integer, "sqlite")
@@ -38,7 +43,12 @@ properties = Table(
 )
 
 
+def owners_modules(name: str) -> list[ModuleType]:
+    """The module `tables`, `migration` or `holdings` of each package that has one, lowest layer first."""
+    packages = [package for owner in _OWNERS if find_spec(package := f"pengenuity.{owner}")]
+    return [import_module(module) for package in packages if find_spec(module := f"{package}.{name}")]
+
+
 def whole_schema() -> MetaData:
-    for package in _PACKAGES:
-        import_module(f"pengenuity.{package}.tables")
+    owners_modules("tables")
     return metadata

@@ -15,11 +15,11 @@ from ..memory.index.embeddings import pack, unpack
 from ..memory.language.words import content_terms
 from ..memory.records import Record
 from ..memory.store.store import Store
-from ..memory.store.tables.actions import tool_uses
-from ..memory.store.tables.records import records
+from ..memory.tables.records import records
 from ..models.embeddings import Vector, Vectors
 from ..redaction import redact
 from ..text import digest, storable
+from .tables import tool_uses
 
 TOOL = "tool"
 _USES_KEPT = 100  # for each tool

@@ -1,8 +1,8 @@
-"""The document files whose passages are all in `records`."""
+"""The document files whose passages are all in `records`, and what each tool was used for."""
 
-from sqlalchemy import Column, String, Table
+from sqlalchemy import Boolean, Column, Index, LargeBinary, String, Table, Text, UniqueConstraint
 
-from ..storage.schema import metadata
+from ..storage.schema import RowKey, metadata
 
 document_files = Table(
     "document_files",
@@ -11,4 +11,19 @@ document_files = Table(
     Column("root", String, primary_key=True),  # the tag of the file or folder that was given
     Column("file", String, primary_key=True),  # the tag of a file under it
     Column("stamp", String, nullable=False),  # its size and times when it was read
+)
+
+tool_uses = Table(
+    "tool_uses",
+    metadata,
+    Column("key", RowKey, primary_key=True),
+    Column("namespace", String, nullable=False),
+    Column("id", String, nullable=False),  # a hash of the tool and the query
+    Column("tool", String, nullable=False),
+    Column("ok", Boolean, nullable=False),
+    Column("query", Text, nullable=False),
+    Column("vector", LargeBinary),
+    UniqueConstraint("namespace", "id"),
+    Index("tool_uses_by_tool", "namespace", "tool", "key"),
+    sqlite_autoincrement=True,
 )

@@ -11,8 +11,8 @@ from ...errors import NotFoundError
 from ...memory.recall import RELEVANT, Search, rank
 from ...memory.records import Record, Source
 from ...memory.store.store import Store
-from ...memory.store.tables.records import records
 from ...memory.store.transaction import Prepared, Transaction
+from ...memory.tables.records import records
 from ...text import digest, shorten
 from .experience import Experience
 from .procedure import Procedure

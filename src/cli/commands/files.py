@@ -29,13 +29,14 @@ def export(
 @commands.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(help="An export, or JSON Lines or CSV with a `text` column.")],
+    trust: Annotated[bool, typer.Option("--trust", help="Its procedures may run unattended at once.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
     """Add the memories of a file. Importing it twice adds nothing."""
     with open_memory(directory, namespace) as memory:
-        imported = memory.import_(file)
+        imported = memory.import_(file, trust=trust)
     report(imported, f"Imported {imported.added} memories; {imported.skipped} were here already.", as_json)
 
 

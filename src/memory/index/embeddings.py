@@ -5,17 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from ...errors import InputError
 from ...models.embeddings import Embedder, Vector, Vectors
 from ...storage.database import Database
 from ...storage.lists import among
-from ...storage.schema import properties
-from ..store.tables.actions import tool_uses
-from ..store.tables.vectors import embeddings
-
-INDEXED = "indexed"  # a namespace's property: which index holds its vectors, and of which kinds
+from ...storage.schema import INDEXED, properties
+from ..holdings import all_holdings
+from ..tables.vectors import embeddings
 
 _LOAD = select(embeddings).where(among(embeddings.c.key, "keys"))
 _INSERT = insert(embeddings)
@@ -75,7 +73,8 @@ class Embeddings:
             raise InputError("There is no embedder to reindex with: the setting `embeddings` is none.")
         with self._database.exclusive("flush"), self._database.write() as connection:
             connection.execute(delete(embeddings))
-            connection.execute(update(tool_uses).values(vector=None))
+            for holdings in all_holdings():
+                holdings.discard_vectors(connection)
             connection.execute(delete(properties).where(properties.c.name == INDEXED))
             self._adopt(connection, len(probe))
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, select, union_all
 
 from ...storage.database import Database
 from ...storage.lists import among
-from ..store.tables.records import vocabulary
+from ..tables.records import vocabulary
 from .postings import Postings
 
 RECORDS = " records"  # two entries of the vocabulary that no word can be

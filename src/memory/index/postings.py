@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from ...storage.database import Database, batched
 from ...storage.lists import split
 from ...text import digest
-from ..store.tables.records import records
+from ..tables.records import records
 
 Entry = tuple[str, str]  # a record's shelf and its terms
 

@@ -8,12 +8,13 @@ from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from ...models.embeddings import Vectors
 from ...storage.database import AnyRow, Database
+from ...storage.schema import INDEXED
 from ...text import digest
-from ..records import searchable_text
+from ..records import embedded_text
 from ..store.rows import to_record
-from ..store.tables.records import records
-from ..store.tables.vectors import embeddings, pending
-from .embeddings import INDEXED, Embeddings
+from ..tables.records import records
+from ..tables.vectors import embeddings, pending
+from .embeddings import Embeddings
 from .link import IndexLink, IndexStatus
 from .vector_index import IndexLostError, IndexUnavailableError
 
@@ -37,6 +38,7 @@ class NamespaceVectors:
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
         self._embeddings.store(connection, self._namespace, added)
         self._queue(connection, [(key, None, 0) for key in added])
+        self._unflushed -= sum(chunks is None for chunks in added.values())  # they wait until the embedder is needed
 
     def remove(self, connection: Connection, kinds: Mapping[int, str]) -> None:
         gone = delete(embeddings).where(embeddings.c.key.in_(kinds)).returning(embeddings.c.key, embeddings.c.chunks)
@@ -143,14 +145,13 @@ class NamespaceVectors:
             kinds = dict(connection.execute(select(records.c.key, records.c.kind).where(*active)).all())
             current = self._embeddings.load(connection, kinds)
             bare = connection.execute(select(records).where(records.c.key.in_(kinds.keys() - current.keys()))).all()
-        if bare:
-            texts = {row.key: searchable_text(to_record(row)) for row in bare}
+        if texts := {row.key: text for row in bare if (text := embedded_text(to_record(row)))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
             with self._database.write() as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
                 rows = connection.execute(select(records).where(records.c.key.in_(made.keys() - done.keys())))
-                unchanged = [row.key for row in rows if searchable_text(to_record(row)) == texts[row.key]]
+                unchanged = [row.key for row in rows if embedded_text(to_record(row)) == texts[row.key]]
                 self._embeddings.store(connection, self._namespace, {key: made[key] for key in unchanged})
                 current |= self._embeddings.load(connection, made)
         return kinds, current

@@ -10,7 +10,7 @@ from ...storage.lists import among
 from ...text import shorten
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
-from ..store.tables.records import links, records
+from ..tables.records import links, records
 from .pool import Candidate, Pool
 from .query import longest_names
 from .signals import best

@@ -12,8 +12,8 @@ from ..index.embeddings import unpack
 from ..index.vector_index import IndexLostError, IndexUnavailableError
 from ..index.vectors import FLUSH_AT, NamespaceVectors
 from ..store.store import Store
-from ..store.tables.records import records
-from ..store.tables.vectors import embeddings, pending
+from ..tables.records import records
+from ..tables.vectors import embeddings, pending
 
 _SCANNED_AT_ONCE = 2000
 _WAITING = (

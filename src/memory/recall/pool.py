@@ -12,7 +12,7 @@ from ...storage.database import AnyRow, batched
 from ..index.embeddings import unpack
 from ..index.keywords import KeywordIndex
 from ..store.store import Store
-from ..store.tables.records import records
+from ..tables.records import records
 from .nearest import nearest, scan
 from .query import Query
 from .search import Scope, Search

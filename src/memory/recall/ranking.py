@@ -11,7 +11,7 @@ from ..language.words import terms
 from ..records import Hit, Status
 from ..store.rows import fields_of, is_live
 from ..store.store import Store
-from ..store.tables.records import records
+from ..tables.records import records
 from . import signals
 from .hops import Hops
 from .pool import Candidate, Pool

@@ -3,7 +3,7 @@
 from ..beliefs import Beliefs
 from ..records import Hit
 from ..store.store import Store
-from ..store.tables.records import records
+from ..tables.records import records
 from .ranking import rank
 from .search import Search
 

@@ -16,8 +16,8 @@ from ...text import storable
 from ...validation import validated
 from ..records import MEMORY_KINDS, Kind, Layer, Time
 from ..store.rows import in_namespace, is_live
-from ..store.tables.records import records, tags
-from ..store.tables.vectors import embeddings
+from ..tables.records import records, tags
+from ..tables.vectors import embeddings
 
 MAX_HITS = 10_000
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import select, union
+from sqlalchemy import select
 
 from ...errors import InputError
 from ...models.embeddings import Embedder
-from ...runs.tables import runs
 from ...settings import Settings, changed_settings, save_settings
 from ...storage.database import Database
+from ..holdings import all_holdings
 from ..index.embeddings import Embeddings
 from ..index.link import IndexLink
 from ..index.postings import open_postings
+from ..tables.records import records
 from .store import Store
-from .tables.records import records
 
 _LONGEST_NAMESPACE = 500
 
@@ -43,8 +43,9 @@ class Backend:
     def stores(self) -> Iterator[Store]:
         """Every namespace that holds something."""
         with self.database.read() as connection:
-            names = sorted(connection.scalars(union(select(records.c.namespace), select(runs.c.namespace))))
-        return map(self.store, names)
+            names = set(connection.scalars(select(records.c.namespace).distinct()))
+            names.update(name for holdings in all_holdings() for name in holdings.namespaces(connection))
+        return map(self.store, sorted(names))
 
     def link(self) -> IndexLink:
         """The vector index that the settings name now."""

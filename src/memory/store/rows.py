@@ -13,7 +13,7 @@ from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms
 from ..records import Record, searchable_text
-from .tables.records import records
+from ..tables.records import records
 
 QUESTION = "?question"  # a term of every text that ends by asking
 DATED = "?dated"  # a term of every text that says when something happened

@@ -13,9 +13,9 @@ from ...text import storable
 from ..index.keywords import KeywordIndex
 from ..index.postings import shelf_of
 from ..index.vectors import NamespaceVectors
-from ..records import Record, searchable_text
+from ..records import Record, embedded_text
+from ..tables.records import records
 from .rows import in_namespace, to_record
-from .tables.records import records
 from .transaction import BY_IDS, Prepared, Transaction
 from .uses import Uses
 
@@ -53,8 +53,8 @@ class Store:
         return KeywordIndex(self.database, self.backend.postings, shelf_of(self.namespace, kind))
 
     def prepare(self, drafts: Sequence[Record]) -> list[Prepared]:
-        embedded = self.embeddings.embed([searchable_text(record) for record in drafts])
-        return [Prepared(record, chunks) for record, chunks in zip(drafts, embedded, strict=True)]
+        embedded = iter(self.embeddings.embed([text for text in map(embedded_text, drafts) if text]))
+        return [Prepared(record, next(embedded) if embedded_text(record) else None) for record in drafts]
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:

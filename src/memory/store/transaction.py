@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 
 from ... import clock
 from ...models.embeddings import Vectors
-from ...runs.tables import pending_extractions
 from ...storage.database import AnyRow, batched
 from ...storage.lists import among
+from ..holdings import all_holdings
 from ..index.keywords import KeywordIndex
-from ..records import Record, Status, make_record, searchable_text
+from ..records import Record, Status, embedded_text, make_record
+from ..tables.records import history, links, pending_extractions, records, tags
 from .rows import in_namespace, to_record, to_row
-from .tables.records import history, links, records, tags
 
 if TYPE_CHECKING:
     from .store import Store
@@ -101,6 +101,8 @@ class Transaction:
             for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode):
                 ours = column.table.c.namespace == self._namespace
                 self.connection.execute(delete(column.table).where(ours, column.in_(names)))
+            for holdings in all_holdings():
+                holdings.delete(self.connection, self._namespace, names)
             self.connection.execute(delete(tags).where(tags.c.key.in_(keys)))
             self.connection.execute(delete(records).where(records.c.key.in_(keys)))
 
@@ -131,7 +133,9 @@ class Transaction:
         keys: dict[str, int] = dict(self.connection.execute(_INSERT, rows).all())
         self._tag({keys[item.record.id]: item.record for item in prepared})
         self._index(KeywordIndex.add, {keys[str(row["id"])]: row for row in rows})
-        self.store.vectors.add(self.connection, {keys[item.record.id]: item.chunks for item in prepared})
+        self.store.vectors.add(
+            self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)}
+        )
 
     def _replace(self, row: AnyRow, new: Record, chunks: Vectors | None, reason: str | None) -> Record:
         old = to_record(row)
@@ -152,10 +156,10 @@ class Transaction:
         if moved or values["terms"] != row.terms:
             self._index(KeywordIndex.remove, {row.key: row._mapping})
             self._index(KeywordIndex.add, {row.key: values})
-        if moved or searchable_text(old) != searchable_text(new):
+        if moved or embedded_text(old) != embedded_text(new):
             # Without `chunks`, the next flush embeds it: not here, where other writers would wait.
             self.store.vectors.remove(self.connection, {row.key: old.kind})
-            self.store.vectors.add(self.connection, {row.key: chunks})
+            self.store.vectors.add(self.connection, {row.key: chunks} if embedded_text(new) else {})
         return new
 
     def _next_position(self, thread: str | None, known: dict[str, int]) -> int | None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, case, update
 
 from ... import clock
 from ...storage.database import Database
-from .tables.records import records
+from ..tables.records import records
 
 _SLOWER_BY_USE = 0.95
 _SLOWER_BY_SUCCESS = 0.8

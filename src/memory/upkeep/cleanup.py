@@ -1,28 +1,19 @@
 """Retention: archive what has faded, delete what has long been archived, and trim the run logs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import select
 
 from ... import clock
-from ...runs.tables import run_events, runs
 from ...storage.database import batched
+from ..holdings import Removal, all_holdings
 from ..store.store import Store
-from ..store.tables.records import links, records
+from ..tables.records import links, records
 from .layers import consolidate
 from .priority import priorities, protection
 
 _BATCH = 200
-
-
-@dataclass(frozen=True)
-class Removal:
-    id: str
-    action: Literal["archive", "delete", "drop log"]
-    reason: str
 
 
 def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
@@ -40,14 +31,12 @@ def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
             batch = [removal for removal in batch if removal.id not in touched]
             transaction.withdraw({r.id: f"archived: {r.reason}" for r in batch if r.action == "archive"}, "archived")
             transaction.delete(removal.id for removal in batch if removal.action == "delete")
-            drop_runs(transaction.connection, store.namespace, [r.id for r in batch if r.action == "drop log"])
+            for holdings in all_holdings():
+                holdings.drop_logs(
+                    transaction.connection, store.namespace, [r.id for r in batch if r.action == "drop log"]
+                )
         done += batch
     return done
-
-
-def drop_runs(connection: Connection, namespace: str, ids: list[str]) -> None:
-    for column in (run_events.c.run, runs.c.id) if ids else ():
-        connection.execute(delete(column.table).where(column.table.c.namespace == namespace, column.in_(ids)))
 
 
 def _to_archive(store: Store) -> Iterator[Removal]:
@@ -90,15 +79,6 @@ def _to_delete(store: Store) -> Iterator[Removal]:
 
 
 def _logs_to_drop(store: Store) -> Iterator[Removal]:
-    rules = store.settings.retention
-    size = select(func.count()).where(run_events.c.namespace == runs.c.namespace, run_events.c.run == runs.c.id)
-    query = select(runs.c.id, runs.c.status, runs.c.created_at, size.scalar_subquery().label("events"))
     with store.database.read() as connection:
-        rows = connection.execute(query.where(runs.c.namespace == store.namespace).order_by(runs.c.key.desc())).all()
-    oldest, entries = clock.now() - timedelta(days=rules.log_days), 0
-    for row in rows:
-        entries += row.events
-        if row.status in ("completed", "failed", "stopped") and row.created_at < oldest:
-            yield Removal(row.id, "drop log", f"the run is over {rules.log_days:g} days old")
-        elif row.status in ("completed", "failed") and entries > rules.log_entries:
-            yield Removal(row.id, "drop log", f"over the limit of {rules.log_entries:,} log entries")
+        for holdings in all_holdings():
+            yield from holdings.expired(connection, store.namespace, store.settings.retention)

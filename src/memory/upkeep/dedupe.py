@@ -14,8 +14,8 @@ from ..language.words import fold
 from ..records import Record
 from ..store.rows import is_live
 from ..store.store import Store
-from ..store.tables.records import links, records
 from ..store.transaction import Transaction
+from ..tables.records import links, records
 from .priority import protection
 
 _TOKEN = re.compile(r"[-−]?\.?\d+(?:[.,:/-]\d+)*|\w+|[^\w\s.,;:!'\"’“”()\[\]*`–—-]")

@@ -8,8 +8,8 @@ from ... import clock
 from ...storage.database import batched
 from ..records import Record
 from ..store.store import Store
-from ..store.tables.records import records
 from ..store.transaction import Transaction
+from ..tables.records import records
 from .priority import protection
 
 _OURS_TO_MOVE = (records.c.status == "active", records.c.origin != "caller")

@@ -13,7 +13,7 @@ from ...redaction import redact
 from ...text import digest
 from ..records import Record, Source, make_record
 from ..store.store import Store
-from ..store.tables.records import records
+from ..tables.records import records
 
 _HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*$")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+")

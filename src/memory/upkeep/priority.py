@@ -14,7 +14,7 @@ from ...settings.upkeep import ForgettingSettings
 from ...storage.database import AnyRow
 from ..records import EXCEPTIONAL_TYPES
 from ..store.store import Store
-from ..store.tables.records import links, records
+from ..tables.records import links, records
 
 _FULL_USES, _FULL_SUCCESSES, _FULL_LINKS = 20, 10, 10
 _COLUMNS = """key id type kind layer origin pinned explicit importance uses successes decay_rate last_used_at created_at

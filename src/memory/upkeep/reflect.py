@@ -17,7 +17,7 @@ from ..language.words import content_words, stem
 from ..records import Record
 from ..store.rows import is_live, to_record
 from ..store.store import Store
-from ..store.tables.records import records
+from ..tables.records import records
 from .layers import consolidate
 
 Summarise = Callable[[Sequence[str]], str | None]

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, select
 from ...errors import InputError
 from ...memory.records import Record, Source
 from ...memory.store.store import Store
-from ...memory.store.tables.records import records, tags
+from ...memory.tables.records import records, tags
 from ...redaction import redact
 from ...storage.database import batched
 from ...text import digest, storable

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field, JsonValue
 
 from ...memory.graph import Neighbour
 from ...memory.handle import store_of
+from ...memory.holdings import Removal
 from ...memory.recall import Search, browse, recall
 from ...memory.records import Hit, Kind, Label, Layer, Record, Status
 from ...memory.reports import Explanation
-from ...memory.upkeep.cleanup import Removal
 from ...memory.upkeep.priority import Priority, priorities
 from ...settings.section import Share
 from ..context import Page, TheMemory, ThePaging

@@ -1,6 +1,6 @@
 """The database's own upkeep."""
 
-from ...storage.database import Database
+from .database import Database
 
 
 def optimise(database: Database) -> None:

@@ -1,23 +1,8 @@
-"""What tools were used for, and how their calls turned out."""
+"""How the calls of tools turned out."""
 
-from sqlalchemy import Boolean, Column, Double, Index, Integer, LargeBinary, String, Table, Text, UniqueConstraint
+from sqlalchemy import Column, Double, Integer, String, Table
 
-from ....storage.schema import Moment, RowKey, metadata
-
-tool_uses = Table(
-    "tool_uses",
-    metadata,
-    Column("key", RowKey, primary_key=True),
-    Column("namespace", String, nullable=False),
-    Column("id", String, nullable=False),  # a hash of the tool and the query
-    Column("tool", String, nullable=False),
-    Column("ok", Boolean, nullable=False),
-    Column("query", Text, nullable=False),
-    Column("vector", LargeBinary),
-    UniqueConstraint("namespace", "id"),
-    Index("tool_uses_by_tool", "namespace", "tool", "key"),
-    sqlite_autoincrement=True,
-)
+from ...storage.schema import Moment, metadata
 
 decisions = Table(
     "decisions",

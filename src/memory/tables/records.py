@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
 
-from ....storage.schema import Moment, RowKey, metadata
+from ...storage.schema import Moment, RowKey, metadata
 
 records = Table(
     "records",
@@ -93,4 +93,14 @@ history = Table(
     Column("reason", String, nullable=False),
     Column("changes", JSON, nullable=False),  # field: [before, after]
     Index("history_by_record", "namespace", "id"),
+)
+
+# Episodes whose facts have not been extracted yet. The text stays in the episodes themselves.
+pending_extractions = Table(
+    "pending_extractions",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("episode", String, primary_key=True),
+    Column("group", String, nullable=False),  # episodes of one group are read together
+    Column("at", Moment, nullable=False),
 )

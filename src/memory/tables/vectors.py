@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Index, Integer, LargeBinary, String, Table
 
-from ....storage.schema import RowKey, metadata
+from ...storage.schema import RowKey, metadata
 
 embeddings = Table(
     "embeddings",

@@ -1,0 +1,140 @@
+"""Adding the memories of a file: an export, or plain JSON Lines, CSV or text. It is all added, or none of it."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Column
+from sqlalchemy.exc import StatementError
+
+from ..errors import InputError
+from ..file_rows import FileRow, read_rows
+from ..storage.schema import FORMAT, Moment
+from ..text import digest
+from .beliefs import Beliefs
+from .exporting import exported_tables
+from .holdings import all_holdings
+from .records import Record, make_record
+from .store.store import Store
+from .store.transaction import Prepared, Transaction
+from .writing import draft, integrate
+
+_PLAIN_FIELDS = ("id", "title", "kind", "type", "tags", "importance", "layer", "actor", "thread", "at", "ttl")
+
+
+@dataclass(frozen=True)
+class Imported:
+    added: int
+    skipped: int
+    """Memories whose ids were here already. They are left as they are."""
+
+
+def import_file(store: Store, path: Path, *, trust: bool = False) -> Imported:
+    rows = read_rows(path, "text", _PLAIN_FIELDS)
+    if rows and rows[0].fields.keys() == {"pengenuity"}:
+        return _import_export(store, rows, trust)
+    drafts: dict[str, Record] = {}
+    for row in rows:
+        with _blaming(row):
+            record = _plain_record(store, row.fields)
+            if record.id in drafts and "id" in row.fields:
+                raise InputError(f"the id {record.id!r} is given twice.")
+        drafts[record.id] = record
+    with _adding(store, drafts) as (transaction, new):
+        integrate(transaction, new)
+    return Imported(len(new), len(drafts) - len(new))
+
+
+def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Imported:
+    header, *body = rows
+    if (found := header.fields["pengenuity"]) not in range(1, FORMAT + 1):
+        raise InputError(f"{header.place}: this export has format {found}, and this version reads up to {FORMAT}.")
+    drafts: dict[str, Record] = {}
+    lines: dict[str, FileRow] = {}
+    for row in (row for row in body if "memory" in row.fields):
+        with _blaming(row):
+            record = _exported_record(row.fields, trust)
+            if record.id in drafts:
+                raise InputError(f"the id {record.id!r} is given twice.")
+        drafts[record.id], lines[record.id] = record, row
+    with _adding(store, drafts) as (transaction, new):
+        added = transaction.put(new)
+        for record in added:
+            with _blaming(lines[record.id]):
+                for holdings in all_holdings():
+                    attached = lines[record.id].fields.get(holdings.attachment or "")
+                    holdings.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
+        _add_rows(store, transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
+    return Imported(len(new), len(drafts) - len(new))
+
+
+@contextmanager
+def _adding(store: Store, drafts: Mapping[str, Record]) -> Iterator[tuple[Transaction, list[Prepared]]]:
+    """A transaction, and the drafts that the store does not have."""
+    known = store.get_many(list(drafts))
+    prepared = store.prepare([record for id, record in drafts.items() if id not in known])
+    with store.write() as transaction:
+        known = transaction.get_many(item.record.id for item in prepared)
+        yield transaction, [item for item in prepared if item.record.id not in known]
+
+
+@contextmanager
+def _blaming(row: FileRow) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{row.place}: {error}") from None
+    except (KeyError, TypeError, ValueError, AttributeError, StatementError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else getattr(error, "orig", error)
+        raise InputError(f"{row.place}: this line is broken: {cause}.") from None
+
+
+def _exported_record(line: Mapping[str, Any], trust: bool) -> Record:
+    if line.keys() - {"memory", *(holdings.attachment for holdings in all_holdings())}:
+        raise InputError("this is not a line of an export.")
+    record = make_record(line["memory"])
+    for holdings in all_holdings():
+        record = holdings.converted(record, line.get(holdings.attachment or ""), trust=trust)
+    return record
+
+
+def _plain_record(store: Store, given: dict[str, Any]) -> Record:
+    """Columns that a memory does not have become its metadata. Its content gives it an id, so it is added once."""
+    fields = {name: value for name, value in given.items() if value not in ("", None)}
+    own = {name: fields.pop(name) for name in list(fields) if name in Record.model_fields or name == "ttl"}
+    if isinstance(own.get("tags"), str):
+        own["tags"] = [tag.strip() for tag in own["tags"].replace(";", ",").split(",") if tag.strip()]
+    if isinstance(own.get("importance"), str):
+        own["importance"] = own["importance"].replace(",", ".")
+    if not isinstance(own.setdefault("metadata", {}), dict):
+        fields["metadata"], own["metadata"] = own["metadata"], {}
+    own["metadata"] |= fields
+    return draft(store, {"text": ""} | own | {"id": str(own.get("id") or digest(json.dumps(own, sort_keys=True)))})
+
+
+def _add_rows(store: Store, transaction: Transaction, rows: Sequence[FileRow], new_ids: set[str]) -> None:
+    tables = {table.name: (table, columns) for table, columns in exported_tables().items()}
+    for row in rows:
+        name, fields = next(iter(row.fields.items()), ("", None))
+        with _blaming(row):
+            if len(row.fields) != 1 or name not in ("beliefs", *tables) or not isinstance(fields, dict):
+                raise InputError("this is not a line of an export.")
+            if name == "beliefs":
+                Beliefs(store).adopt(transaction.connection, fields)
+            elif name != "history" or fields["id"] in new_ids:
+                table, columns = tables[name]
+                values = {c.name: _value(c, fields[c.name]) for c in columns if c.name in fields or _is_required(c)}
+                transaction.connection.execute(store.database.upsert(table), values | {"namespace": store.namespace})
+
+
+def _is_required(column: Column[Any]) -> bool:
+    """An older export lacks the columns that were added since."""
+    return not column.nullable and column.default is None and column.server_default is None
+
+
+def _value(column: Column[Any], value: Any) -> Any:
+    return datetime.fromisoformat(value) if isinstance(column.type, Moment) and value is not None else value
