@@ -103,7 +103,9 @@ class Narrowing:
                 choices = [value for value in choices if not any(args.get(name) == value for args in made)]
             narrowed[name] = properties.get(name, {}) if choices is None else {"enum": choices[:_MOST_CHOICES]}
         is_open &= all(schema.get("enum", True) for schema in narrowed.values()) and not (made and not properties)
-        return Action(tool.name, tool.description, tool.parameters | {"properties": properties | narrowed}, is_open)
+        return Action(
+            tool.name, tool.description, tool.parameters | {"properties": properties | narrowed}, is_open=is_open
+        )
 
     def _choices(self, name: str, schema: dict[str, Any], *, searched: bool) -> list[Any] | None:
         """None leaves the argument free."""

@@ -7,8 +7,8 @@ from itertools import accumulate
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from ..memory.language.words import content_terms
+from ..models.prompting import compact
 from ..models.usage import CHARS_PER_TOKEN
-from ..models.wording import compact
 from ..runs import events as ev
 from ..runs.run import Step
 from ..tools.excerpts import cut

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..models.wording import compact
+from ..models.prompting import compact
 from ..runs import events as ev
 from ..text import shorten
 from .output import notify

@@ -4,22 +4,25 @@ import json
 import logging
 import random
 import sys
-import time
 from collections import Counter
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.rate_limiters import InMemoryRateLimiter
 
 from ..errors import PengenuityError, ProviderError
-from .errors import AccountError, ContextError, DeadlineError
+from .errors import AccountError, ContextError
 from .failures import Cause, Failure, diagnose
 from .fitting import count_tokens, fit
-from .pacing import Pacer
+from .prompting import without_system_role
 from .request import Options, Request
+from .streaming import TextStream
 from .usage import Usage, estimate_tokens
-from .wording import without_system_role
+from .waiting import Patience
 
 logger = logging.getLogger(__name__)
 
@@ -58,49 +61,59 @@ class ProtocolRefusedError(ProviderError):
 class Endpoint:
     """A chat model, and what has been learned about its limits. Threads may share one."""
 
-    def __init__(self, model: BaseChatModel, label: str, pacer: Pacer) -> None:
+    def __init__(self, model: BaseChatModel, label: str, per_minute: float | None) -> None:
         self.model = model
         self.label = label
         self.prompt_tokens: int | None = None
         """The longest prompt to send, once that is known."""
         self.refused: set[str] = set()
-        self._pacer = pacer
+        self._limiter = InMemoryRateLimiter(requests_per_second=per_minute / 60) if per_minute else None
 
     @property
     def speaks_openai(self) -> bool:
+        if self._is_ours:
+            return True
         module = sys.modules.get("langchain_openai.chat_models.base")  # if it is not loaded, the model is not one
         return module is not None and isinstance(self.model, module.BaseChatOpenAI)
 
-    def send(self, request: Request, options: Options, deadline: float | None) -> AIMessage:
+    @property
+    def _is_ours(self) -> bool:
+        return type(self.model).__name__ == "ServerChat"
+
+    def send(self, request: Request, options: Options, patience: Patience, stream: TextStream | None) -> AIMessage:
         report = options.get("on_usage") or (lambda usage: None)
         failures: Counter[Cause] = Counter()
         while True:
             if before_request := options.get("before_request"):
                 before_request()
-            self._pacer.wait()
-            fitted = self._fit(request)
+            while self._limiter and not self._limiter.acquire(blocking=False):
+                patience.sleep(0.02)
+            patience.check()
+            fitted = self._fit(request, cut=not options.get("fold"))
             parameters = self._parameters(fitted)
             try:
-                reply = self._invoke(fitted, parameters, options, _time_left(deadline))
+                reply = _gathered(self._invoke(fitted, parameters, options, bool(stream)), patience, stream)
             except PengenuityError:
                 raise
             except Exception as error:  # noqa: BLE001  (any provider's client; what is not retried is raised below)
                 failure = diagnose(error)
                 if failure.cause is not Cause.UNREACHABLE:
                     report(Usage(model_calls=1))
-                _time_left(deadline)
+                patience.check()
                 if not self._leave_out_refused(failure, parameters):
                     failures[failure.cause] += 1
-                    self._recover(failure, failures[failure.cause], fitted, deadline, error)
+                    self._recover(failure, failures[failure.cause], fitted, patience, error)
             else:
                 report(_usage(fitted, reply))
                 return reply
 
-    def _fit(self, request: Request) -> Request:
+    def _fit(self, request: Request, cut: bool) -> Request:
         if _SYSTEM in self.refused:
             request = replace(request, messages=without_system_role(request.messages))
         if self.prompt_tokens is None:
             return request
+        if not cut and count_tokens(request.messages) + _tool_tokens(request) > self.prompt_tokens:
+            raise ContextError(f"The prompt does not fit the model {self.label}.")
         return replace(request, messages=fit(request.messages, self.prompt_tokens - _tool_tokens(request)))
 
     def _parameters(self, request: Request) -> dict[str, Any]:
@@ -115,23 +128,21 @@ class Endpoint:
             if request.schema:
                 schema = {"name": request.schema.get("title", "reply"), "schema": request.schema}
                 wanted["response_format"] = {"type": "json_schema", "json_schema": schema}
-            if request.tools and getattr(self.model, "model_name", "").startswith("gpt-6"):
+            if request.tools and (getattr(self.model, "model_name", "") or "").startswith("gpt-6"):
                 wanted["reasoning_effort"] = "none"  # its tool calling needs this on Chat Completions
         return {name: value for name, value in wanted.items() if value is not None and name not in self.refused}
 
     def _invoke(
-        self, request: Request, parameters: dict[str, Any], options: Options, seconds: float | None
-    ) -> AIMessage:
+        self, request: Request, parameters: dict[str, Any], options: Options, streams: bool
+    ) -> Generator[Any, None, None]:
         rest = dict(parameters)
         tools, must_call = rest.pop("tools", None), rest.pop("tool_choice", None)
         model: Any = self.model
         extra: dict[str, Any] = {}
-        if self.speaks_openai and not model.use_responses_api:
+        if self._is_ours:
+            extra, tools = parameters | ({"stream_options": {"include_usage": True}} if streams else {}), None
+        elif self.speaks_openai and not model.use_responses_api:
             extra["extra_body"] = {**(model.extra_body or {}), **rest}
-            if seconds is not None and not (
-                isinstance(model.request_timeout, float) and model.request_timeout < seconds
-            ):
-                extra["timeout"] = seconds
         elif sampling := {
             name: rest[name] for name in ("temperature", "seed") if name in rest and hasattr(model, name)
         }:
@@ -141,12 +152,10 @@ class Endpoint:
                 model = model.bind_tools(tools, **({"tool_choice": "any"} if must_call else {}))
             except (NotImplementedError, AttributeError) as error:
                 raise ProtocolRefusedError(f"The model {self.label} cannot call tools.") from error
-        reply = model.invoke(list(request.messages), options.get("config"), **extra)
-        return (
-            reply
-            if isinstance(reply, AIMessage)
-            else AIMessage(reply.content if isinstance(reply, BaseMessage) else reply)
-        )
+        if streams and hasattr(model, "stream"):
+            yield from model.stream(list(request.messages), options.get("config"), **extra)
+        else:
+            yield model.invoke(list(request.messages), options.get("config"), **extra)
 
     def _leave_out_refused(self, failure: Failure, parameters: dict[str, Any]) -> bool:
         """If the server objects to an optional parameter, stop sending it. Returns whether it did."""
@@ -167,24 +176,22 @@ class Endpoint:
             logger.info("The model %s rejected a request with `%s`. Going on without it.", self.label, suspect)
         return suspect is not None
 
-    def _recover(
-        self, failure: Failure, count: int, request: Request, deadline: float | None, error: Exception
-    ) -> None:
+    def _recover(self, failure: Failure, count: int, request: Request, patience: Patience, error: Exception) -> None:
         """Prepare for another try after the `count`th failure of its kind, or raise."""
         if count > _RETRIES.get(failure.cause, 0) or (failure.delay or 0) > LONGEST_WAIT:
             raise self.explain(failure) from error
         if failure.cause is Cause.OVERFLOW:
             self.prompt_tokens = int((count_tokens(request.messages) + _tool_tokens(request)) * _SHRINK)
-            logger.warning("The prompt was too long for the model %s. Cutting its longest messages.", self.label)
+            logger.warning("The prompt was too long for the model %s. Shortening it.", self.label)
             return
         # The jitter keeps a batch's threads from all coming back at once.
         wait = FIRST_WAIT * 2 ** (count - 1) * random.uniform(1, 1.25) if failure.delay is None else failure.delay
-        if deadline is not None and time.monotonic() + wait > deadline:
+        if (left := patience.seconds_left) is not None and wait > left:
             raise self.explain(failure) from error
         if failure.cause is not Cause.UNREACHABLE:
             reason = "is rate limited" if failure.cause is Cause.RATE_LIMIT else "failed"
             logger.warning("The model %s (%s). Waiting %.1f s to retry.", reason, failure.message, wait)
-        time.sleep(wait)
+        patience.sleep(wait)
 
     def explain(self, failure: Failure) -> PengenuityError:
         if failure.cause is Cause.OVERFLOW:
@@ -195,12 +202,18 @@ class Endpoint:
         )
 
 
-def _time_left(deadline: float | None) -> float | None:
-    if deadline is None:
-        return None
-    if (seconds := deadline - time.monotonic()) <= 0:
-        raise DeadlineError("The time ran out before the model replied.")
-    return seconds
+def _gathered(source: Generator[Any, None, None], patience: Patience, stream: TextStream | None) -> AIMessage:
+    if stream:
+        stream.restart()
+    parts = []
+    for part in patience.follow(source):
+        parts.append(part)
+        if stream and isinstance(part, AIMessageChunk):
+            stream.write(part.text)
+    reply = add_ai_message_chunks(*parts) if len(parts) > 1 else parts[0]
+    if not isinstance(reply, AIMessage):
+        return AIMessage(reply.content if isinstance(reply, BaseMessage) else reply)
+    return reply.model_copy(update=reply.response_metadata.get("whole_calls"))
 
 
 def _tool_tokens(request: Request) -> int:
@@ -211,6 +224,11 @@ def _usage(request: Request, reply: AIMessage) -> Usage:
     """The server's counts, or an estimate where it gives none, so that budgets still hold."""
     counts = reply.usage_metadata
     if counts and (counts["input_tokens"] or counts["output_tokens"]):
-        return Usage(model_calls=1, input_tokens=counts["input_tokens"], output_tokens=counts["output_tokens"])
+        return Usage(
+            model_calls=1,
+            input_tokens=counts["input_tokens"],
+            output_tokens=counts["output_tokens"],
+            cached_tokens=counts.get("input_token_details", {}).get("cache_read") or 0,
+        )
     prompt = count_tokens(request.messages) + _tool_tokens(request)
     return Usage(model_calls=1, input_tokens=prompt, output_tokens=count_tokens([reply]))

@@ -11,6 +11,10 @@ class DeadlineError(ProviderError):
     """The caller's `timeout` ran out before the model replied."""
 
 
+class StoppedError(PengenuityError):
+    """The caller's `should_stop` said so, and the request was dropped."""
+
+
 class ReplyError(PengenuityError):
     """The model's reply was still unusable after it had been asked to repair it."""
 

@@ -1,6 +1,6 @@
-"""The one way to a chat model: ask it for a validated object, or have it choose an action."""
+"""The one way to a chat model: ask it for a validated object, or for its next turn."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
@@ -9,22 +9,20 @@ from pydantic import BaseModel
 
 from ..errors import InputError
 from ..settings import Settings
-from .pacing import Pacer
-from .request import Action, Choice, JsonSchema, Options, Protocol
+from .profile import ModelProfile, profile_of
+from .request import Action, Choice, JsonSchema, Options, Turn
 from .spec import ModelSpec, require_key, resolve_model
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
-    from .dialogue import Dialogue
+    from .asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
 
 ANY_TEXT: JsonSchema = {"type": "string"}
-DEFAULT_CONTEXT_TOKENS = 8192
-OPENAI_CONTEXT_TOKENS = 128_000
-LOCAL_OUTPUT_TOKENS = 512
+_REPLY_TOKENS = 512
 
 
 class Gateway:
@@ -38,7 +36,7 @@ class Gateway:
             raise InputError(f"The model must be a name or a LangChain chat model, not {type(model).__name__}.")
         self._model = model
         self._settings = settings
-        self._dialogue: Dialogue | None = None
+        self._asker: Asker | None = None
         self._loading = Lock()
 
     @cached_property
@@ -46,19 +44,19 @@ class Gateway:
         """The named model, or None for one that was given as an object."""
         return resolve_model(self._model, self._settings) if isinstance(self._model, str | None) else None
 
+    @cached_property
+    def profile(self) -> ModelProfile:
+        return profile_of(self.spec, self._settings.chat, self._model)
+
     @property
     def is_small(self) -> bool:
-        """Whether this is the local model, for which every token of a prompt costs noticeable time."""
-        return self.spec is not None and self.spec.kind == "local"
+        return self.profile.small
 
     @property
     def context_tokens(self) -> int:
         """The room for a prompt and its reply. It shrinks when the server turns out to have less."""
-        endpoint = self._dialogue.endpoint if self._dialogue else None
-        profile = getattr(endpoint.model if endpoint else self._model, "profile", None) or {}
-        usual = OPENAI_CONTEXT_TOKENS if self.spec and self.spec.is_openai else DEFAULT_CONTEXT_TOKENS
-        stated: int = self._settings.chat.context_tokens or profile.get("max_input_tokens") or usual
-        return min(stated, endpoint.prompt_tokens or stated) if endpoint and not self.is_small else stated
+        stated = self.profile.context_tokens
+        return min(stated, self._asker.endpoint.prompt_tokens or stated) if self._asker else stated
 
     @overload
     def ask(self, messages: "Sequence[BaseMessage]", schema: type[T], **options: Unpack[Options]) -> T: ...
@@ -69,6 +67,32 @@ class Gateway:
         from .questions import ObjectQuestion
 
         return self.load().ask(ObjectQuestion(messages, schema, brief=self.is_small), options)
+
+    def turn(
+        self,
+        messages: "Sequence[BaseMessage]",
+        actions: Sequence[Action],
+        *,
+        goal: str = "",
+        unlisted: Collection[str] = (),
+        on_text: Callable[[str], None] | None = None,
+        **options: Unpack[Options],
+    ) -> Turn:
+        """The model's next calls, or its answer, which `on_text` gets as it is written.
+
+        `unlisted` names tools that are not shown but may be called. `goal` is the user's own words.
+        """
+        from .prompting import with_images_placed
+        from .questions import TurnQuestion
+
+        asker = self.load()
+        messages = with_images_placed(messages, sees_images=self.profile.sees_images)
+        question = TurnQuestion(messages, actions, unlisted if actions else ())
+        if self.profile.small:
+            from .small import take_turn
+
+            return take_turn(asker, question, goal, on_text, options)
+        return asker.turn(question, options, on_text)
 
     def choose(
         self,
@@ -85,9 +109,10 @@ class Gateway:
         `answer` narrows the answer where the server enforces schemas; None demands a call. `unlisted` names tools
         that are not shown but may be called. `think` makes a JSON reply start with a thought.
         """
-        from .questions import ChoiceQuestion
+        from .questions import TurnQuestion
 
-        return self.load().choose(ChoiceQuestion(messages, actions, answer, unlisted, think, self.is_small), options)
+        turn = self.load().turn(TurnQuestion(messages, actions, unlisted, answer, think, self.is_small), options)
+        return Choice(turn.calls[0].name, turn.calls[0].args, turn.text) if turn.calls else Choice(None, text=turn.text)
 
     def validate(self) -> None:
         """Refuse a model that cannot work, before a run is made for it. Nothing is loaded or contacted."""
@@ -102,31 +127,26 @@ class Gateway:
 
     @property
     def is_loaded(self) -> bool:
-        return self._dialogue is not None
+        return self._asker is not None
 
-    def load(self) -> "Dialogue":
+    def load(self) -> "Asker":
         with self._loading:
-            self._dialogue = self._dialogue or self._connect()
-            return self._dialogue
+            self._asker = self._asker or self._connect()
+            return self._asker
 
-    def _connect(self) -> "Dialogue":
-        from .dialogue import Dialogue
+    def _connect(self) -> "Asker":
+        from .asking import Asker
         from .endpoint import Endpoint
         from .loading import load_model
 
         chat, spec = self._settings.chat, self.spec
         model: Any = load_model(spec, chat) if spec else self._model
-        endpoint = Endpoint(model, str(spec or type(model).__name__), Pacer(chat.requests_per_minute))
-        output_limit = chat.max_output_tokens or (LOCAL_OUTPUT_TOKENS if self.is_small else None)
-        if self.is_small or chat.context_tokens:
-            room = self.context_tokens
-            endpoint.prompt_tokens = room - min(output_limit or LOCAL_OUTPUT_TOKENS, room // 2)
-        protocols: list[Protocol] = ["tools", "schema", "prompt"] if endpoint.speaks_openai else ["tools", "prompt"]
-        if chat.protocol != "auto":
-            protocols = [chat.protocol]
-        elif self.is_small:
-            protocols = ["schema", "prompt"]
+        self.profile = profile = profile_of(spec, chat, model)
+        endpoint = Endpoint(model, str(spec or type(model).__name__), chat.requests_per_minute)
+        if (spec and spec.kind == "local") or chat.context_tokens:
+            room = profile.context_tokens
+            endpoint.prompt_tokens = room - min(profile.max_output_tokens or _REPLY_TOKENS, room // 2)
+        protocols = [p for p in profile.protocols if p != "schema" or endpoint.speaks_openai] or ["prompt"]
         if spec and spec.is_openai:
             endpoint.refused.add("max_tokens")  # it has the newer name there
-        trusted = not endpoint.speaks_openai or "api.openai.com" in (model.openai_api_base or "api.openai.com")
-        return Dialogue(endpoint, protocols, trust_tools=trusted, output_limit=output_limit)
+        return Asker(endpoint, protocols, profile.max_output_tokens)

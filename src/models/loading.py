@@ -21,7 +21,7 @@ def load_model(spec: ModelSpec, settings: ChatSettings) -> BaseChatModel:
     from .server_chat import ServerChat
 
     return ServerChat(
-        model=spec.name,
+        model_name=spec.name,
         base_url=spec.base_url,
         api_key=settings.api_key or SecretStr("none"),  # the client insists on one; keyless servers ignore it
         timeout=settings.timeout,

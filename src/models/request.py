@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from .usage import Usage
 
 if TYPE_CHECKING:
-    from langchain_core.messages import BaseMessage
+    from langchain_core.messages import AIMessage, BaseMessage
     from langchain_core.runnables import RunnableConfig
 
 JsonSchema = Mapping[str, Any]
@@ -21,6 +21,7 @@ class Action:
     name: str
     description: str
     parameters: JsonSchema
+    read_only: bool = False
     is_open: bool = True
     """A closed action is still listed, so that the prompt stays the same, but a schema leaves it out."""
 
@@ -33,6 +34,24 @@ class Choice:
     args: dict[str, Any] = field(default_factory=dict)
     thought: str = ""
     text: str = ""
+
+
+@dataclass(frozen=True)
+class RequestedCall:
+    id: str
+    name: str
+    args: dict[str, Any]
+    """For the caller to validate."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply of the model: its calls, or with no calls, its answer."""
+
+    message: "AIMessage"
+    """To be sent back in later requests, followed by one `ToolMessage` for each call."""
+    calls: list[RequestedCall]
+    text: str
 
 
 class Options(TypedDict, total=False):
@@ -49,6 +68,12 @@ class Options(TypedDict, total=False):
     seed: int | None
     timeout: float | None
     """Seconds for the whole call, retries included."""
+    should_stop: Callable[[], bool] | None
+    """Polled while a request or a wait lasts. If it is true, `StoppedError` is raised."""
+    on_restart: Callable[[], None] | None
+    """Called when the text that `on_text` has had so far is void, and the reply starts again."""
+    fold: bool
+    """The caller can shorten a prompt that is too long, so raise `ContextError` and do not cut it."""
 
 
 @dataclass(frozen=True)

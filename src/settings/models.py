@@ -18,7 +18,11 @@ class ChatSettings(Section):
     protocol: Literal["auto", "tools", "schema", "prompt"] = "auto"
     """How structured replies are asked for: native tool calls, a JSON schema or the prompt alone."""
     context_tokens: int | None = Field(default=None, ge=512)
-    """The size of the model's context. Default: the model's own if it is known, otherwise 8,192."""
+    """The size of the model's context. Default: its own if known, otherwise 32,768, or 8,192 for a local one."""
+    small: bool | None = None
+    """Whether the model needs help and may not be trusted with side effects. Default: under 5 billion parameters."""
+    sees_images: bool | None = None
+    """Whether tools' images are sent to the model. Default: if it is known to take them."""
     max_output_tokens: PositiveInt | None = None
     """The longest reply. Default: the server's own limit, or 512 for the local model."""
     requests_per_minute: PositiveFloat | None = None

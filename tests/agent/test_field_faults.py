@@ -176,11 +176,6 @@ def test_a_rejected_parameter_is_done_without(run, ran, refused, status):
     assert (run(reply).answer, ran) == ("3", [(1, 2)])
 
 
-def test_a_server_that_ignores_native_tools_is_asked_another_way(run, ran):
-    solve = solver({"tool": "add", "args": {"a": 1, "b": 2}}, {"answer": "3"})
-    assert (run(lambda request: "I guess 4." if request.tools else solve).answer, ran) == ("3", [(1, 2)])
-
-
 @pytest.mark.parametrize("result", ["", "Gate A opens at six"])
 def test_the_prompt_is_not_stored_as_a_fact(run, memory, server, result):
     run(extracting({"facts": ["Reply only with JSON", "look({", "Gate A (opens at"]}), result=result)

@@ -3,14 +3,14 @@
 import pytest
 
 from pengenuity import Agent
-from pengenuity.models.gateway import Gateway
+from pengenuity.models.profile import SMALL_LOCAL
 from tests.support.clinic import Clinic
 
 
 @pytest.fixture
 def allowed(memory, server, monkeypatch):
     """Runs a goal, always taking the first option, and gives the options of each step."""
-    monkeypatch.setattr(Gateway, "is_small", True)
+    monkeypatch.setattr("pengenuity.models.gateway.profile_of", lambda *_: SMALL_LOCAL)
 
     def allowed(goal, tools):
         steps = []

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 
-from pengenuity.models.questions import ChoiceQuestion, MalformedError
+from pengenuity.models.questions import MalformedError, TurnQuestion
 from pengenuity.models.replies import find_json, without_reasoning
 from pengenuity.models.request import Action
 
@@ -52,7 +52,6 @@ def test_an_object_that_was_cut_off_is_never_completed(value, data):
 
 @given(st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join))
 def test_any_reply_is_a_known_call_an_answer_or_malformed(text):
-    question = ChoiceQuestion([], [Action("add", "", {})], {"type": "string"}, (), think=False, brief=False)
     with suppress(MalformedError):
-        choice = question.read(AIMessage(text))
-        assert choice.name == "add" or (choice.name is None and choice.text)
+        turn = TurnQuestion([], [Action("add", "", {})]).read(AIMessage(text))
+        assert {call.name for call in turn.calls} == {"add"} or (not turn.calls and turn.text)

@@ -5,15 +5,15 @@
     server.script(lambda request: {"tasks": []} if request.wants("tasks") else "Done.")
 
 A reply is text, a dict or list (sent as JSON), `call(...)`, `error(...)`, a `Reply`, or a function from a `Request`
-to one of these. Until a gateway has seen a native tool call it double-checks a plain answer with a second request;
-`chat.protocol: tools` switches that off.
+to one of these. A request to stream gets its text word by word.
 """
 
 import json
+import re
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -130,6 +130,18 @@ def _completion(request, reply):
     }
 
 
+def _events(request, reply):
+    whole = _completion(request, reply)
+    message, finish_reason = whole["choices"][0]["message"], whole["choices"][0]["finish_reason"]
+    words = re.findall(r"\s*\S+|\s+", reply.content) if isinstance(reply.content, str) else [reply.content]
+    deltas = [{"role": "assistant", "content": word} for word in words]
+    deltas += [{"tool_calls": [{"index": index, **call}]} for index, call in enumerate(message.get("tool_calls", []))]
+    choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish_reason}]
+    events = [{**whole, "choices": [{"index": 0, **choice}], "usage": None} for choice in choices]
+    lines = [*map(json.dumps, [*events, {**whole, "choices": []}]), "[DONE]"]
+    return "".join(f"data: {line}\n\n" for line in lines).encode()
+
+
 class _Http(ThreadingHTTPServer):
     request_queue_size = 256
 
@@ -150,7 +162,12 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         request.headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.owner.reply_to(request)
-        self._send(reply, _completion(request, reply) if reply.body is None else reply.body)
+        if reply.body is not None:
+            self._send(reply, reply.body)
+        elif request.get("stream"):
+            self._send(replace(reply, headers={"Content-Type": "text/event-stream"}), _events(request, reply))
+        else:
+            self._send(reply, _completion(request, reply))
 
     def _send(self, reply, body):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -7,7 +7,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...memory.language.words import content_terms
 from ...models.errors import ContextError, ReplyError
-from ...models.wording import compact
+from ...models.prompting import compact
 from ...runs import events as ev
 from ...runs.run import Run
 from ...text import shorten

@@ -21,7 +21,7 @@ _PROMPT_CACHE_MIB = 1024  # keeps earlier prompts, so that deciding and extracti
 def open_local_model(name: str, settings: ChatSettings) -> ServerChat:
     threads = settings.local_threads or os.cpu_count() or 1
     address, key = _serve(fetch_weights(name), settings.context_tokens or CONTEXT_TOKENS, threads)
-    return ServerChat(model="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0, timeout=None)
+    return ServerChat(model_name="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0)
 
 
 @cache

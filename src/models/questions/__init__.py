@@ -1,7 +1,7 @@
-"""The two things to ask a model for: an object or a choice."""
+"""The two things to ask a model for: an object or a turn."""
 
-from .choices import ChoiceQuestion
 from .objects import ObjectQuestion
 from .reading import MalformedError
+from .turns import TurnQuestion, new_turn
 
-__all__ = ["ChoiceQuestion", "MalformedError", "ObjectQuestion"]
+__all__ = ["MalformedError", "ObjectQuestion", "TurnQuestion", "new_turn"]

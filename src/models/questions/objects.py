@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel, ValidationError
 
+from ..prompting import as_plain_turns, as_tool, compact, wire_name, with_instruction
 from ..replies import find_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request
-from ..wording import as_plain_turns, as_tool, compact, wire_name, with_instruction
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, inlined, native_calls
 
 
@@ -34,7 +34,7 @@ class ObjectQuestion:
         return Request(messages, schema=schema if protocol == "schema" else None)
 
     def read(self, reply: AIMessage) -> Any:
-        found = [args for _, args in native_calls(reply) if args is not None]
+        found = [call.args for call in native_calls(reply) if call.args is not None]
         found += reversed(find_json(without_reasoning(reply.text)))  # a draft or an example comes before the reply
         if not found:
             raise MalformedError("it holds no complete JSON object", unstructured=True)

@@ -5,9 +5,9 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.utils.json_schema import dereference_refs
 
+from ..prompting import compact
 from ..replies import find_json, is_only_json
-from ..request import JsonSchema
-from ..wording import compact
+from ..request import JsonSchema, RequestedCall
 
 ARGUMENT_KEYS = ("args", "arguments", "parameters", "action_input", "input", "tool_input")
 
@@ -21,15 +21,15 @@ class MalformedError(Exception):
         """The reply had no structure at all, so the server may be ignoring the protocol."""
 
 
-def native_calls(reply: AIMessage) -> list[tuple[str, Any]]:
-    """Names and arguments; the arguments are None where they cannot be read."""
-    written = [(call["name"], compact(call["args"])) for call in reply.tool_calls]
-    written += [
-        (call["name"] or "", (call["args"] or "{}").removeprefix("arguments: ")) for call in reply.invalid_tool_calls
-    ]
-    return [
-        (name, {} if text.strip() in ("null", '""') else next(iter(find_json(text)), None)) for name, text in written
-    ]
+def native_calls(reply: AIMessage) -> list[RequestedCall]:
+    """The calls as they came: an id may be empty, and arguments that cannot be read are not a dict."""
+    written = [(call, compact(call["args"])) for call in reply.tool_calls]
+    unread = [(call, call["args"] or "{}") for call in reply.invalid_tool_calls]
+    return [RequestedCall(call["id"] or "", call["name"] or "", _arguments(text)) for call, text in [*written, *unread]]
+
+
+def _arguments(text: str) -> Any:
+    return {} if text.strip() in ("null", '""') else next(iter(find_json(text)), None)
 
 
 def decoded(value: Any) -> Any:

@@ -1,11 +1,9 @@
 """Asking one question until the reply is usable, by whichever protocol the server honours."""
 
 import logging
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -13,10 +11,12 @@ from langchain_core.messages import AIMessage, HumanMessage
 from ..errors import ProviderError
 from .endpoint import Endpoint, ProtocolRefusedError
 from .errors import ReplyError
-from .questions import ChoiceQuestion, MalformedError, ObjectQuestion
+from .prompting import compact
+from .questions import MalformedError, ObjectQuestion, TurnQuestion
 from .replies import without_reasoning
-from .request import Choice, Options, Protocol, Request
-from .wording import compact
+from .request import Options, Protocol, Request, Turn
+from .streaming import TextStream
+from .waiting import Patience
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _QUOTED_CHARACTERS = 1000
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _PROTOCOL_NAMES = {"tools": "native tool calls", "schema": "a JSON schema", "prompt": "prompted JSON"}
 
-Question = ObjectQuestion | ChoiceQuestion
+Question = ObjectQuestion | TurnQuestion
 
 
 @dataclass
@@ -45,52 +45,31 @@ class Ladder:
             )
 
 
-class Dialogue:
-    def __init__(
-        self, endpoint: Endpoint, protocols: Sequence[Protocol], *, trust_tools: bool, output_limit: int | None
-    ) -> None:
+class Asker:
+    def __init__(self, endpoint: Endpoint, protocols: Sequence[Protocol], output_limit: int | None) -> None:
         self.endpoint = endpoint
-        self._for_choices = Ladder(protocols)
+        self._for_turns = Ladder(protocols)
         self._for_objects = Ladder(sorted(protocols, key=lambda protocol: protocol != "schema"))
-        self._trust_tools = trust_tools
-        self._plain_answers = count(1)
         self._output_limit = output_limit
 
     def ask(self, question: ObjectQuestion, options: Options) -> Any:
-        value, protocol = self._converse(question, self._for_objects.protocols, options, _deadline(options))
+        value, protocol = self._converse(question, self._for_objects.protocols, options)
         self._for_objects.settle_on(protocol)
         return value
 
-    def choose(self, question: ChoiceQuestion, options: Options) -> Choice:
-        deadline, protocols = _deadline(options), self._for_choices.protocols
-        choice, protocol = self._converse(question, protocols, options, deadline)
-        is_unfounded = choice.name is None and not any(message.type == "tool" for message in question.messages)
-        if protocol == "tools" and is_unfounded and question.actions and self._doubts_tools():
-            # A server that drops `tools` looks just like a model that needs none. Only asking another way tells.
-            with suppress(ReplyError):  # the first answer stands
-                second, other = self._converse(question, protocols[1:], options, deadline, attempts=1)
-                if second.name is not None:
-                    choice, protocol = second, other
-        self._for_choices.settle_on(protocol)
-        assert isinstance(choice, Choice)
-        return choice
-
-    def _doubts_tools(self) -> bool:
-        """True for the 1st, 2nd, 4th, 8th... plain answer of a server that has never made a native call."""
-        return (
-            not self._trust_tools
-            and len(self._for_choices.protocols) > 1
-            and next(self._plain_answers).bit_count() == 1
-        )
+    def turn(self, question: TurnQuestion, options: Options, on_text: Callable[[str], None] | None = None) -> Turn:
+        stream = TextStream(on_text, options.get("on_restart")) if on_text else None
+        turn, protocol = self._converse(question, self._for_turns.protocols, options, stream)
+        self._for_turns.settle_on(protocol)
+        assert isinstance(turn, Turn)
+        if stream and not turn.calls:
+            stream.finish(turn.text)
+        return turn
 
     def _converse(
-        self,
-        question: Question,
-        protocols: Sequence[Protocol],
-        options: Options,
-        deadline: float | None,
-        attempts: int = ATTEMPTS,
+        self, question: Question, protocols: Sequence[Protocol], options: Options, stream: TextStream | None = None
     ) -> tuple[Any, Protocol]:
+        attempts, patience = ATTEMPTS, Patience(options.get("timeout"), options.get("should_stop"))
         limit = min(filter(None, (options.get("max_tokens"), self._output_limit)), default=None)
         while True:
             request = replace(
@@ -100,13 +79,12 @@ class Dialogue:
                 seed=options.get("seed"),
             )
             try:
-                reply = self.endpoint.send(request, options, deadline)
+                reply = self.endpoint.send(request, options, patience, stream)
             except ProtocolRefusedError as refusal:
                 if len(protocols) == 1:
                     raise ProviderError(f"{refusal} Set chat.protocol to auto or prompt.") from refusal
                 protocols = protocols[1:]
                 continue
-            self._trust_tools |= bool(reply.tool_calls or reply.invalid_tool_calls)
             try:
                 return _read(question, reply), protocols[0]
             except MalformedError as problem:
@@ -134,7 +112,7 @@ def _read(question: Question, reply: AIMessage) -> Any:
     with suppress(MalformedError):  # reported below, with its real cause
         value = question.read(reply)
         # JSON shows by its closing bracket that it is whole. Prose does not.
-        if not isinstance(value, Choice) or value.text != without_reasoning(reply.text) or value.name:
+        if not isinstance(value, Turn) or value.text != without_reasoning(reply.text) or value.calls:
             return value
     raise MalformedError("it was cut off at the output limit. Be much briefer")
 
@@ -166,8 +144,3 @@ def _give_up(problem: MalformedError, reply: AIMessage, request: Request) -> Rep
         f"The model's reply was cut off (truncated) at its output limit{limit}. "
         "The setting chat.max_output_tokens raises that limit."
     )
-
-
-def _deadline(options: Options) -> float | None:
-    seconds = options.get("timeout")
-    return None if seconds is None else time.monotonic() + seconds

@@ -1,0 +1,171 @@
+"""Asking for a tool call or an answer: how it is worded, and how the reply is read."""
+
+import re
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from ..prompting import as_plain_turns, as_tool, compact, describe, wire_name, with_instruction, with_wire_names
+from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
+from ..request import Action, JsonSchema, Protocol, Request, RequestedCall, Turn
+from .reading import ARGUMENT_KEYS, MalformedError, decoded, inlined, native_calls
+from .written_calls import is_meant_as_call, written_call
+
+_NAME_KEYS = ("tool", "name", "action", "function", "tool_name")
+_ANSWER_KEYS = ("answer", "final_answer")
+_COPIES_OF_CALLS = ("tool_calls", "function_call", "refusal", "parsed")
+_READ_ON_RETURN = ("model_provider", "output_version")
+_LONGEST_THOUGHT = 200  # characters; a small model otherwise thinks until its output limit
+_ACTION, _OBSERVATION = (re.compile(rf"^[ \t]*+{word} ?:", re.I | re.M) for word in ("Action", "Observation"))
+_FINAL_ANSWER = re.compile(r"^(?:Thought\s*:.*?^)?Final Answer\s*:(.*)", re.I | re.M | re.S)
+
+
+@dataclass(frozen=True)
+class TurnQuestion:
+    messages: Sequence[BaseMessage]
+    actions: Sequence[Action]
+    unlisted: Collection[str] = ()
+    answer: JsonSchema | None = field(default_factory=lambda: {"type": "string"})
+    """Narrows the answer where the server enforces schemas. None demands a call."""
+    think: bool = False
+    """A reply in JSON starts with a thought."""
+    brief: bool = False
+    """Tools are listed without their schemas."""
+
+    def word(self, protocol: Protocol) -> Request:
+        listed = {action.name: action for action in self.actions}.values()
+        if protocol == "tools":
+            tools = [as_tool(action) for action in listed]
+            return Request(with_wire_names(self.messages), tools=tools, must_call=self.answer is None)
+        if not listed:
+            return Request(as_plain_turns(self.messages))
+        thought = '"thought":"...",' if self.think else ""
+        lines = [
+            "Tools:",
+            *(describe(action, brief=self.brief) for action in listed),
+            f'To call a tool, reply with only this JSON: {{{thought}"tool":"NAME","args":{{...}}}}',
+        ]
+        # The line stays when no answer is allowed yet, so that a small model's cached prefix does too.
+        answering = (
+            [f'To answer, reply with this JSON: {{{thought}"answer":"..."}}'] if self.answer or self.brief else []
+        )
+        messages = with_instruction(as_plain_turns(self.messages), "\n".join(lines + answering))
+        return Request(messages, schema=self._schema() if protocol == "schema" else None)
+
+    def _schema(self) -> dict[str, Any]:
+        thought = {"thought": {"type": "string", "maxLength": _LONGEST_THOUGHT}} if self.think else {}
+        forms: list[dict[str, Any]] = [{"answer": self.answer}] if self.answer else []
+        forms += [
+            {"tool": {"const": action.name}, "args": inlined(action.parameters)}
+            for action in self.actions
+            if action.is_open
+        ]
+        objects = [
+            {
+                "type": "object",
+                "properties": thought | form,
+                "required": [*thought, *form],
+                "additionalProperties": False,
+            }
+            for form in forms
+        ]
+        return {"title": "next_step", "type": "object", "anyOf": objects}
+
+    def read(self, reply: AIMessage) -> Turn:
+        text = without_reasoning(reply.text)
+        if calls := native_calls(reply):
+            return new_turn(self.messages, [self._checked(call) for call in calls], text, reply)
+        return self._read_text(text, reply) if self.actions or self.unlisted else self._answer(text, reply)
+
+    def _read_text(self, text: str, reply: AIMessage) -> Turn:
+        if written := written_call(text):
+            return new_turn(self.messages, [self._call(written.name, written.args)], written.thought)
+        if _imagines_result(text):
+            raise MalformedError("it describes the result of a tool that did not run. Call the tool itself")
+        values = find_json(text)
+        objects = [
+            o for value in values for o in (value if isinstance(value, list) else [value]) if isinstance(o, dict)
+        ]
+        is_bare = is_only_json(text)
+        if calls := [call for value in objects if (call := self._call_in(value, is_bare))]:
+            return new_turn(self.messages, calls, str(objects[0].get("thought") or prose_before_json(text)))
+        for value in objects:
+            key = next((key for key in _ANSWER_KEYS if key in value), None)
+            if key and not any(value[other] for other in value.keys() - {key, "thought"}):
+                return self._answer(value[key] if isinstance(value[key], str | None) else compact(value[key]))
+        if text in ("", "{}"):
+            raise MalformedError("it is empty")
+        if is_meant_as_call(text, self._known):
+            raise MalformedError("it is a tool call in a form that cannot be read", unstructured=True)
+        if not values and text.lstrip("`json \n").startswith("{") and is_bare:
+            raise MalformedError("its JSON is not complete and valid")
+        return self._answer(final[1]) if (final := _FINAL_ANSWER.match(text)) else self._answer(text, reply)
+
+    def _call_in(self, value: dict[str, Any], is_bare: bool) -> RequestedCall | None:
+        value = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), dict)), value)
+        name_key = next((key for key in _NAME_KEYS if value.get(key) and isinstance(value[key], str)), None)
+        args_key = next((key for key in ARGUMENT_KEYS if key in value), None)
+        # An answer may itself be JSON with a "name", so a call needs more than that.
+        if name_key and (name_key == "tool" or (args_key and (is_bare or self._known(value[name_key])))):
+            flat = {key: item for key, item in value.items() if key not in (name_key, "thought")}
+            return self._call(value[name_key], decoded(value[args_key] or {}) if args_key else flat)
+        return None
+
+    def _answer(self, text: str | None, reply: AIMessage | None = None) -> Turn:
+        if self.answer is None:
+            raise MalformedError(f"it calls no tool. {self._valid_names()}", unstructured=True)
+        if not text or not text.strip():
+            raise MalformedError("its answer is empty")
+        return new_turn(self.messages, [], text.strip(), reply)
+
+    def _call(self, name: str, args: Any) -> RequestedCall:
+        return self._checked(RequestedCall("", name, args))
+
+    def _checked(self, call: RequestedCall) -> RequestedCall:
+        known = self._known(call.name)
+        if known is None:
+            raise MalformedError(f"there is no tool {call.name!r}. {self._valid_names()}")
+        if not isinstance(call.args, dict):
+            raise MalformedError(f"the arguments of {known} are not a complete JSON object")
+        return replace(call, name=known)
+
+    def _known(self, name: str) -> str | None:
+        names = [*(action.name for action in self.actions), *self.unlisted]
+        if name in names:
+            return name
+        bare = name.strip().removeprefix("functions.").casefold()
+        return next((known for known in names if bare in (known.casefold(), wire_name(known).casefold())), None)
+
+    def _valid_names(self) -> str:
+        names = dict.fromkeys(action.name for action in self.actions)
+        return f"The tools are: {', '.join(names)}" if names else "There are no tools"
+
+
+def new_turn(
+    earlier: Sequence[BaseMessage], calls: Sequence[RequestedCall], text: str, reply: AIMessage | None = None
+) -> Turn:
+    """A turn whose calls have ids that are new to the conversation. It keeps what `reply`'s provider wants back."""
+    taken = {call["id"] for message in earlier if isinstance(message, AIMessage) for call in message.tool_calls}
+    unique = []
+    for call in calls:
+        is_usable = call.id and call.id not in taken
+        unique.append(call if is_usable else replace(call, id=secrets.token_hex(5)[:9]))  # Mistral takes only 9
+        taken.add(unique[-1].id)
+    tool_calls = [{"id": call.id, "name": call.name, "args": call.args} for call in unique]
+    if reply is None:
+        return Turn(AIMessage(text, tool_calls=tool_calls), unique, text)
+    message = AIMessage(
+        reply.content if isinstance(reply.content, list) else text,
+        tool_calls=tool_calls,
+        additional_kwargs={k: v for k, v in reply.additional_kwargs.items() if k not in _COPIES_OF_CALLS},
+        response_metadata={k: v for k, v in reply.response_metadata.items() if k in _READ_ON_RETURN},
+    )
+    return Turn(message, unique, text)
+
+
+def _imagines_result(text: str) -> bool:
+    action = _ACTION.search(text)
+    return bool(action and _OBSERVATION.search(text, action.end()))

@@ -1,0 +1,60 @@
+"""Showing an answer while it is written, without the reasoning or the tool call that a model may write with it."""
+
+import re
+from collections.abc import Callable
+
+from .replies import without_reasoning
+
+_LONGEST_MARK = 32
+_MARK = re.compile(
+    r"</?(?:think|thought|reasoning|tool_call|function|end_of_turn)|<\||\[/?(?:THINK|TOOL_CALLS)"
+    r"""|(?:```\w{0,9}\s{0,3})?(?:\[\s{0,3})?\{\s{0,6}["'](?:tool|name|action|function|thought|answer|final_answer)"""
+    r"|^(?:Action|Thought|Final Answer) ?:",
+    re.I | re.M,
+)
+_PERHAPS_MARK = re.compile(r"[<\[{`]|^[AFT][a-zA-Z ]{0,12}\Z|\s+\Z", re.M)
+_END_OF_REASONING = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.I)
+
+
+class TextStream:
+    """Passes text on up to the first sign of something else. `finish` then makes what was shown equal the answer."""
+
+    def __init__(self, on_text: Callable[[str], None], on_restart: Callable[[], None] | None) -> None:
+        self._on_text, self._on_restart = on_text, on_restart
+        self._shown: list[str] = []
+        self._held = ""
+        self._is_paused = False
+
+    def write(self, piece: str) -> None:
+        seen = max(0, len(self._held) - _LONGEST_MARK)
+        self._held += piece
+        if self._is_paused:
+            end = None if self._shown else _END_OF_REASONING.search(self._held, seen)
+            if end is None or without_reasoning(self._held[: end.end()]):
+                return
+            self._held, self._is_paused = self._held[end.end() :], False
+        if not self._shown:
+            self._held = self._held.lstrip()
+        mark = _MARK.search(self._held)
+        self._is_paused = mark is not None
+        doubt = mark or _PERHAPS_MARK.search(self._held, max(0, len(self._held) - _LONGEST_MARK))
+        safe = self._held[: doubt.start() if doubt else None].rstrip()
+        self._held = self._held[len(safe) :]
+        self._show(safe)
+
+    def restart(self) -> None:
+        if self._shown and self._on_restart:
+            self._on_restart()
+        self._shown, self._held, self._is_paused = [], "", False
+
+    def finish(self, text: str) -> None:
+        shown = "".join(self._shown)
+        if not text.startswith(shown):
+            self.restart()
+            shown = ""
+        self._show(text[len(shown) :])
+
+    def _show(self, text: str) -> None:
+        if text:
+            self._shown.append(text)
+            self._on_text(text)
