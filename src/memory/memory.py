@@ -13,6 +13,7 @@ from ..settings import load_settings
 from . import exporting, graph, importing, reports, writing
 from .handle import StoreHandle
 from .holdings import Removal
+from .profile import profile_text
 from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
@@ -152,6 +153,10 @@ class Memory(StoreHandle):
             **filters,
         )
         return recall(self._store, search)
+
+    def profile(self) -> str:
+        """What holds now about the user, as short text: standing rules, preferences and facts. It asks no model."""
+        return profile_text(self._store)
 
     def get(self, id: str) -> Record | None:
         """The memory with this id, or `None` if there is none, or it was forgotten or has expired."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from .section import Section, Share
 
@@ -64,6 +64,10 @@ class PrioritySettings(Section):
 class FactSettings(Section):
     single_valued: tuple[str, ...] = ()
     """More relations that have one value at a time, beside the built-in ones such as `lives in` and `price`."""
+    instructions: str = ""
+    """Your own instructions for the model that learns facts, such as what never to keep."""
+    profile_tokens: NonNegativeInt = 400
+    """The size of the profile. Standing rules may exceed it."""
 
 
 class DaemonSettings(Section):

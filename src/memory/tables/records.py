@@ -1,8 +1,13 @@
 """Memories, with their tags, links and history."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint, text
 
 from ...storage.schema import Moment, RowKey, metadata
+
+# Written out, since a partial index serves only the queries that repeat its condition word for word.
+MAY_BE_IN_PROFILE = text(
+    "(explicit OR type IN ('rule', 'preference') OR terms LIKE '% =user %' OR terms LIKE '% =the_user %')"
+)
 
 records = Table(
     "records",
@@ -48,6 +53,9 @@ records = Table(
     Index("records_by_time", "namespace", "at"),
     Index("records_by_claim", "claim"),
     Index("records_by_gist", "gist"),
+    Index(
+        "records_in_profile", "namespace", "status", sqlite_where=MAY_BE_IN_PROFILE, postgresql_where=MAY_BE_IN_PROFILE
+    ),
     sqlite_autoincrement=True,
 )
 
