@@ -85,7 +85,7 @@ def work(folder: Path, job: str, round: int, env: dict[str, str], ready: Any) ->
             agent_in(folder, memory).run(f"Double {turn}")
         elif job == "upkeep":
             memory.remember_many([{"text": f"repeated note {turn}"}] * 5)
-            memory.dedupe(), memory.cleanup(), upkeep_pass(store_of(memory).backend)
+            memory.dedupe(), memory.cleanup(), upkeep_pass(store_of(memory))
         else:
             opened(folder, reindex=True).close()
 

@@ -23,7 +23,7 @@ from pathlib import Path
 from benchmarks.filler import questions
 from pengenuity import Memory
 with Memory(sys.argv[1]) as memory:
-    for store, question in zip(list(store_of(memory).backend.stores()) * 200, questions(Path(sys.argv[2]), 200) * 11):
+    for store, question in zip(list(store_of(memory).every_namespace()) * 200, questions(Path(sys.argv[2]), 200) * 11):
         memory.in_namespace(store.namespace).recall(question)
 print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """

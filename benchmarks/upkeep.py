@@ -76,7 +76,7 @@ def _year(data: Path, work: Path, turns: list[dict[str, Any]]) -> tuple[int, str
                 memory.remember_many(turn | {"at": now[0]} for turn in turns[day * A_DAY : (day + 1) * A_DAY])
                 for _, question in regulars[day % 21 :: 21]:
                     memory.recall(question)
-                upkeep_pass(store_of(memory).backend)
+                upkeep_pass(store_of(memory))
                 most = max(most, memory.stats().active)
             found = sum(id in [hit.id for hit in memory.recall(question)] for id, question in regulars)
     return most, f"{found} of {len(regulars)}"
@@ -136,7 +136,7 @@ def _timed_pass(folder: str) -> tuple[float, list[float]]:
         writing.start()
         started = time.perf_counter()
         memory.dedupe()
-        upkeep_pass(store_of(memory).backend)
+        upkeep_pass(store_of(memory))
         seconds = time.perf_counter() - started
         done.set()
         writing.join()

@@ -58,9 +58,8 @@ def store_episode(transaction: Transaction, episode: Record, group: str | None) 
     """`group` names the extraction that is to read it, which is owed from this commit on."""
     transaction.put([Prepared(episode, None)])
     if group and source_text(episode):
-        store = transaction.store
-        owed = {"namespace": store.namespace, "episode": episode.id, "group": group, "at": episode.at}
-        transaction.connection.execute(store.database.upsert(pending_extractions), owed)
+        owed = {"namespace": transaction.namespace, "episode": episode.id, "group": group, "at": episode.at}
+        transaction.connection.execute(transaction.database.upsert(pending_extractions), owed)
 
 
 def source_text(episode: Record) -> str:

@@ -109,7 +109,7 @@ class Daemon:
         from .upkeep import upkeep_pass
 
         with Memory(self._directory) as memory, store_of(memory).database.exclusive("upkeep"):
-            report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(store_of(memory).backend)}
+            report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(store_of(memory))}
         with replacing(self._pass_file) as file:
             json.dump(report, file)
         return report

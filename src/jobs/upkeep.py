@@ -13,7 +13,6 @@ from ..errors import ProviderError
 from ..memory.actions import Actions
 from ..memory.language.names import is_supported
 from ..memory.records import Record
-from ..memory.store.backend import Backend
 from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
 from ..memory.upkeep.reflect import reflect
@@ -46,15 +45,15 @@ def reflect_and_extract(store: Store, model: str | None = None) -> Reflected:
     return Reflected(reflection.read, reflection.patterns, reflection.promoted, extracted)
 
 
-def upkeep_pass(backend: Backend) -> dict[str, int]:
+def upkeep_pass(any_store: Store) -> dict[str, int]:
     totals = dict.fromkeys(("namespaces", "patterns", "promoted", "extracted", "removed"), 0)
-    for store in backend.stores():
+    for store in any_store.every_namespace():
         reflected = reflect_and_extract(store)
         removed = cleanup(store, dry_run=False) if store.settings.retention.auto_cleanup else []
         store.vectors.flush()
         counts = (1, len(reflected.patterns), len(reflected.promoted), len(reflected.extracted), len(removed))
         totals = {name: total + count for (name, total), count in zip(totals.items(), counts, strict=True)}
-    optimise(backend.database)
+    optimise(any_store.database)
     return totals
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_col
 from .. import clock
 from ..storage.database import AnyRow
 from ..text import digest
-from .store.store import Store
+from .namespaced import Namespaced
 from .tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention
 
@@ -51,7 +51,7 @@ _FOLDED = select(*(action_statistics.c[name] for name in ("action", *asdict(Figu
 
 
 class Actions:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Namespaced) -> None:
         self._store = store
         self._ours = {"space": store.namespace}
         self._agent = digest(store.database.id, store.namespace)

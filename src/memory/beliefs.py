@@ -11,8 +11,8 @@ from ..errors import InputError, NotFoundError, did_you_mean
 from ..settings.beliefs import Belief, Identity
 from ..validation import validated
 from .language.words import content_terms, is_negated, mentions
+from .namespaced import Namespaced
 from .records import Hit, Record, Resonance
-from .store.store import Store
 
 PROPERTY = "beliefs"
 _BIAS = 0.4
@@ -40,7 +40,7 @@ class RecallRules:
 class Beliefs:
     """Those of the settings, overlaid with those that were set by command."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Namespaced) -> None:
         self._store = store
 
     def all(self, connection: Connection | None = None) -> list[Belief]:

@@ -1,5 +1,6 @@
 """Facts that change. A fact is superseded only by a rule below, never because another is similar."""
 
+from datetime import timedelta
 from typing import Any
 
 from .. import clock
@@ -10,6 +11,7 @@ from .store.transaction import Transaction
 from .tables.records import records
 
 _RIVALS = 20
+_THE_PRESENT = timedelta(hours=1)  # a fact is dated by its source, which may be a run's length old
 
 
 def reconcile(transaction: Transaction, record: Record) -> Record:
@@ -18,7 +20,7 @@ def reconcile(transaction: Transaction, record: Record) -> Record:
         return record
     ending, opposed = _rivals(transaction, record)
     for rival in ending:
-        older, newer = (rival, record) if rival.at <= record.at else (record, rival)
+        older, newer = (rival, record) if _follows(record, rival) else (record, rival)
         if older.origin in ("user", "file") and any(source.tool for source in newer.sources):
             opposed.append(rival)  # what a tool said never overrules what the user did
         else:
@@ -45,9 +47,15 @@ def reinstate(transaction: Transaction, record: Record) -> None:
         _supersede(transaction, successor, record.model_copy(update={"at": clock.now()}))
 
 
+def _follows(new: Record, known: Record) -> bool:
+    """By when each happened. If the clock has gone back behind `known`, what is said of the present is still later."""
+    now = clock.now()
+    return known.at <= new.at or (now < known.at <= known.updated_at and new.at > now - _THE_PRESENT)
+
+
 def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], list[Record]]:
     """The facts that `record` ends, and those that it only conflicts with."""
-    namespace = transaction.store.namespace
+    namespace = transaction.namespace
 
     def standing(condition: Any) -> list[Record]:
         found = transaction.find(condition, is_live(), records.c.origin != "caller", limit=_RIVALS)
@@ -73,7 +81,7 @@ def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], lis
 
 
 def _is_single_valued(transaction: Transaction, claim: Claim) -> bool:
-    return normal(claim.relation) in map(normal, (*SINGLE_VALUED, *transaction.store.settings.facts.single_valued))
+    return normal(claim.relation) in map(normal, (*SINGLE_VALUED, *transaction.settings.facts.single_valued))
 
 
 def _supersede(transaction: Transaction, old: Record, new: Record) -> None:

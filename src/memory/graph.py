@@ -12,10 +12,12 @@ from .records import Record, make_record
 from .store.rows import aliases_of, is_live
 from .store.store import Store
 from .tables.records import links, records
+from .writing import cleaned
 
 ENTITY = "entity"
 _LONGEST_PATH = 6
 _MOST_VISITED = 2000
+_MOST_NEIGHBOURS = 1_000_000
 _READ = 1000  # characters of a memory that are searched for entities
 
 
@@ -28,13 +30,13 @@ class Neighbour:
 
 def entity(store: Store, name: str, aliases: Sequence[str] = (), text: str | None = None) -> Record:
     """A draft of the entity with this name or alias, with more aliases."""
-    if name_term(name) == "=":
-        raise InputError(f"An entity's name needs a letter or a digit: {name!r}.")
+    if not isinstance(name, str) or name_term(cleaned({"title": name})["title"]) == "=":
+        raise InputError(f"An entity's name needs a letter or a digit: {name!r:.60}.")
     known = find_entity(store, name)
     fields = dict(known) if known else {"title": name, "text": name, "type": ENTITY, "layer": "long"}
     names = list(dict.fromkeys([*(aliases_of(known) if known else ()), *aliases]))
     details = (known.details if known else {}) | {"aliases": names}
-    return make_record(fields | {"details": details} | ({"text": text} if text else {}))
+    return make_record(fields | cleaned({"details": details} | ({"text": text} if text else {})))
 
 
 def find_entity(store: Store, name: str) -> Record | None:
@@ -42,11 +44,11 @@ def find_entity(store: Store, name: str) -> Record | None:
 
 
 def resolve(store: Store, id_or_name: str) -> Record:
-    return store.get(id_or_name) or find_entity(store, id_or_name) or store.require(id_or_name)
+    return store.get(id_or_name) or find_entity(store, str(id_or_name)) or store.require(id_or_name)
 
 
 def link(store: Store, source: str, target: str, type: str) -> None:
-    if not (type.strip() and type.isprintable() and len(type) <= 100):
+    if not (isinstance(type, str) and type.strip() and type.isprintable() and len(type) <= 100):
         raise InputError(f"A link's type is 1 to 100 printable characters, not {type!r:.60}.")
     ends = resolve(store, source).id, resolve(store, target).id
     if ends[0] == ends[1]:
@@ -56,6 +58,8 @@ def link(store: Store, source: str, target: str, type: str) -> None:
 
 
 def neighbours(store: Store, record: Record, limit: int = 50) -> list[Neighbour]:
+    if not (isinstance(limit, int) and 0 <= limit <= _MOST_NEIGHBOURS):
+        raise InputError(f"The limit is a number from 0 to {_MOST_NEIGHBOURS:,}, not {limit!r:.60}.")
     found: dict[tuple[str, str], Neighbour] = {}
     for neighbour in (*_linked(store, record.id, limit), *_mentioned(store, record, limit)):
         if neighbour.memory.id != record.id and neighbour.memory.status != "forgotten":

@@ -18,6 +18,7 @@ from ..text import digest
 from .beliefs import Beliefs
 from .exporting import exported_tables
 from .holdings import all_holdings
+from .namespaced import Namespaced
 from .records import Record, make_record
 from .store.store import Store
 from .store.transaction import Prepared, Transaction
@@ -68,7 +69,7 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
                 for holdings in all_holdings():
                     attached = lines[record.id].fields.get(holdings.attachment or "")
                     holdings.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
-        _add_rows(store, transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
+        _add_rows(transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
     return Imported(len(new), len(drafts) - len(new))
 
 
@@ -102,7 +103,7 @@ def _exported_record(line: Mapping[str, Any], trust: bool) -> Record:
     return record
 
 
-def _plain_record(store: Store, given: dict[str, Any]) -> Record:
+def _plain_record(store: Namespaced, given: dict[str, Any]) -> Record:
     """Columns that a memory does not have become its metadata. Its content gives it an id, so it is added once."""
     fields = {name: value for name, value in given.items() if value not in ("", None)}
     own = {name: fields.pop(name) for name in list(fields) if name in Record.model_fields or name == "ttl"}
@@ -116,7 +117,7 @@ def _plain_record(store: Store, given: dict[str, Any]) -> Record:
     return draft(store, {"text": ""} | own | {"id": str(own.get("id") or digest(json.dumps(own, sort_keys=True)))})
 
 
-def _add_rows(store: Store, transaction: Transaction, rows: Sequence[FileRow], new_ids: set[str]) -> None:
+def _add_rows(transaction: Transaction, rows: Sequence[FileRow], new_ids: set[str]) -> None:
     tables = {table.name: (table, columns) for table, columns in exported_tables().items()}
     for row in rows:
         name, fields = next(iter(row.fields.items()), ("", None))
@@ -124,11 +125,13 @@ def _add_rows(store: Store, transaction: Transaction, rows: Sequence[FileRow], n
             if len(row.fields) != 1 or name not in ("beliefs", *tables) or not isinstance(fields, dict):
                 raise InputError("this is not a line of an export.")
             if name == "beliefs":
-                Beliefs(store).adopt(transaction.connection, fields)
+                Beliefs(transaction).adopt(transaction.connection, fields)
             elif name != "history" or fields["id"] in new_ids:
                 table, columns = tables[name]
                 values = {c.name: _value(c, fields[c.name]) for c in columns if c.name in fields or _is_required(c)}
-                transaction.connection.execute(store.database.upsert(table), values | {"namespace": store.namespace})
+                transaction.connection.execute(
+                    transaction.database.upsert(table), values | {"namespace": transaction.namespace}
+                )
 
 
 def _is_required(column: Column[Any]) -> bool:

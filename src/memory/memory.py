@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ..errors import InputError, did_you_mean
+from ..errors import InputError
 from ..models.embeddings import load_embedder
 from ..settings import load_settings
-from . import exporting, graph, importing, reports, writing
+from . import editing, exporting, graph, importing, reports, writing
 from .handle import StoreHandle
 from .holdings import Removal
 from .profile import profile_text
@@ -25,8 +25,6 @@ from .upkeep.reflect import Reflection, reflect
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
-
-_EDITABLE = "text title kind type tags importance layer actor thread at metadata details pinned explicit decay_rate"
 
 
 class Memory(StoreHandle):
@@ -54,12 +52,12 @@ class Memory(StoreHandle):
         flags = {"directory": directory, "namespace": namespace, "database_url": database_url, "shared": shared}
         settings = load_settings(flags)
         backend = Backend(settings, load_embedder(settings.embeddings if embeddings is None else embeddings, settings))
-        self._store = backend.store(settings.namespace)
+        self._store = Store(backend, settings.namespace)
         self._kind: Kind | None = None
         self._is_view = False
         if reindex:
             backend.embeddings.discard_all()
-            for store in backend.stores():
+            for store in self._store.every_namespace():
                 store.vectors.flush()
         with backend.database.read() as connection:
             backend.embeddings.check(connection)
@@ -86,7 +84,7 @@ class Memory(StoreHandle):
 
     def in_namespace(self, namespace: str) -> Self:
         """Another namespace of the same store, sharing this one's connections and embedder."""
-        return self._view(_store=self._store.backend.store(namespace))
+        return self._view(_store=self._store.in_namespace(namespace))
 
     def remember(
         self,
@@ -112,10 +110,12 @@ class Memory(StoreHandle):
         fields: dict[str, Any] = {"text": text, "kind": kind, "id": id, "title": title, "type": type, "tags": tags}
         fields |= {"importance": importance, "layer": layer, "ttl": ttl, "actor": actor, "thread": thread}
         fields |= {"at": at, "metadata": metadata, "details": details, "explicit": explicit}
-        return writing.remember(self._writable(into), [self._draft(fields)])[0]
+        return writing.remember(self._store.writable(into), [self._draft(fields)])[0]
 
     def remember_many(self, items: Iterable[Mapping[str, Any]]) -> list[Record]:
         """Store many texts, all or none. Each item holds the arguments of `remember`."""
+        if not isinstance(items, Iterable):
+            raise InputError(f"remember_many takes a list of dicts, not {type(items).__name__}.")
         drafts = []
         for number, item in enumerate(items, 1):
             try:
@@ -167,23 +167,14 @@ class Memory(StoreHandle):
 
     def update(self, id: str, **fields: Any) -> Record:
         """Change fields of a memory, such as `text`, `tags` or `pinned`. The old values stay in its history."""
-        if unknown := next((name for name in fields if name not in _EDITABLE.split()), None):
-            raise InputError(
-                f"{unknown!r} is not a field that can be changed.{did_you_mean(unknown, _EDITABLE.split())}"
-            )
-        if "text" in fields:
-            if (record := self._store.require(id)).origin == "file":
-                raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
-            fields["text"] = self._draft({"text": fields["text"]}).text
-        with self._store.write() as transaction:
-            return transaction.change(id, "edited", **writing.cleaned(fields))
+        return editing.update(self._store, id, fields)
 
     def forget(self, id: str, *, purge: bool = False) -> None:
         """Take a memory out of recall. `purge` erases it for good, with its copies and what came from it alone."""
         if purge:
             erasing.purge(self._store, id)
         else:
-            self._set_status(id, "forgotten")
+            editing.set_status(self._store, id, "forgotten")
 
     def forget_all(self) -> int:
         """Erase this whole namespace for good. Returns how many memories it held."""
@@ -193,7 +184,7 @@ class Memory(StoreHandle):
 
     def archive(self, id: str) -> Record:
         """Take a memory out of recall, as cleanup would."""
-        return self._set_status(id, "archived")
+        return editing.set_status(self._store, id, "archived")
 
     def restore(self, id: str) -> Record:
         """Bring back a memory that was archived, forgotten, merged or superseded."""
@@ -201,9 +192,8 @@ class Memory(StoreHandle):
 
     def promote(self, id: str) -> Record:
         """Move a memory from working to short-term, or from there to long-term."""
-        record = self._store.require(id)
         with self._store.write() as transaction:
-            return layers.promote(transaction, record)
+            return layers.promote(transaction, transaction.require(id))
 
     def why(self, id: str) -> reports.Explanation:
         """Where a memory came from, what it is linked to, and every change to it."""
@@ -257,7 +247,7 @@ class Memory(StoreHandle):
     def close(self) -> None:
         """Bring the index up to date and let go of the store. A view of a kind or namespace leaves it open."""
         if not self._is_view:
-            self._store.backend.close()
+            self._store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -274,17 +264,3 @@ class Memory(StoreHandle):
         if self._kind and isinstance(arguments, Mapping):
             arguments = {**arguments, "kind": arguments.get("kind") or self._kind}
         return writing.draft(self._store, arguments)
-
-    def _writable(self, namespace: str | None) -> Store:
-        if namespace is None or namespace == self.namespace:
-            return self._store
-        if self._store.shared.get(namespace) != "write":
-            raise InputError(
-                f"The namespace {self.namespace!r} may not write to {namespace!r}. See the setting `shared`."
-            )
-        return self._store.backend.store(namespace)
-
-    def _set_status(self, id: str, status: str) -> Record:
-        self._store.require(id)
-        with self._store.write() as transaction:
-            return transaction.change(id, status, status=status)

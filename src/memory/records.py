@@ -1,9 +1,6 @@
 """The one shape that every kind of memory has."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, get_args
 from uuid import uuid4
 
@@ -13,13 +10,11 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
     model_validator,
 )
 
 from .. import clock
+from ..dates import Time
 from ..settings.section import Share
 from ..validation import validated
 
@@ -33,22 +28,7 @@ MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "docume
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 EMBEDDED_AS = "embedded_as"
 MAX_TEXT_LENGTH = 1_000_000
-_SMALL_NUMBER = re.compile(r"\d{1,8}(\.\d*)?")
-
-
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("the year is out of range") from None
-
-
-def _read_time(value: Any, read: ValidatorFunctionWrapHandler) -> datetime:
-    """A small number is a year or a spreadsheet's day, and must not be taken for seconds since 1970."""
-    with suppress(ValidationError):  # reported below, in words that say what to give
-        if isinstance(value, datetime) or not _SMALL_NUMBER.fullmatch(str(value).strip()):
-            return _in_utc(read(value))
-    raise ValueError("it must be an ISO date or time, such as 2024-03-15 or 2024-03-15T09:30:00+01:00")
+_MOST_USES = 2**31 - 1
 
 
 def _without_nul(id: str) -> str:
@@ -61,7 +41,6 @@ def new_id() -> str:
     return uuid4().hex[:16]
 
 
-Time = Annotated[datetime, WrapValidator(_read_time)]
 Label = Annotated[str, Field(min_length=1, max_length=500)]
 
 
@@ -162,8 +141,8 @@ class Record(BaseModel):
     """The user asked for it to be remembered, so cleanup leaves it."""
     decay_rate: float = Field(1, ge=0, le=1000)
     """How fast it moves along the forgetting curve. Use lowers it."""
-    uses: int = Field(0, ge=0)
-    successes: int = Field(0, ge=0)
+    uses: int = Field(0, ge=0, le=_MOST_USES)
+    successes: int = Field(0, ge=0, le=_MOST_USES)
     """Uses by runs that succeeded."""
     last_used_at: Time | None = None
     expires_at: Time | None = None

@@ -1,7 +1,8 @@
 """Remembering: from a caller's arguments to stored records, set against the facts and beliefs that stand."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +12,8 @@ from ..redaction import redact_all
 from ..validation import MAX_DEPTH, is_too_deep
 from .beliefs import Beliefs
 from .facts import reconcile
-from .records import Record, make_record
+from .namespaced import Namespaced
+from .records import MAX_TEXT_LENGTH, Record, make_record
 from .store.rows import gist
 from .store.store import Store
 from .store.transaction import Prepared, Transaction
@@ -20,11 +22,12 @@ from .upkeep.dedupe import same_words
 from .upkeep.layers import make_room
 
 _MOST_SOURCES = 20
-_FREE_FIELDS = ("text", "title", "tags", "metadata", "details")
+_MOST_TAGS = 1000
+_LONGEST = dict.fromkeys(("text", "tags", "metadata", "details"), MAX_TEXT_LENGTH) | {"title": 10_000}
 _ASKS_TO_REMEMBER = re.compile(r"\b(remember (this|that)|(don['’]t|do not|never) forget)\b", re.I)
 
 
-def draft(store: Store, arguments: Mapping[str, Any]) -> Record:
+def draft(store: Namespaced, arguments: Mapping[str, Any]) -> Record:
     """A record from the arguments of `remember`."""
     if not isinstance(arguments, Mapping):
         raise InputError(f"A memory is given as a dict with a text, not as {type(arguments).__name__}.")
@@ -41,12 +44,26 @@ def draft(store: Store, arguments: Mapping[str, Any]) -> Record:
     return record
 
 
-def cleaned(fields: dict[str, Any]) -> dict[str, Any]:
-    """A caller's fields, without keys and passwords."""
-    free = {name: value for name, value in fields.items() if name in _FREE_FIELDS}
-    if deep := next((name for name, value in free.items() if is_too_deep(value)), None):
-        raise InputError(f"Bad {deep}: it is nested more than {MAX_DEPTH} deep.")
-    return fields | dict(redact_all(free))
+def cleaned(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's fields, within the limits and without keys and passwords."""
+    free = {name: value for name, value in fields.items() if name in _LONGEST}
+    for name, value in free.items():
+        _check_size(name, value)
+    return {**fields, **redact_all(free)}
+
+
+def _check_size(name: str, value: Any) -> None:
+    """Here and not in `Record`, which must load whatever an earlier release stored."""
+    if name == "tags" and isinstance(value, Sized) and not isinstance(value, str) and len(value) > _MOST_TAGS:
+        raise InputError(f"Bad tags: there are {len(value):,}, and the limit is {_MOST_TAGS:,}.")
+    if is_too_deep(value):
+        raise InputError(f"Bad {name}: it is nested more than {MAX_DEPTH} deep.")
+    try:
+        length = len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Bad {name}: it cannot be stored as JSON ({error}).") from None
+    if length > _LONGEST[name]:
+        raise InputError(f"Bad {name}: it has {length:,} characters, and the limit is {_LONGEST[name]:,}.")
 
 
 def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
@@ -57,7 +74,7 @@ def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
 
 def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Record]:
     transaction.take_turn()
-    beliefs = Beliefs(transaction.store)
+    beliefs = Beliefs(transaction)
     if beliefs.all(transaction.connection):
         for item in prepared:
             item.record.resonance = beliefs.weigh(transaction.connection, item.record)
@@ -70,7 +87,7 @@ def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Re
 def integrate_once(transaction: Transaction, item: Prepared) -> Record:
     """For what an agent writes: a fact that is known already gains a source, and is not stored twice."""
     new = item.record
-    alike = transaction.find(records.c.gist == gist(transaction.store.namespace, new.text), limit=20)
+    alike = transaction.find(records.c.gist == gist(transaction.namespace, new.text), limit=20)
     same = (r for r in alike if same_words(r.text) == same_words(new.text) and not r.details.get("valid_until"))
     known = min((r for r in same if r.origin != "caller"), key=lambda r: r.status != "active", default=None)
     if known is None:

@@ -1,8 +1,10 @@
 """The connection to SQL: transactions, locks, the format version, and errors that people can act on."""
 
+import os
 import sqlite3
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
@@ -13,38 +15,32 @@ from uuid import uuid4
 
 from filelock import FileLock
 from sqlalchemy import (
-    URL,
     Connection,
-    Engine,
     Insert,
     Row,
     Table,
     bindparam,
-    create_engine,
-    event,
     func,
     inspect,
-    make_url,
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, OperationalError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 
-from ..errors import InputError, OutageError, StorageError, needs_extra
+from ..errors import InputError, OutageError, StorageError
 from ..settings.loading import CONFIG_FILE
 from ..text import digest
 from .backup import copy_database, keep_old_format
+from .engines import DATABASE_FILE, postgres_engine, sqlite_engine
 from .schema import FORMAT, properties, whole_schema
 
 T = TypeVar("T")
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
-DATABASE_FILE = "memory.db"
-_BUSY_SECONDS = 120
-_FROZEN_SECONDS = 30
 _PROPERTY = select(properties.c.value).where(
     properties.c.namespace == bindparam("namespace"), properties.c.name == bindparam("name")
 )
+_PAST_A_LIMIT = "54"  # a class of PostgreSQL's errors, such as a key that is too long for its index
 _ADVICE = {
     "malformed": "It is damaged. Put a backup in its place; nothing was changed.",
     "not a database": "It is damaged. Put a backup in its place; nothing was changed.",
@@ -70,11 +66,13 @@ class Database:
         self.is_sqlite = url is None
         try:
             _make_private(directory)
-            self.engine = _postgres_engine(url) if url else _sqlite_engine(directory)
+            self.engine = postgres_engine(url) if url else sqlite_engine(directory)
         except OSError as error:
             raise StorageError(f"Cannot use {directory} as the data folder: {error.strerror}.") from error
-        # SQLite's own waiting is by sleeping and polling; threads queue faster on a lock.
-        self._one_writer: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        # SQLite's own waiting is by sleeping and polling; threads queue faster on a lock. A forked child needs its own.
+        self._one_writer: dict[int, AbstractContextManager[Any]] = defaultdict(
+            threading.RLock if self.is_sqlite else nullcontext
+        )
         self.id = self._open()
         """Tells this store's vectors from another's in a shared index."""
 
@@ -86,7 +84,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, committed when the block ends. Transactions do not nest."""
-        with self._explained(), self._one_writer, self.engine.begin() as connection:
+        with self._explained(), self._one_writer[os.getpid()], self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -200,6 +198,8 @@ class Database:
             raise InputError(f"The database cannot hold this: {getattr(error, 'orig', error)}.") from error
         except (DBAPIError, sqlite3.DatabaseError) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
+            if str(getattr(getattr(error, "orig", None), "sqlstate", "")).startswith(_PAST_A_LIMIT):
+                raise InputError(f"The database cannot hold this: {cause}.") from error
             advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
             place = self.engine.url.database if self.is_sqlite else self.engine.url
             kind = OutageError if not self.is_sqlite and isinstance(error, OperationalError) else StorageError
@@ -225,51 +225,3 @@ def _make_private(directory: Path) -> None:
     if directory.stat().st_mode & 0o077 and all(entry.name == CONFIG_FILE for entry in directory.iterdir()):
         with suppress(PermissionError):  # another user's, such as a container's volume
             directory.chmod(directory.stat().st_mode & 0o700)
-
-
-def _sqlite_engine(directory: Path) -> Engine:
-    path = directory / DATABASE_FILE
-    if (directory / "chroma").is_dir() and not (path.exists() and path.stat().st_size):
-        raise StorageError(
-            f"The database {path} is missing or empty, though this folder has held memories. "
-            f"Put a backup in its place, or delete {directory / 'chroma'} to start afresh."
-        )
-    if not path.exists():
-        path.touch(mode=0o600)
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
-        pool_size=20,
-        max_overflow=-1,
-        pool_use_lifo=True,  # the last connection has the warm cache
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            with FileLock(directory / "create.lock"):  # SQLite does not wait for this change as it does for others
-                connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA secure_delete = ON")
-        connection.execute("PRAGMA cache_size = -16000")
-
-    return engine
-
-
-def _postgres_engine(url: str) -> Engine:
-    try:
-        address = make_url(url)
-    except (ArgumentError, ValueError):
-        address = None
-    if address is None or not address.drivername.startswith("postgres"):
-        raise InputError("The database URL must be of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
-    with needs_extra("postgres"):
-        return create_engine(
-            address.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            max_overflow=-1,
-            # A frozen process must not keep its locks from the others for ever.
-            connect_args={
-                "connect_timeout": 10,
-                "options": f"-c idle_in_transaction_session_timeout={_FROZEN_SECONDS}s",
-            },
-        )

@@ -12,9 +12,15 @@ from pengenuity import Memory, StorageError
 from pengenuity.memory.handle import store_of
 from pengenuity.storage.schema import FORMAT
 from tests.support.embeddings import WordEmbeddings
+from tests.support.services import new_database
+from tests.test_compatibility import holds, lines
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPEN = "import sys, pengenuity; pengenuity.Memory('old', embeddings='none').close(); print('alembic' in sys.modules)"
+
+_SPY = "import os, pengenuity.storage.migration as m; real = m.migrate;"
+TELLING = _SPY + "m.migrate = lambda *given: (print('migrated'), real(*given));"
+DYING = _SPY + "m.migrate = lambda c, f: (real(c, f), c.exec_driver_sql('DROP TABLE links'), os.kill(os.getpid(), 9));"
 
 
 @pytest.fixture
@@ -36,6 +42,13 @@ def schema(directory, url=None):
         }
 
 
+def migrations_by_two_processes():
+    both = [subprocess.Popen([sys.executable, "-c", TELLING + OPEN], stdout=subprocess.PIPE) for _ in range(2)]
+    output = b"".join(process.communicate()[0] for process in both)
+    assert [process.returncode for process in both] == [0, 0]
+    return output.count(b"migrated")
+
+
 def format_of(path):
     with closing(sqlite3.connect(path)) as connection:
         return int(connection.execute("SELECT value FROM properties WHERE name = 'format'").fetchone()[0])
@@ -43,7 +56,8 @@ def format_of(path):
 
 def contents(path):
     with closing(sqlite3.connect(path)) as connection:
-        return list(connection.iterdump())
+        tables = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage").fetchall()
+        return {sql: connection.execute(f"SELECT * FROM {name}").fetchall() for name, sql in tables}
 
 
 def test_a_migrated_store_has_the_schema_of_a_new_one(old):
@@ -62,12 +76,7 @@ def test_the_copy_from_before_a_migration_is_whole_until_something_is_purged(old
 
 
 def test_of_two_processes_one_migrates_and_the_next_does_not_load_alembic(old):
-    count = (
-        "import pengenuity.storage.migration as m; real = m.migrate; m.migrate = lambda *a: (print('did'), real(*a));"
-    )
-    both = [subprocess.Popen([sys.executable, "-c", count + OPEN], stdout=subprocess.PIPE, text=True) for _ in range(2)]
-    assert "".join(process.communicate()[0] for process in both).count("did") == 1
-    assert [process.returncode for process in both] == [0, 0]
+    assert migrations_by_two_processes() == 1
     assert format_of(old / "memory.format-1.db") == 1
     assert subprocess.check_output([sys.executable, "-c", OPEN], text=True) == "False\n"
 
@@ -78,11 +87,7 @@ def test_a_new_store_does_not_load_alembic():
 
 def test_a_migration_that_is_killed_leaves_the_old_format_whole(old):
     before = contents(old / "memory.db")
-    dying = (
-        "import os, pengenuity.storage.migration as m; real = m.migrate;"
-        "m.migrate = lambda c, f: (real(c, f), c.exec_driver_sql('DROP TABLE links'), os.kill(os.getpid(), 9));"
-    )
-    assert subprocess.run([sys.executable, "-c", dying + OPEN]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", DYING + OPEN]).returncode == -9
     assert contents(old / "memory.db") == before
     assert schema(old) == schema("new")
 
@@ -93,3 +98,36 @@ def test_a_newer_format_is_refused_and_left_alone(old):
     with pytest.raises(StorageError, match=f"format {FORMAT + 1}.*Upgrade"):
         Memory(old)
     assert format_of(old / "memory.db") == FORMAT + 1
+
+
+@pytest.fixture
+def old_postgres():
+    """What release 0.1.0 stored after importing the format 1 export, as pg_dump wrote it."""
+    import psycopg
+
+    url = new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute((FIXTURES / "format_1_postgres.sql").read_text(encoding="utf-8"))
+    return url
+
+
+@pytest.mark.services
+def test_a_format_1_store_on_postgres_opens_whole(old_postgres):
+    with Memory("old", embeddings=WordEmbeddings(), database_url=old_postgres) as memory:
+        memory.export("now.jsonl")
+        pairs = zip(lines("now.jsonl")[1:], lines(FIXTURES / "format_1/export.jsonl")[1:], strict=True)
+        assert all(holds(new, old) for new, old in pairs)
+        assert [hit.text for hit in memory.semantic.recall("Ann", all_words=True)] == ["Ann moved to Rome"]
+        assert memory.in_namespace("other").recall("東京")[0].metadata == {"deep": [1, None]}
+        assert memory.stats().vector_index.mode == "Online"
+        memory.remember("Ann moved to Bern")
+        assert [hit.text for hit in memory.semantic.recall("Ann", all_words=True)] == ["Ann moved to Bern"]
+
+
+@pytest.mark.services
+def test_postgres_is_migrated_whole_after_a_kill_and_by_two_processes(old_postgres, monkeypatch):
+    monkeypatch.setenv("AGENT_DATABASE_URL", old_postgres)
+    assert subprocess.run([sys.executable, "-c", DYING + OPEN]).returncode == -9
+    assert migrations_by_two_processes() == 1
+    migrated, new = schema("old", old_postgres), schema("new", new_database())
+    assert {table: shape for table, shape in migrated.items() if "-" not in table} == new  # but pgvector's collections

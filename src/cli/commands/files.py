@@ -68,7 +68,7 @@ def sync(
     with open_memory(directory, namespace) as memory:
         store = store_of(memory)
         notes = sync_notes(store, [folder] if folder else [Path(), store.database.directory])
-        for each in store.backend.stores():
+        for each in store.every_namespace():
             each.vectors.repair()
         index = store.vectors.status()
     text = f"{notes.files} files: {notes.added} notes added, {notes.removed} removed.\n"

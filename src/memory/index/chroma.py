@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import numpy as np
-
 from ...errors import InputError
 from ...models.embeddings import Vector
 from ...storage.database import batched
-from .chroma_folder import ChromaFolder, Session
+from .chroma_folder import ChromaFolder, ChromaSession
 from .vector_index import IndexLostError, ask_remote
 
 T = TypeVar("T")
@@ -24,17 +22,17 @@ _CONFIGURATION = {"hnsw": {"space": "cosine", "sync_threshold": 500}}
 
 class _Chroma(ABC):
     @abstractmethod
-    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T: ...
+    def _use(self, work: Callable[[ChromaSession], T], *, writes: bool = False) -> T: ...
 
     def reset(self, collection: str, dimensions: int) -> None:
         self._use(lambda session: session.create(collection, _CONFIGURATION), writes=True)
 
     def apply(self, collection: str, removed: Sequence[str], added: Mapping[str, Vector]) -> bool:
-        def write(session: Session) -> None:
+        def write(session: ChromaSession) -> None:
             for ids in batched(removed, _LARGEST_BATCH):
                 session.collection(collection).delete(ids)
             for ids in batched(added, _LARGEST_BATCH):
-                session.collection(collection).upsert(ids, np.stack([added[id] for id in ids]))
+                session.collection(collection).upsert(ids, [added[id] for id in ids])
 
         self._use(write, writes=True)
         return True
@@ -58,7 +56,7 @@ class EmbeddedChroma(_Chroma):
         self._folder = ChromaFolder.shared(path)
         self._timeout = timeout
 
-    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
+    def _use(self, work: Callable[[ChromaSession], T], *, writes: bool = False) -> T:
         return self._folder.use(work, writes=writes, timeout=-1 if writes else self._timeout)
 
     def close(self) -> None:
@@ -67,12 +65,12 @@ class EmbeddedChroma(_Chroma):
 
 class ChromaServer(_Chroma):
     def __init__(self, url: str, timeout: float) -> None:
-        self._host, self._port, self._is_secure = _address(url)
-        self.name = f"Chroma server at {self._host}:{self._port}"
+        self._url = url.strip().rstrip("/")
+        self.name = f"Chroma server at {_place(self._url)}"
         self._timeout = timeout
-        self._session: Session | None = None
+        self._session: ChromaSession | None = None
 
-    def _use(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
+    def _use(self, work: Callable[[ChromaSession], T], *, writes: bool = False) -> T:
         from chromadb.errors import NotFoundError
 
         def request() -> T:
@@ -84,19 +82,19 @@ class ChromaServer(_Chroma):
 
         return ask_remote(request, self._timeout, writes=writes)
 
-    def _connect(self) -> Session:
+    def _connect(self) -> ChromaSession:
         import chromadb
 
         if self._session is None:
             settings: Any = chromadb.config.Settings(anonymized_telemetry=False)
-            self._session = Session(chromadb.HttpClient(self._host, self._port, self._is_secure, settings=settings))
+            self._session = ChromaSession(chromadb.HttpClient(self._url, settings=settings))
         return self._session
 
     def close(self) -> None:
         self._session = None
 
 
-def _nearest(session: Session, collection: str, vector: Vector, k: int) -> list[tuple[str, float]]:
+def _nearest(session: ChromaSession, collection: str, vector: Vector, k: int) -> list[tuple[str, float]]:
     opened = session.collection(collection)
     reply = opened.query(query_embeddings=[vector], n_results=k, include=["distances"])
     ids = reply["ids"][0]
@@ -106,10 +104,11 @@ def _nearest(session: Session, collection: str, vector: Vector, k: int) -> list[
     return [(id, 1 - distance) for id, distance in zip(ids, reply["distances"][0], strict=True)]
 
 
-def _address(url: str) -> tuple[str, int, bool]:
-    """The host, the port, and whether to use TLS."""
+def _place(url: str) -> str:
+    """The host, port and path, without any password."""
     with suppress(ValueError):  # reported below
         parts = urlsplit(url)
         if parts.hostname and parts.scheme in _PORTS:
-            return parts.hostname, parts.port or _PORTS[parts.scheme], parts.scheme == "https"
-    raise InputError(f"The Chroma server's address must be such as http://localhost:8000, not {url!r}.")
+            return f"{parts.hostname}:{parts.port or _PORTS[parts.scheme]}{parts.path}"
+    shown = url.rpartition("@")[2]
+    raise InputError(f"The Chroma server's address must be such as http://localhost:8000, not {shown!r}.")

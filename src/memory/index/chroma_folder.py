@@ -1,5 +1,6 @@
 """Embedded Chroma's folder, made safe for several processes."""
 
+import os
 import shutil
 import struct
 import threading
@@ -19,7 +20,7 @@ _OPEN_COLLECTIONS = 64  # each holds megabytes however small it is, and only clo
 _HEADER = struct.Struct("<i16xQQ64x")  # of hnswlib's graph: its version, the count of vectors and the size of each
 
 
-class Session:
+class ChromaSession:
     """A client, and the collections that it has opened."""
 
     def __init__(self, client: Any) -> None:
@@ -46,7 +47,8 @@ class Session:
 class ChromaFolder:
     """Chroma shares one client for each folder in a process, so reopening must be shared too."""
 
-    _all: ClassVar[dict[Path, "ChromaFolder"]] = {}
+    _all: ClassVar[dict[tuple[int, Path], "ChromaFolder"]] = {}
+    _started_in: ClassVar[int | None] = None  # the process in which Chroma's threads run
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -55,12 +57,12 @@ class ChromaFolder:
         self._threads = threading.Lock()
         self._processes = FileLock(path.with_suffix(".lock"))
         self._users = 0
-        self._session: Session | None = None
+        self._session: ChromaSession | None = None
         self._seen = ""
 
     @classmethod
     def shared(cls, path: Path) -> "ChromaFolder":
-        folder = cls._all.setdefault(path.resolve(), cls(path.resolve()))
+        folder = cls._all.setdefault((os.getpid(), path.resolve()), cls(path.resolve()))
         with folder._threads:
             folder._users += 1
         return folder
@@ -71,9 +73,12 @@ class ChromaFolder:
             if not self._users:
                 self._close()
 
-    def use(self, work: Callable[[Session], T], *, writes: bool, timeout: float) -> T:
+    def use(self, work: Callable[[ChromaSession], T], *, writes: bool, timeout: float) -> T:
         import chromadb  # noqa: F401  (slow, so not while the locks are held)
 
+        ChromaFolder._started_in = ChromaFolder._started_in or os.getpid()
+        if ChromaFolder._started_in != os.getpid():
+            raise IndexUnavailableError("this process is a fork of one that used it, and lacks its threads")
         if not self._threads.acquire(timeout=timeout):
             raise IndexUnavailableError("it is busy")
         try:
@@ -86,7 +91,7 @@ class ChromaFolder:
         finally:
             self._threads.release()
 
-    def _guarded(self, work: Callable[[Session], T], writes: bool) -> T:
+    def _guarded(self, work: Callable[[ChromaSession], T], writes: bool) -> T:
         from chromadb.errors import NotFoundError
 
         try:
@@ -104,7 +109,7 @@ class ChromaFolder:
             self._discard()
             raise IndexLostError(f"it is damaged: {error}") from error
 
-    def _read(self, work: Callable[[Session], T], session: Session) -> T:
+    def _read(self, work: Callable[[ChromaSession], T], session: ChromaSession) -> T:
         """Some damage crashes Chroma's native code. The mark that is then left behind spares the next process."""
         try:
             self._reading.touch(exist_ok=False)
@@ -115,7 +120,7 @@ class ChromaFolder:
         finally:
             self._reading.unlink(missing_ok=True)
 
-    def _fresh_session(self) -> Session:
+    def _fresh_session(self) -> ChromaSession:
         """One that has seen every process's writes. A stale client misses vectors, and loses them if it writes."""
         import chromadb
 
@@ -124,7 +129,7 @@ class ChromaFolder:
             if self._session is None and any(map(_is_cut_short, self._path.glob("*/header.bin"))):
                 raise ValueError("a file of its graph is cut short")
             self._close()
-            self._session = Session(
+            self._session = ChromaSession(
                 chromadb.PersistentClient(self._path, chromadb.config.Settings(anonymized_telemetry=False))
             )
             self._seen = current

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-import numpy as np
 from sqlalchemy import Connection, delete, insert, select
 
 from ...errors import InputError
@@ -24,6 +23,8 @@ def pack(vectors: Vectors) -> bytes:
 
 
 def unpack(data: bytes, chunks: int = 1) -> Vectors:
+    import numpy as np
+
     return np.frombuffer(data, "<f4").reshape(chunks, -1)
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from upstash_vector import Index
@@ -53,7 +54,7 @@ class Upstash:
         return True
 
     def search(self, collections: Sequence[str], vector: Vector, k: int) -> dict[str, float]:
-        return {str(hit.id): 2 * hit.score - 1 for name in collections for hit in self._nearest(name, vector, k)}
+        return {str(hit.id): self._cosine(hit.score) for name in collections for hit in self._nearest(name, vector, k)}
 
     def count(self, collection: str) -> int:
         about = self._about(collection)
@@ -64,6 +65,16 @@ class Upstash:
 
     def close(self) -> None:
         """The client has nothing to close."""
+
+    def _cosine(self, score: float) -> float:
+        """The vectors have unit length, so each of Upstash's scores gives the cosine."""
+        if self._similarity == "EUCLIDEAN":
+            return 1 - (1 / score - 1) / 2  # the score is 1 / (1 + the squared distance)
+        return 2 * score - 1
+
+    @cached_property
+    def _similarity(self) -> str:
+        return str(self._call(self._index.info).similarity_function)
 
     def _nearest(self, collection: str, vector: Vector, k: int) -> Any:
         namespace, top = self._prefix + collection, min(k, _LARGEST_BATCH)

@@ -18,7 +18,7 @@ def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[
     hits = rank(store, wider)
     for namespace in store.shared if "document" not in search.kind and search.keys is None else ():
         theirs = wider.model_copy(update={"where": (*search.where, records.c.layer != "working")})
-        for hit in rank(store.backend.store(namespace), theirs):
+        for hit in rank(store.in_namespace(namespace), theirs):
             hit.reasons.append(f"shared from {namespace}")
             hits.append(hit)
     hits = sorted(rules.applied(hits), key=lambda hit: -hit.score)[: search.k]

@@ -1,6 +1,5 @@
 """What a recall asks for, and which records may answer it."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,18 +8,18 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, false, or_, select
 
+from ...dates import EndTime, Time
 from ...errors import InputError
 from ...storage.database import AnyRow, batched
 from ...storage.lists import among, joined, split
 from ...text import storable
 from ...validation import validated
-from ..records import MEMORY_KINDS, Kind, Layer, Time
+from ..records import MEMORY_KINDS, Kind, Layer
 from ..store.rows import in_namespace, is_live
 from ..tables.records import records, tags
 from ..tables.vectors import embeddings
 
 MAX_HITS = 10_000
-_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OWN_TAGS = tags.alias("own_tags")
 _SCORED = ("key", "id", "terms", "actor", "thread", "position", "importance", "uses")
 _FEW = 300  # up to this many matching records are all scored, with no index
@@ -33,12 +32,12 @@ class Search(BaseModel):
     k: int = Field(10, ge=0)
     kind: tuple[Kind, ...] = MEMORY_KINDS
     type: str | None = None
-    tags: tuple[str, ...] = ()
-    any_tags: tuple[str, ...] = ()
+    tags: tuple[str, ...] = Field((), max_length=100)
+    any_tags: tuple[str, ...] = Field((), max_length=10_000)
     layer: Layer | None = None
     since: Time | None = None
-    until: Time | None = None
-    as_of: Time | None = None
+    until: EndTime | None = None
+    as_of: EndTime | None = None
     all_words: bool = False
     keys: frozenset[int] | None = None
     """Only these rows."""
@@ -52,12 +51,6 @@ class Search(BaseModel):
     @classmethod
     def _listed(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else value
-
-    @field_validator("until", "as_of", mode="before")
-    @classmethod
-    def _whole_day(cls, value: Any) -> Any:
-        """A bare date takes in all of its day."""
-        return f"{value}T23:59:59.999999" if _BARE_DATE.fullmatch(str(value)) else value
 
     @classmethod
     def of(cls, query: str, **options: Any) -> Self:

@@ -1,14 +1,16 @@
 """Records as table rows, and back."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, and_, bindparam, or_
 
 from ... import clock
+from ...errors import NotFoundError
 from ...storage.database import AnyRow
 from ...storage.schema import Moment
-from ...text import digest
+from ...text import digest, storable
 from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms
@@ -44,10 +46,21 @@ def to_record(row: AnyRow) -> Record:
     return Record.model_validate(fields_of(row))
 
 
+def possible_ids(ids: Iterable[object]) -> list[str]:
+    """Without those that no record can have, which a database would refuse."""
+    return [id for id in ids if isinstance(id, str) and id == storable(id)]
+
+
+def not_found(id: str, namespace: str) -> NotFoundError:
+    return NotFoundError(f"There is no memory {id!r:.600} in the namespace {namespace!r}.")
+
+
 def is_live(at: datetime | None = None) -> ColumnElement[bool]:
     """Holds for the records that recall may return: now, or as of a past time."""
     unexpired = or_(records.c.expires_at.is_(None), records.c.expires_at > _NOW)
-    current = or_(records.c.valid_until.is_(None), records.c.valid_until > (at or _NOW))
+    ends = records.c.valid_until
+    # An end that had already come when it was written stays past, even if the clock goes back.
+    current = or_(ends.is_(None), ends > at if at else and_(ends > _NOW, ends > records.c.updated_at))
     return and_(records.c.status == "active", unexpired, current)
 
 

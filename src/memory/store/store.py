@@ -1,27 +1,24 @@
 """One namespace's records. Every write goes through `Transaction`, which keeps history and indexes in step."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import closing, contextmanager
+from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select
 
-from ...errors import NotFoundError
+from ...errors import InputError
 from ...settings import Settings
 from ...storage.lists import among
-from ...text import storable
 from ..index.keywords import KeywordIndex
-from ..index.postings import shelf_of
 from ..index.vectors import NamespaceVectors
 from ..records import Record, embedded_text
 from ..tables.records import records
-from .rows import in_namespace, to_record
+from .backend import Backend
+from .rows import in_namespace, not_found, possible_ids, to_record
 from .transaction import BY_IDS, Prepared, Transaction
 from .uses import Uses
 
-if TYPE_CHECKING:
-    from .backend import Backend
-
+_LONGEST_NAMESPACE = 500
 _ANY = (
     select(records.c.key)
     .where(*(records.c[name] == bindparam(name) for name in ("namespace", "kind", "type")))
@@ -30,7 +27,8 @@ _ANY = (
 
 
 class Store:
-    def __init__(self, backend: "Backend", namespace: str) -> None:
+    def __init__(self, backend: Backend, namespace: str, siblings: "dict[str, Store] | None" = None) -> None:
+        self._opened = siblings or {_checked(namespace): self}
         self.backend = backend
         self.namespace = namespace
         self.database = backend.database
@@ -49,8 +47,36 @@ class Store:
         given = self.settings.shared if self.namespace == self.settings.namespace else {}
         return {name: access for name, access in given.items() if name != self.namespace}
 
+    def in_namespace(self, namespace: str) -> "Store":
+        """Another namespace of the same backend. Each is opened once."""
+        return self._opened.get(_checked(namespace)) or self._opened.setdefault(
+            namespace, Store(self.backend, namespace, self._opened)
+        )
+
+    def every_namespace(self) -> Iterator["Store"]:
+        return map(self.in_namespace, self.backend.namespaces())
+
+    def writable(self, namespace: str | None) -> "Store":
+        """This namespace, or one that it was given to write in."""
+        if namespace is None or namespace == self.namespace:
+            return self
+        if self.shared.get(namespace) != "write":
+            raise InputError(
+                f"The namespace {self.namespace!r} may not write to {namespace!r}. See the setting `shared`."
+            )
+        return self.in_namespace(namespace)
+
+    def close(self) -> None:
+        """Finish what every opened namespace has left to write, and close the backend."""
+        with closing(self.backend):
+            for finish in self.backend.before_close:
+                finish()
+            for store in list(self._opened.values()):
+                store.uses.settle()
+                store.vectors.flush_own_writes()
+
     def keywords(self, kind: str = "semantic") -> KeywordIndex:
-        return KeywordIndex(self.database, self.backend.postings, shelf_of(self.namespace, kind))
+        return self.backend.keywords(self.namespace, kind)
 
     def prepare(self, drafts: Sequence[Record]) -> list[Prepared]:
         embedded = iter(self.embeddings.embed([text for text in map(embedded_text, drafts) if text]))
@@ -59,7 +85,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self.database.write() as connection:
-            yield Transaction(self, connection)
+            yield Transaction(self.backend, self.namespace, self.vectors, connection)
         self.vectors.flush_if_due()
 
     def add(self, drafts: Sequence[Record]) -> list[Record]:
@@ -70,20 +96,17 @@ class Store:
 
     def get(self, id: str) -> Record | None:
         """The record with this id, whatever its status."""
-        return self.get_many([id]).get(id)
+        return next(iter(self.get_many([id]).values()), None)
 
     def get_many(self, ids: Sequence[str]) -> dict[str, Record]:
         """Oldest first."""
-        possible = [id for id in ids if isinstance(id, str) and id == storable(id)]
+        possible = possible_ids(ids)
         return {record.id: record for record in self._select(BY_IDS, ids=possible)} if possible else {}
 
     def require(self, id: str) -> Record:
         if record := self.get(id):
             return record
-        raise self.not_found(id)
-
-    def not_found(self, id: str) -> NotFoundError:
-        return NotFoundError(f"There is no memory {id!r} in the namespace {self.namespace!r}.")
+        raise not_found(id, self.namespace)
 
     def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
         """The records that meet conditions on the `records` table, oldest first."""
@@ -104,3 +127,9 @@ class Store:
         with self.database.read() as connection:
             rows = {row.key: row for row in connection.execute(query, {"keys": keys})}
         return [to_record(rows[key]) for key in keys if key in rows]
+
+
+def _checked(namespace: str) -> str:
+    if not (isinstance(namespace, str) and 0 < len(namespace) <= _LONGEST_NAMESPACE and namespace.isprintable()):
+        raise InputError(f"A namespace is 1 to {_LONGEST_NAMESPACE} printable characters, not {namespace!r:.60}.")
+    return namespace

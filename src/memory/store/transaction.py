@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
@@ -12,12 +14,11 @@ from ...storage.database import AnyRow, batched
 from ...storage.lists import among
 from ..holdings import all_holdings
 from ..index.keywords import KeywordIndex
+from ..index.vectors import NamespaceVectors
 from ..records import Record, Status, embedded_text, make_record
 from ..tables.records import history, links, pending_extractions, records, tags
-from .rows import in_namespace, to_record, to_row
-
-if TYPE_CHECKING:
-    from .store import Store
+from .backend import Backend
+from .rows import in_namespace, not_found, possible_ids, to_record, to_row
 
 _MANY = 1000
 _UNRECORDED = {"uses", "successes", "last_used_at", "created_at", "updated_at"}
@@ -38,20 +39,26 @@ class Prepared:
 
 
 class Transaction:
-    def __init__(self, store: "Store", connection: Connection) -> None:
-        self.store = store
+    def __init__(self, backend: Backend, namespace: str, vectors: NamespaceVectors, connection: Connection) -> None:
+        self.database = backend.database
+        self.settings = backend.settings
+        self.namespace = namespace
         self.connection = connection
-        self._namespace = store.namespace
+        self._keywords = partial(backend.keywords, namespace)
+        self._vectors = vectors
         self._has_turn = False
 
     def take_turn(self) -> None:
         """Become the namespace's only writer, so that what is read stays true until the commit."""
         if not self._has_turn:
-            self.store.database.take_turn(self.connection, self._namespace)
+            self.database.take_turn(self.connection, self.namespace)
             self._has_turn = True
 
     def get(self, id: str) -> Record | None:
         return self.get_many([id]).get(id)
+
+    def require(self, id: str) -> Record:
+        return to_record(self._row(id))
 
     def get_many(self, ids: Iterable[str]) -> dict[str, Record]:
         return {id: to_record(row) for id, row in self._rows(ids).items()}
@@ -59,13 +66,13 @@ class Transaction:
     def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
         """Newest first. `where` must have an index of its own."""
         self.take_turn()
-        query = select(records).where(in_namespace(self._namespace), *where).order_by(records.c.key.desc())
+        query = select(records).where(in_namespace(self.namespace), *where).order_by(records.c.key.desc())
         return [to_record(row) for row in self.connection.execute(query.limit(limit))]
 
     def put(self, prepared: Sequence[Prepared], reason: str | None = "replaced") -> list[Record]:
         """Add records. One whose id exists replaces it, and keeps its use counts and its pin."""
         if len(prepared) > _MANY:
-            self.store.database.take_long(self.connection)
+            self.database.take_long(self.connection)
         latest = {item.record.id: item for item in prepared}
         existing = self._rows(latest)
         self._insert([item for id, item in latest.items() if id not in existing])
@@ -77,9 +84,7 @@ class Transaction:
 
     def change(self, id: str, reason: str | None, /, **fields: Any) -> Record:
         """Set fields of a record. With no `reason` the change is bookkeeping, and leaves no history."""
-        row = self._rows([id]).get(id)
-        if row is None:
-            raise self.store.not_found(id)
+        row = self._row(id)
         return self._replace(row, make_record(dict(to_record(row)) | fields), None, reason)
 
     def withdraw(self, reasons: Mapping[str, str], status: Status) -> None:
@@ -87,9 +92,11 @@ class Transaction:
         rows, now = [row for row in self._rows(reasons).values() if row.status == "active"], clock.now()
         if rows:
             self._index(KeywordIndex.remove, {row.key: row._mapping for row in rows})
-            self.store.vectors.remove(self.connection, {row.key: row.kind for row in rows})
-            self.connection.execute(_UPDATE, [{"row": row.key, "status": status, "updated_at": now} for row in rows])
-            entry = {"namespace": self._namespace, "at": now, "changes": {"status": ["active", status]}}
+            self._vectors.remove(self.connection, {row.key: row.kind for row in rows})
+            self.connection.execute(
+                _UPDATE, [{"row": row.key, "status": status, "updated_at": _next_update(row)} for row in rows]
+            )
+            entry = {"namespace": self.namespace, "at": now, "changes": {"status": ["active", status]}}
             self.connection.execute(insert(history), [entry | {"id": r.id, "reason": reasons[r.id]} for r in rows])
 
     def delete(self, ids: Iterable[str]) -> None:
@@ -97,29 +104,32 @@ class Transaction:
         for batch in batched(self._rows(ids).values()):
             keys, names = [row.key for row in batch], [row.id for row in batch]
             self._index(KeywordIndex.remove, {row.key: row._mapping for row in batch})
-            self.store.vectors.remove(self.connection, {row.key: row.kind for row in batch})
+            self._vectors.remove(self.connection, {row.key: row.kind for row in batch})
             for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode):
-                ours = column.table.c.namespace == self._namespace
+                ours = column.table.c.namespace == self.namespace
                 self.connection.execute(delete(column.table).where(ours, column.in_(names)))
             for holdings in all_holdings():
-                holdings.delete(self.connection, self._namespace, names)
+                holdings.delete(self.connection, self.namespace, names)
             self.connection.execute(delete(tags).where(tags.c.key.in_(keys)))
             self.connection.execute(delete(records).where(records.c.key.in_(keys)))
 
     def link(self, source: str, target: str, type: str) -> None:
-        link = self.store.database.upsert(links)
-        self.connection.execute(link, {"namespace": self._namespace, "source": source, "target": target, "type": type})
+        link = self.database.upsert(links)
+        self.connection.execute(link, {"namespace": self.namespace, "source": source, "target": target, "type": type})
 
     def unlink(self, id: str, type: str) -> None:
         touches = or_(links.c.source == id, links.c.target == id)
-        self.connection.execute(
-            delete(links).where(links.c.namespace == self._namespace, touches, links.c.type == type)
-        )
+        self.connection.execute(delete(links).where(links.c.namespace == self.namespace, touches, links.c.type == type))
+
+    def _row(self, id: str) -> AnyRow:
+        for row in self._rows([id]).values():
+            return row
+        raise not_found(id, self.namespace)
 
     def _rows(self, ids: Iterable[str]) -> dict[str, AnyRow]:
         self.take_turn()
-        listed = list(ids)
-        rows = self.connection.execute(BY_IDS, {"space": self._namespace, "ids": listed}).all() if listed else ()
+        listed = possible_ids(ids)
+        rows = self.connection.execute(BY_IDS, {"space": self.namespace, "ids": listed}).all() if listed else ()
         return {row.id: row for row in rows}
 
     def _insert(self, prepared: Sequence[Prepared]) -> None:
@@ -127,27 +137,25 @@ class Transaction:
             return
         positions: dict[str, int] = {}
         rows = [
-            to_row(item.record, self._namespace) | {"position": self._next_position(item.record.thread, positions)}
+            to_row(item.record, self.namespace) | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
         keys: dict[str, int] = dict(self.connection.execute(_INSERT, rows).all())
         self._tag({keys[item.record.id]: item.record for item in prepared})
         self._index(KeywordIndex.add, {keys[str(row["id"])]: row for row in rows})
-        self.store.vectors.add(
-            self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)}
-        )
+        self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})
 
     def _replace(self, row: AnyRow, new: Record, chunks: Vectors | None, reason: str | None) -> Record:
         old = to_record(row)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changes = {name: [before[name], after[name]] for name in before if before[name] != after[name]}
         changes = {name: change for name, change in changes.items() if name not in _UNRECORDED}
-        new = new.model_copy(update={"updated_at": clock.now() if changes else old.updated_at})
-        values = to_row(new, self._namespace)
+        new = new.model_copy(update={"updated_at": _next_update(row) if changes else old.updated_at})
+        values = to_row(new, self.namespace)
         position = self._next_position(new.thread, {}) if "thread" in changes else row.position
         self.connection.execute(_UPDATE, values | {"row": row.key, "position": position})
         if changes and reason:
-            entry = {"namespace": self._namespace, "id": new.id, "at": new.updated_at, "reason": reason}
+            entry = {"namespace": self.namespace, "id": new.id, "at": new.updated_at, "reason": reason}
             self.connection.execute(insert(history), entry | {"changes": changes})
         if "tags" in changes:
             self.connection.execute(delete(tags).where(tags.c.key == row.key))
@@ -158,15 +166,15 @@ class Transaction:
             self._index(KeywordIndex.add, {row.key: values})
         if moved or embedded_text(old) != embedded_text(new):
             # Without `chunks`, the next flush embeds it: not here, where other writers would wait.
-            self.store.vectors.remove(self.connection, {row.key: old.kind})
-            self.store.vectors.add(self.connection, {row.key: chunks} if embedded_text(new) else {})
+            self._vectors.remove(self.connection, {row.key: old.kind})
+            self._vectors.add(self.connection, {row.key: chunks} if embedded_text(new) else {})
         return new
 
     def _next_position(self, thread: str | None, known: dict[str, int]) -> int | None:
         if thread is None:
             return None
         if thread not in known:
-            known[thread] = self.connection.scalar(_LAST_POSITION, {"space": self._namespace, "thread": thread}) or 0
+            known[thread] = self.connection.scalar(_LAST_POSITION, {"space": self.namespace, "thread": thread}) or 0
         known[thread] += 1
         return known[thread]
 
@@ -174,13 +182,19 @@ class Transaction:
         active = {key: row for key, row in rows.items() if row["status"] == "active"}
         for kind in {row["kind"] for row in active.values()}:
             terms = {key: row["terms"] for key, row in active.items() if row["kind"] == kind}
-            action(self.store.keywords(kind), self.connection, terms)
+            action(self._keywords(kind), self.connection, terms)
 
     def _tag(self, tagged: dict[int, Record]) -> None:
         rows = [
-            {"namespace": self._namespace, "tag": tag, "key": key}
+            {"namespace": self.namespace, "tag": tag, "key": key}
             for key, record in tagged.items()
             for tag in set(record.tags)
         ]
         if rows:
             self.connection.execute(insert(tags), rows)
+
+
+def _next_update(row: AnyRow) -> datetime:
+    """Always later than the last, whatever the clock does, so that `updated_at` tells two versions apart."""
+    later: datetime = row.updated_at + timedelta(microseconds=1)
+    return max(clock.now(), later)

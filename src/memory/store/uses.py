@@ -1,6 +1,7 @@
 """Use reinforces a memory: it restarts its forgetting curve, and flattens it."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -37,7 +38,7 @@ class Uses:
         self._namespace = namespace
         self._counts: Counter[str] = Counter()
         self._last: dict[str, datetime] = {}
-        self._since: datetime | None = None
+        self._since: float | None = None
         self._lock = threading.Lock()
 
     def note(self, ids: Iterable[str], times: int = 1) -> None:
@@ -47,8 +48,8 @@ class Uses:
             for id in ids:
                 self._counts[id] += times
                 self._last[id] = now
-            self._since = since = self._since or now
-        if (now - since).total_seconds() > _SETTLE_SECONDS:
+            self._since = since = self._since or time.monotonic()
+        if time.monotonic() - since > _SETTLE_SECONDS:
             self.settle()
 
     def settle(self) -> None:

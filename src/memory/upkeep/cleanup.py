@@ -1,24 +1,32 @@
 """Retention: archive what has faded, delete what has long been archived, and trim the run logs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 
 from sqlalchemy import select
 
 from ... import clock
-from ...storage.database import batched
+from ...storage.database import AnyRow, batched
 from ..holdings import Removal, all_holdings
+from ..records import Record
 from ..store.store import Store
 from ..tables.records import links, records
 from .layers import consolidate
 from .priority import priorities, protection
 
 _BATCH = 200
+_VERSIONS = select(records.c.id, records.c.updated_at, records.c.last_used_at, records.c.uses)
 
 
-def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
-    started = clock.now()
+def cleanup(store: Store, *, dry_run: bool, only: Collection[str] | None = None) -> list[Removal]:
+    """`only` holds the ids of a preview: nothing else goes, nor does what has since earned its stay."""
+    store.uses.settle()
+    with store.database.read() as connection:
+        planned_on = {row.id: _version(row) for row in connection.execute(_VERSIONS.where(store.ours))}
     plan = [*_to_archive(store), *_to_delete(store), *_logs_to_drop(store)]
+    if only is not None:
+        previewed = set(only)
+        plan = [removal for removal in plan if removal.id in previewed]
     if dry_run:
         return plan
     consolidate(store)
@@ -27,7 +35,7 @@ def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
         with store.write() as transaction:
             current = transaction.get_many(removal.id for removal in batch if removal.action != "drop log")
             # What was used, pinned or restored since the plan was made stays.
-            touched = {id for id, r in current.items() if max(r.updated_at, r.last_used_at or started) > started}
+            touched = {id for id, r in current.items() if _version(r) != planned_on.get(id)}
             batch = [removal for removal in batch if removal.id not in touched]
             transaction.withdraw({r.id: f"archived: {r.reason}" for r in batch if r.action == "archive"}, "archived")
             transaction.delete(removal.id for removal in batch if removal.action == "delete")
@@ -37,6 +45,10 @@ def cleanup(store: Store, *, dry_run: bool) -> list[Removal]:
                 )
         done += batch
     return done
+
+
+def _version(memory: AnyRow | Record) -> tuple[object, ...]:
+    return memory.updated_at, memory.last_used_at, memory.uses
 
 
 def _to_archive(store: Store) -> Iterator[Removal]:

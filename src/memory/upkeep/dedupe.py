@@ -91,8 +91,8 @@ def _identity(memory: AnyRow | Record) -> str:
 
 
 def _planned(group: list[Record]) -> Merge:
-    """The oldest is kept, unless another is protected. Protected ones are never merged away."""
-    kept = min(group, key=lambda record: (not protection(record), record.created_at))
+    """The first is kept, unless another is protected. Protected ones are never merged away."""
+    kept = min(group, key=lambda record: not protection(record))
     same = [r for r in group if r is not kept and r.status == "active" and _identity(r) == _identity(kept)]
     return Merge(kept.id, [record.id for record in same if not protection(record) and kept.status == "active"])
 
@@ -101,7 +101,7 @@ def _merge(transaction: Transaction, ids: list[str]) -> Merge:
     group = transaction.get_many(ids)
     if not group:
         return Merge(ids[0], [])
-    merge = _planned(list(group.values()))
+    merge = _planned([group[id] for id in ids if id in group])
     kept = group[merge.kept]
     for copy in map(group.__getitem__, merge.merged):
         tags = [tag for tag in copy.tags if tag not in kept.tags]
@@ -130,7 +130,7 @@ def _merge(transaction: Transaction, ids: list[str]) -> Merge:
 
 def _share_links(transaction: Transaction, copy: str, kept: str) -> None:
     touching = (links.c.source == copy) | (links.c.target == copy)
-    query = select(links).where(links.c.namespace == transaction.store.namespace, touching, links.c.type != "merged")
+    query = select(links).where(links.c.namespace == transaction.namespace, touching, links.c.type != "merged")
     for row in transaction.connection.execute(query).all():
         ends = [kept if end == copy else end for end in (row.source, row.target)]
         if ends[0] != ends[1]:

@@ -48,7 +48,7 @@ def purge_namespace(store: Store) -> int:
 def _with_derived(transaction: Transaction, id: str) -> dict[str, Record]:
     doomed = transaction.get_many([id])
     waiting = [id]
-    ours = links.c.namespace == transaction.store.namespace
+    ours = links.c.namespace == transaction.namespace
     while waiting:
         gone = waiting.pop()
         copies = select(links.c.target).where(ours, links.c.source == gone, links.c.type == "merged")
@@ -68,7 +68,7 @@ def _texts(transaction: Transaction, doomed: Iterable[Record]) -> set[str]:
     """What the memories say, and what they said before they were edited."""
     texts = set()
     for record in doomed:
-        of_record = (history.c.namespace == transaction.store.namespace, history.c.id == record.id)
+        of_record = (history.c.namespace == transaction.namespace, history.c.id == record.id)
         for changes in transaction.connection.scalars(select(history.c.changes).where(*of_record)):
             texts.update(changes.get("text", ()))
         texts.add(record.text)
@@ -76,7 +76,7 @@ def _texts(transaction: Transaction, doomed: Iterable[Record]) -> set[str]:
 
 
 def _erase_copies(transaction: Transaction, erasure: Erasure) -> None:
-    connection, namespace = transaction.connection, transaction.store.namespace
+    connection, namespace = transaction.connection, transaction.namespace
     quoting = select(records.c.id, *(records.c[name] for name in _PROSE)).where(records.c.namespace == namespace)
     for row in connection.execute(quoting.where(records.c.origin != "caller")).all():
         fields = {name: getattr(row, name) for name in _PROSE}

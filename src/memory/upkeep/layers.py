@@ -24,11 +24,11 @@ def promote(transaction: Transaction, record: Record, reason: str = "promoted") 
 
 def make_room(transaction: Transaction) -> None:
     """Keep working memory within its capacity: the oldest leave, upwards if they have earned it."""
-    store = transaction.store
-    working = select(records.c.id).where(store.ours, records.c.layer == "working", *_OURS_TO_MOVE)
-    extra = working.order_by(records.c.key.desc()).offset(store.settings.layers.working_capacity)
+    rules, ours = transaction.settings.layers, records.c.namespace == transaction.namespace
+    working = select(records.c.id).where(ours, records.c.layer == "working", *_OURS_TO_MOVE)
+    extra = working.order_by(records.c.key.desc()).offset(rules.working_capacity)
     for record in transaction.get_many(transaction.connection.scalars(extra).all()).values():
-        if record.uses or record.importance >= store.settings.layers.important or protection(record):
+        if record.uses or record.importance >= rules.important or protection(record):
             promote(transaction, record, "promoted: working memory was full")
         else:
             transaction.withdraw({record.id: "archived: working memory was full"}, "archived")

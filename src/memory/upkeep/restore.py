@@ -10,9 +10,7 @@ from .dedupe import unmerge
 
 def restore(store: Store, id: str) -> Record:
     with store.write() as transaction:
-        record = transaction.get(id)
-        if record is None:
-            raise store.not_found(id)
+        record = transaction.require(id)
         expired = record.has_expired
         if record.status == "active" and not expired and not record.details.get("valid_until"):
             raise InputError(f"The memory {id!r} is active, so there is nothing to restore.")

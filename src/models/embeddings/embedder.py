@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Protocol, TypeAlias
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from typing import TYPE_CHECKING, Annotated, Protocol, TypeAlias
 
 from ...errors import ProviderError
 
-Vector: TypeAlias = NDArray[np.float32]
-Vectors: TypeAlias = NDArray[np.float32]  # one row for each chunk or text
+if TYPE_CHECKING:  # NumPy loads with the first vector
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+Vector: TypeAlias = Annotated["NDArray[np.float32]", "of unit length"]
+Vectors: TypeAlias = Annotated["NDArray[np.float32]", "one row for each chunk or text"]
 
 CHUNK_CHARACTERS = 2000  # for models whose tokenizer we do not have; under 8,192 tokens in any script
 
@@ -26,8 +27,10 @@ class Embedder(Protocol):
         """For each text, one vector for each of its chunks."""
 
 
-def unit_rows(rows: ArrayLike, count: int, source: str) -> Vectors:
+def unit_rows(rows: "ArrayLike", count: int, source: str) -> Vectors:
     """`rows` at unit length, once they are known to be `count` vectors of one size."""
+    import numpy as np
+
     try:
         matrix = np.asarray(rows, dtype=np.float32)
     except (TypeError, ValueError) as error:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Lock
 
-import numpy as np
-
 from ...errors import InputError, ProviderError
 from ...text import storable
 from .embedder import Vector, Vectors, regroup, unit_rows, windows
@@ -36,6 +34,8 @@ class OnnxEmbedder:
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
+        import numpy as np
+
         if not texts:
             return []
         model = self._model()
@@ -88,6 +88,8 @@ class _Model:
         return [encoding.ids for encoding in encodings]
 
     def run(self, chunks: list[list[int]]) -> Vectors:
+        import numpy as np
+
         rows = [[*self._opening, *chunk, *self._closing] for chunk in chunks]
         ids = np.zeros((len(rows), max(map(len, rows))), dtype=np.int64)
         mask = np.zeros_like(ids)

@@ -59,7 +59,7 @@ def get_health(memory: TheMemory, service: TheService) -> Health:
 def list_namespaces(service: TheService, paging: ThePaging) -> Page[str]:
     """The server's own first."""
     names = dict.fromkeys(
-        [service.memory.namespace, *(store.namespace for store in store_of(service.memory).backend.stores())]
+        [service.memory.namespace, *(store.namespace for store in store_of(service.memory).every_namespace())]
     )
     return Page.of(list(names)[paging.offset :], paging)
 

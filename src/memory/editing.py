@@ -1,0 +1,42 @@
+"""A user's changes to one memory."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from ..errors import InputError, did_you_mean
+from .records import EMBEDDED_AS, Record, Status
+from .store.store import Store
+from .writing import cleaned, draft
+
+_EDITABLE = (
+    *("text", "title", "kind", "type", "tags", "importance", "layer", "actor", "thread", "at"),
+    *("metadata", "details", "pinned", "explicit", "decay_rate"),
+)
+
+
+class StaleEditError(InputError):
+    """The memory changed after the editor read it."""
+
+
+def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime | None = None) -> Record:
+    """`seen` is the `updated_at` of the memory as the editor read it."""
+    if unknown := next((name for name in fields if name not in _EDITABLE), None):
+        raise InputError(f"{unknown!r} is not a field that can be changed.{did_you_mean(unknown, _EDITABLE)}")
+    changes = cleaned(fields)
+    if "text" in fields:
+        changes["text"] = draft(store, {"text": fields["text"]}).text
+    with store.write() as transaction:
+        record = transaction.require(id)
+        if seen not in (None, record.updated_at):
+            raise StaleEditError("This memory has changed since you opened it. Open it again, and redo your edit.")
+        if "text" in fields and record.origin == "file":
+            raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
+        if changes.get("text", record.text) != record.text and EMBEDDED_AS in record.details:
+            changes.setdefault("details", {name: v for name, v in record.details.items() if name != EMBEDDED_AS})
+        return transaction.change(id, "edited", **changes)
+
+
+def set_status(store: Store, id: str, status: Status) -> Record:
+    with store.write() as transaction:
+        return transaction.change(id, status, status=status)
