@@ -10,8 +10,8 @@ _INDEXING_SECONDS = 0.05
 
 
 class Upstash:
-    def __init__(self, dimension=64):
-        self.dimension = dimension
+    def __init__(self, dimension=64, similarity="COSINE"):
+        self.dimension, self.similarity = dimension, similarity
         self.spaces = defaultdict(dict)
         self.trouble = None
 
@@ -31,7 +31,7 @@ class Upstash:
             for name, held in list(self.spaces.items())
         }
         totals = {key: sum(count[key] for count in counts.values()) for key in ("vectorCount", "pendingVectorCount")}
-        about = {"dimension": self.dimension, "similarityFunction": "COSINE"}
+        about = {"dimension": self.dimension, "similarityFunction": self.similarity}
         return {**totals, **about, "indexSize": 0, "namespaces": counts, "denseIndex": about | {"embeddingModel": ""}}
 
     def upsert(self, namespace, vectors):
@@ -46,8 +46,13 @@ class Upstash:
         return "Success"
 
     def query(self, namespace, body):
-        scores = {id: (1 + float(vector @ body["vector"])) / 2 for id, vector in self._visible(namespace).items()}
+        scores = {id: self._score(vector, body["vector"]) for id, vector in self._visible(namespace).items()}
         return [{"id": id, "score": scores[id]} for id in sorted(scores, key=scores.get, reverse=True)[: body["topK"]]]
+
+    def _score(self, one, other):
+        if self.similarity == "EUCLIDEAN":
+            return 1 / (1 + float(((one - other) ** 2).sum()))
+        return (1 + float(one @ other)) / 2
 
     def _visible(self, namespace):
         held = list(self.spaces.get(namespace, {}).items())
