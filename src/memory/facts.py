@@ -87,7 +87,9 @@ def _is_single_valued(transaction: Transaction, claim: Claim) -> bool:
 def _supersede(transaction: Transaction, old: Record, new: Record) -> None:
     current = transaction.get(old.id) or old
     if not current.details.get("valid_until"):
-        dates = {"valid_from": old.details.get("valid_from") or old.at, "valid_until": new.at}
+        is_dated_ahead = new.at > new.updated_at
+        ends = new.at if is_dated_ahead else min(new.at, clock.now())
+        dates = {"valid_from": old.details.get("valid_from") or min(old.at, ends), "valid_until": ends}
         details = current.details | {name: str(moment) for name, moment in dates.items()} | {"superseded_by": new.id}
         transaction.change(old.id, f"superseded by {new.id}", details=details)
         transaction.link(new.id, old.id, "supersedes")

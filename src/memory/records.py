@@ -1,7 +1,7 @@
 """The one shape that every kind of memory has."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 from uuid import uuid4
 
 from pydantic import (
@@ -17,6 +17,9 @@ from .. import clock
 from ..dates import Time
 from ..settings.section import Share
 from ..validation import validated
+
+if TYPE_CHECKING:
+    from ..storage.database import AnyRow
 
 Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
 Layer = Literal["working", "short", "long"]
@@ -176,13 +179,13 @@ def make_record(fields: Mapping[str, Any]) -> Record:
     return validated(Record, fields, "A memory")
 
 
-def searchable_text(record: Record) -> str:
+def searchable_text(record: "Record | AnyRow") -> str:
     """What keywords find."""
     heading = record.title or record.actor
     return f"{heading}: {record.text}" if heading else record.text
 
 
-def embedded_text(record: Record) -> str:
+def embedded_text(record: "Record | AnyRow") -> str:
     """What is embedded. The agent may give a short gist instead, in `details`; an empty one is not embedded."""
     gist = record.details.get(EMBEDDED_AS) if record.origin == "agent" else None
     return gist if isinstance(gist, str) else searchable_text(record)

@@ -14,7 +14,7 @@ def migrate(connection: Connection, found: int) -> None:
     Whatever the packages' tables have gained is added first. Then each package's `migration.to_format_N(op)`
     converts its rows, and renames or drops what it must.
     """
-    op = Operations(MigrationContext.configure(connection, opts={"compare_type": False}))
+    op = Operations(MigrationContext.configure(connection, opts={"compare_type": False, "include_name": _is_declared}))
     _add_what_is_missing(op)
     for format in range(found + 1, FORMAT + 1):
         for module in owners_modules("migration"):
@@ -31,3 +31,8 @@ def _add_what_is_missing(op: Operations) -> None:
                 op.add_column(table, column)
             case ("add_index", index):
                 index.create(op.get_bind())
+
+
+def _is_declared(name: str | None, kind: str, _: object) -> bool:
+    """The indexes make tables of their own, with types that SQLAlchemy does not know."""
+    return kind != "table" or name in whole_schema().tables

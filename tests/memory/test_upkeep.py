@@ -262,8 +262,8 @@ def test_a_memory_that_recall_keeps_returning_does_not_fade(days, memory):
     assert sum(memory.get(id).uses for id in ids) == 3 * 4
 
 
-@pytest.mark.parametrize("at", ["45366", "2024", 20240315, "15/03/2024"])
+@pytest.mark.parametrize("at", ["45366", "2024", 20240315, "5/3/2024"])
 def test_a_time_that_could_be_misread_is_refused(memory, at):
-    with pytest.raises(InputError, match="ISO date"):
+    with pytest.raises(InputError, match=r"must be a date|could be"):
         memory.remember("The boiler was fixed", at=at)
     assert memory.remember("The boiler was fixed", at=1_710_460_800).at.date().isoformat() == "2024-03-15"

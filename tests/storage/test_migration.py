@@ -39,6 +39,7 @@ def schema(directory, url=None):
                 sorted(unique["column_names"] for unique in found.get_unique_constraints(table)),
             )
             for table in found.get_table_names()
+            if "-" not in table  # pgvector's collections
         }
 
 
@@ -129,5 +130,4 @@ def test_postgres_is_migrated_whole_after_a_kill_and_by_two_processes(old_postgr
     monkeypatch.setenv("AGENT_DATABASE_URL", old_postgres)
     assert subprocess.run([sys.executable, "-c", DYING + OPEN]).returncode == -9
     assert migrations_by_two_processes() == 1
-    migrated, new = schema("old", old_postgres), schema("new", new_database())
-    assert {table: shape for table, shape in migrated.items() if "-" not in table} == new  # but pgvector's collections
+    assert schema("old", old_postgres) == schema("new", new_database())

@@ -54,6 +54,7 @@ class EmbeddedChroma(_Chroma):
 
     def __init__(self, path: Path, timeout: float) -> None:
         self._folder = ChromaFolder.shared(path)
+        self._folder.acquire()
         self._timeout = timeout
 
     def _use(self, work: Callable[[ChromaSession], T], *, writes: bool = False) -> T:

@@ -62,10 +62,11 @@ class ChromaFolder:
 
     @classmethod
     def shared(cls, path: Path) -> "ChromaFolder":
-        folder = cls._all.setdefault((os.getpid(), path.resolve()), cls(path.resolve()))
-        with folder._threads:
-            folder._users += 1
-        return folder
+        return cls._all.setdefault((os.getpid(), path.resolve()), cls(path.resolve()))
+
+    def acquire(self) -> None:
+        with self._threads:
+            self._users += 1
 
     def release(self) -> None:
         with self._threads:
@@ -140,8 +141,8 @@ class ChromaFolder:
 
         self._close()
         # A client that failed to open stays registered, and would be handed out again.
-        SharedSystemClient._identifier_to_system.pop(str(self._path), None)
-        SharedSystemClient._identifier_to_refcount.pop(str(self._path), None)
+        SharedSystemClient._identifier_to_system.pop(str(self._path), None)  # noqa: SLF001
+        SharedSystemClient._identifier_to_refcount.pop(str(self._path), None)  # noqa: SLF001
         if self._path.is_dir():
             shutil.rmtree(self._path)
         self._path.unlink(missing_ok=True)

@@ -5,9 +5,11 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
+from ...errors import InputError, needs_extra
 from ...settings.vectors import VectorSettings
 from ...storage.database import Database
-from .vector_index import IndexLostError, IndexUnavailableError, chosen_index, open_index
+from .chroma import ChromaServer, EmbeddedChroma
+from .vector_index import IndexLostError, IndexUnavailableError, VectorIndex
 
 logger = logging.getLogger(__name__)
 
@@ -56,3 +58,32 @@ class IndexLink:
             except (IndexUnavailableError, IndexLostError) as error:
                 self.failed(error)
         return IndexStatus(self.index.name, "Fallback" if self.trouble else "Online", self.trouble or "", pending)
+
+
+def chosen_index(settings: VectorSettings, is_sqlite: bool) -> str:
+    """The kind of index to use. One that is named but not configured gives way to the default."""
+    configured = {
+        "upstash": bool(settings.upstash_url and settings.upstash_token),
+        "chroma": bool(settings.chroma_url),
+        "pgvector": not is_sqlite,
+        "embedded": True,
+    }
+    if settings.index == "pgvector" and is_sqlite:
+        raise InputError("vector_memory.index is pgvector, which needs PostgreSQL. Set AGENT_DATABASE_URL.")
+    return settings.index if configured.get(settings.index) else next(name for name in configured if configured[name])
+
+
+def open_index(settings: VectorSettings, database: Database) -> VectorIndex:
+    match chosen_index(settings, database.is_sqlite):
+        case "upstash":
+            with needs_extra("upstash"):
+                from .upstash import Upstash
+
+            return Upstash(settings)
+        case "chroma":
+            return ChromaServer(str(settings.chroma_url), settings.timeout)
+        case "pgvector":
+            from .pgvector import PgVector
+
+            return PgVector(database, settings.timeout)
+    return EmbeddedChroma(database.directory / "chroma", settings.timeout)

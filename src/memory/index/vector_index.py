@@ -4,11 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from ...background import in_thread
-from ...errors import InputError, PengenuityError, needs_extra
+from ...errors import PengenuityError
 from ...models.embeddings import Vector
 from ...redaction import redact
-from ...settings.vectors import VectorSettings
-from ...storage.database import Database
 
 T = TypeVar("T")
 
@@ -57,34 +55,3 @@ def ask_remote(request: Callable[[], T], timeout: float, *, writes: bool) -> T:
         raise IndexUnavailableError(f"no reply within {seconds:g} seconds") from None
     except Exception as error:  # a client raises its own errors, its HTTP library's and JSON's
         raise IndexUnavailableError(redact(str(error))) from error
-
-
-def chosen_index(settings: VectorSettings, is_sqlite: bool) -> str:
-    """The kind of index to use. One that is named but not configured gives way to the default."""
-    configured = {
-        "upstash": bool(settings.upstash_url and settings.upstash_token),
-        "chroma": bool(settings.chroma_url),
-        "pgvector": not is_sqlite,
-        "embedded": True,
-    }
-    if settings.index == "pgvector" and is_sqlite:
-        raise InputError("vector_memory.index is pgvector, which needs PostgreSQL. Set AGENT_DATABASE_URL.")
-    return settings.index if configured.get(settings.index) else next(name for name in configured if configured[name])
-
-
-def open_index(settings: VectorSettings, database: Database) -> VectorIndex:
-    from .chroma import ChromaServer, EmbeddedChroma
-
-    match chosen_index(settings, database.is_sqlite):
-        case "upstash":
-            with needs_extra("upstash"):
-                from .upstash import Upstash
-
-            return Upstash(settings)
-        case "chroma":
-            return ChromaServer(str(settings.chroma_url), settings.timeout)
-        case "pgvector":
-            from .pgvector import PgVector
-
-            return PgVector(database, settings.timeout)
-    return EmbeddedChroma(database.directory / "chroma", settings.timeout)

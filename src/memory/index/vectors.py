@@ -11,7 +11,6 @@ from ...storage.database import AnyRow, Database
 from ...storage.schema import INDEXED
 from ...text import digest
 from ..records import embedded_text
-from ..store.rows import to_record
 from ..tables.records import records
 from ..tables.vectors import embeddings, pending
 from .embeddings import Embeddings
@@ -145,13 +144,13 @@ class NamespaceVectors:
             kinds = dict(connection.execute(select(records.c.key, records.c.kind).where(*active)).all())
             current = self._embeddings.load(connection, kinds)
             bare = connection.execute(select(records).where(records.c.key.in_(kinds.keys() - current.keys()))).all()
-        if texts := {row.key: text for row in bare if (text := embedded_text(to_record(row)))}:
+        if texts := {row.key: text for row in bare if (text := embedded_text(row))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
             with self._database.write() as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
                 rows = connection.execute(select(records).where(records.c.key.in_(made.keys() - done.keys())))
-                unchanged = [row.key for row in rows if embedded_text(to_record(row)) == texts[row.key]]
+                unchanged = [row.key for row in rows if embedded_text(row) == texts[row.key]]
                 self._embeddings.store(connection, self._namespace, {key: made[key] for key in unchanged})
                 current |= self._embeddings.load(connection, made)
         return kinds, current

@@ -38,7 +38,7 @@ def to_row(record: Record, namespace: str) -> dict[str, Any]:
 
 
 def fields_of(row: AnyRow) -> dict[str, Any]:
-    columns = row._mapping
+    columns = row._asdict()
     return {name: columns[name] for name in _FIELDS}
 
 

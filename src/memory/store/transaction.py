@@ -91,7 +91,7 @@ class Transaction:
         """Take many active records out of recall at once."""
         rows, now = [row for row in self._rows(reasons).values() if row.status == "active"], clock.now()
         if rows:
-            self._index(KeywordIndex.remove, {row.key: row._mapping for row in rows})
+            self._index(KeywordIndex.remove, {row.key: row._asdict() for row in rows})
             self._vectors.remove(self.connection, {row.key: row.kind for row in rows})
             self.connection.execute(
                 _UPDATE, [{"row": row.key, "status": status, "updated_at": _next_update(row)} for row in rows]
@@ -103,7 +103,7 @@ class Transaction:
         """Remove records with their history and links."""
         for batch in batched(self._rows(ids).values()):
             keys, names = [row.key for row in batch], [row.id for row in batch]
-            self._index(KeywordIndex.remove, {row.key: row._mapping for row in batch})
+            self._index(KeywordIndex.remove, {row.key: row._asdict() for row in batch})
             self._vectors.remove(self.connection, {row.key: row.kind for row in batch})
             for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode):
                 ours = column.table.c.namespace == self.namespace
@@ -162,7 +162,7 @@ class Transaction:
             self._tag({row.key: new})
         moved = bool(changes.keys() & {"kind", "status"})
         if moved or values["terms"] != row.terms:
-            self._index(KeywordIndex.remove, {row.key: row._mapping})
+            self._index(KeywordIndex.remove, {row.key: row._asdict()})
             self._index(KeywordIndex.add, {row.key: values})
         if moved or embedded_text(old) != embedded_text(new):
             # Without `chunks`, the next flush embeds it: not here, where other writers would wait.
