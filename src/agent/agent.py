@@ -1,13 +1,16 @@
 """`Agent`, the public face of the loop."""
 
+import asyncio
 import queue
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config, run_in_executor
+from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import BaseModel, ValidationError
 
 from ..background import in_thread
@@ -15,13 +18,14 @@ from ..errors import InputError, PengenuityError
 from ..memory.handle import settings_of
 from ..memory.memory import Memory
 from ..runs import events as ev
+from ..runs.caller import Approve, Caller, Check
 from ..runs.result import RunResult
 from ..tools.conversion import ToolLike
 from ..tools.toolbox import Toolbox
 from .debrief import give_feedback
+from .learning.learner import Learner
 from .learning.teaching import demonstration
 from .runner import Runner, run_options
-from .session import Approve, Check
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -76,9 +80,22 @@ class Agent(Runnable[str, RunResult]):
         response_format: type[BaseModel] | None = None,
         thread: str | None = None,
         config: RunnableConfig | None = None,
+        plan: bool = False,
+        dry_run: bool = False,
     ) -> RunResult:
-        """Solve a goal. `check` says whether an answer is right; goals of one `thread` see the earlier ones."""
-        return self._drive(self._create(goal, thread, response_format), check, response_format, config)
+        """Solve a goal. `check` says whether an answer is right; goals of one `thread` see the earlier ones.
+
+        `plan` plans first, and revisits the task list after each task. In a `dry_run`, only reads run.
+        """
+        return self._solve(
+            goal,
+            Caller(config=config),
+            check=check,
+            response_format=response_format,
+            thread=thread,
+            plan=plan,
+            dry_run=dry_run,
+        )
 
     def resume(
         self,
@@ -88,13 +105,19 @@ class Agent(Runnable[str, RunResult]):
         approve: Approve | None = None,
         response_format: type[BaseModel] | None = None,
         config: RunnableConfig | None = None,
+        reply: str | None = None,
     ) -> RunResult:
-        """Go on with a run that is `interrupted`, `waiting` or `stopped`. No finished call is repeated."""
-        return self._drive(run_id, check, response_format, config, approve=approve)
+        """Go on with a run that is `interrupted`, `waiting` or `stopped`. No finished call is repeated.
+
+        `reply` answers the run's `question`.
+        """
+        if reply is not None:
+            self._runner.reply(run_id, reply)
+        return self._drive(run_id, run_id, Caller(check=check, approve=approve, config=config), response_format)
 
     def teach(self, goal: str, calls: Iterable[Sequence[Any]], answer: Any) -> str:
         """Learn a procedure from a demonstration, and return its id. Each call is `(tool, args[, result])`."""
-        conclusion = self._runner.learner.conclude(demonstration(self._runner.toolbox, goal, calls, answer))
+        conclusion = Learner(self._runner.store).conclude(demonstration(self._runner.tools, goal, calls, answer))
         assert conclusion.procedure
         return conclusion.procedure.id
 
@@ -134,45 +157,69 @@ class Agent(Runnable[str, RunResult]):
         """As `run`. The input is the goal, or a dict with `goal`."""
         return self.run(_goal_in(input), config=config, **kwargs)
 
+    async def ainvoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
+        """As `run`. Async tools run on the caller's loop. Cancelling interrupts the run, which can be resumed."""
+        stop = threading.Event()
+        caller = Caller(config=config, stop=stop, loop=asyncio.get_running_loop())
+        try:
+            return await asyncio.wrap_future(in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs)))
+        finally:
+            stop.set()
+
     def stream(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
         """The run's events as they happen, and last its result. Closing the stream interrupts the run."""
-        run_id = self._create(_goal_in(input), kwargs.get("thread"), kwargs.get("response_format"))
-        events: queue.SimpleQueue[ev.Event | None] = queue.SimpleQueue()
-        check, shape = kwargs.get("check"), kwargs.get("response_format")
-        future = in_thread(lambda: self._drive(run_id, check, shape, config, on_event=events.put))
+        events, stop = queue.SimpleQueue[ev.Event | None](), threading.Event()
+        caller = Caller(config=config, stop=stop, on_event=events.put, wants_tokens=True)
+        future = in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs))
         future.add_done_callback(lambda _: events.put(None))
         try:
             yield from iter(events.get, None)
             yield future.result()
         finally:
-            if not future.done():
-                with suppress(InputError):  # it has just ended by itself
-                    self._runner.journal.request_stop(run_id)
+            stop.set()
 
     async def astream(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> AsyncIterator[Any]:
         """As `stream`."""
-        events = self.stream(input, config, **kwargs)
-        while (event := await run_in_executor(config, next, events, None)) is not None:
-            yield event
+        events, stop, loop = asyncio.Queue[ev.Event | None](), threading.Event(), asyncio.get_running_loop()
 
-    def _create(self, goal: str, thread: str | None, shape: type[BaseModel] | None) -> str:
+        def put(event: ev.Event | None) -> None:
+            with suppress(RuntimeError):  # the loop has closed, so nobody listens
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        caller = Caller(config=config, stop=stop, loop=loop, on_event=put, wants_tokens=True)
+        future = in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs))
+        future.add_done_callback(lambda _: put(None))
+        try:
+            while (event := await events.get()) is not None:
+                yield event
+            yield future.result()
+        finally:
+            stop.set()
+
+    def _solve(
+        self,
+        goal: str,
+        caller: Caller,
+        *,
+        check: Check | None = None,
+        response_format: type[BaseModel] | None = None,
+        thread: str | None = None,
+        plan: bool = False,
+        dry_run: bool = False,
+    ) -> RunResult:
+        shape = response_format
         if shape is not None and not (isinstance(shape, type) and issubclass(shape, BaseModel)):
             raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
-        options = self._options.model_copy(update={"response_schema": shape.model_json_schema() if shape else None})
-        return self._runner.journal.create(goal, options, thread=thread)
+        schema = shape.model_json_schema() if shape else None
+        options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
+        run_id = self._runner.journal.create(goal, options, thread=thread)
+        return self._drive(run_id, goal, replace(caller, check=check), shape)
 
-    def _drive(
-        self,
-        run_id: str,
-        check: Check | None,
-        shape: type[BaseModel] | None,
-        config: RunnableConfig | None,
-        approve: Approve | None = None,
-        on_event: Callable[[ev.Event], None] | None = None,
-    ) -> RunResult:
-        result = self._runner.drive(
-            run_id, check=check, approve=approve or self._approve, config=ensure_config(config), on_event=on_event
-        )
+    def _drive(self, run_id: str, traced_as: str, caller: Caller, shape: type[BaseModel] | None) -> RunResult:
+        def drive(_: str, config: RunnableConfig) -> RunResult:
+            return self._runner.drive(run_id, replace(caller, approve=caller.approve or self._approve, config=config))
+
+        result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
         if shape and result.data is not None:
             try:
                 result.data = shape.model_validate(result.data)

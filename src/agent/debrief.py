@@ -3,23 +3,62 @@
 from functools import partial
 from typing import Literal
 
-from ..errors import InputError
+from ..errors import InputError, ProviderError
 from ..memory.store.store import Store
+from ..models.errors import ContextError, ReplyError, StoppedError
 from ..runs import events as ev
+from ..runs.budget import PauseError
 from ..runs.journal import Journal, checked_goal
+from ..runs.lease import Lease
 from ..runs.result import warnings_of
 from ..runs.run import Run
+from ..tools.toolbox import ToolSet
 from .episodes import store_episode, user_episode
+from .extraction import Extractor
 from .learning.experience import Call, Cost, Experience, Verdict
 from .learning.learner import Learner
 from .learning.replay import Replay
+from .run_model import RunModel
+
+
+def learn_after(
+    lease: Lease, store: Store, tools: ToolSet, model: RunModel, passed: bool | None, is_last: bool
+) -> list[ev.Event]:
+    """It costs at most one request, and none after a procedure has answered."""
+    run = lease.run
+    if not run.options.learns:
+        return []
+    lease.commit()
+    verdict: Verdict | None = None if passed is None else "passed" if passed else "failed"
+    events: list[ev.Event] = [learn_from(Learner(store), run, verdict, stands_alone=_stands_alone(store, run))]
+    if run.replayed:
+        return events
+    if run.answered and passed is not False:
+        texts = {task.id: task.text for task in run.tasks}
+        for task, tool in {(step.decided.task, step.tool) for step in run.steps if step.ok and step.tool in tools}:
+            tools.record_use(texts.get(task or 0, run.goal), tool)
+    return [*events, _facts(store, run, model)] if is_last else events
+
+
+def _facts(store: Store, run: Run, model: RunModel) -> ev.Learned:
+    extractor = Extractor(store, model.gateway)
+    try:
+        episodes = extractor.pending(run.id)
+        facts = extractor.extract(episodes, model.options()) if episodes else []
+    except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
+        return ev.Learned(pending=str(error))  # the answer does not depend on this
+    return ev.Learned(facts=[ev.Fact(id=fact.id, text=fact.text) for fact in facts])
+
+
+def _stands_alone(store: Store, run: Run) -> bool:
+    return not (run.thread and Journal(store).summaries(limit=1, thread=run.thread, before=run.id))
 
 
 def learn_from(
     learner: Learner, run: Run, verdict: Verdict | None, *, stands_alone: bool, note: str | None = None
 ) -> ev.Concluded:
     replaying = run.first_replay if not run.wrong_answers else None
-    abandoned = next((event for event in run.events if isinstance(event, ev.ReplayAbandoned)), None)
+    abandoned = next((event for event in run.events if isinstance(event, ev.HandedOver)), None)
     was_steered = any(step.reviewed and step.reviewed.decision != "approve" for step in run.steps)
     lost_a_change = any(not step.ok and not step.decided.read_only for step in run.steps) and bool(warnings_of(run))
     experience = Experience(
@@ -59,8 +98,7 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
         run = lease.run
         if run.answered is None and (verdict == "good" or run.status not in ("failed", "stopped")):
             raise InputError(f"The run {run.id} has no answer to judge: it is {run.status}.")
-        stands_alone = not (run.thread and journal.summaries(limit=1, thread=run.thread, before=run.id))
-        concluded = learn_from(Learner(store), run, verdict, stands_alone=stands_alone, note=note)
+        concluded = learn_from(Learner(store), run, verdict, stands_alone=_stands_alone(store, run), note=note)
         episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
         storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
         lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)

@@ -1,79 +1,59 @@
-"""The loop. The journal alone says which stage is next, so a run resumes by the same path that it began on.
+"""The loop. The journal alone says what is next, so a run resumes by the same path that it began on.
 
-goal -> match -> replay -> (approve) -> act -> replay ... ---------------------------------> conclude
-          '-> plan -> recall -> decide -> (approve) -> act -> decide ... -> learn -> replan -> answer -^
+goal -> route -> policy.next(run) -> CallTools -> executor -> journal -> policy.next(run) ...
+                                  -> AskUser (wait) | Answer | Fail -> learn
 """
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypedDict
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.graph import END, START, StateGraph
-from langgraph.runtime import Runtime
-from langgraph.types import Command
+from ..errors import InputError
+from ..runs import events as ev
+from ..runs.budget import PauseError
+from ..runs.executor import Executor
+from ..runs.journal import checked_goal
+from ..runs.lease import Lease
+from ..runs.policy import Answer, AskUser, CallTools, Fail, Policy
+from ..runs.run import Run
+from .ending import Ending
+from .keeping import keep_words
 
-from .session import Session
-from .stages import acting, answering, concluding, deciding, planning, recalling, replaying
-
-STAGES: dict[str, Callable[[Session], None]] = {
-    "match": replaying.match,
-    "replay": replaying.replay,
-    "plan": planning.plan,
-    "recall": recalling.recall,
-    "decide": deciding.decide,
-    "approve": acting.approve,
-    "act": acting.act,
-    "learn": acting.learn,
-    "replan": planning.replan,
-    "answer": answering.answer,
-    "conclude": concluding.conclude,
-}
+Ask = Callable[[str], str | None]
 
 
-def next_stage(session: Session) -> str:
-    run = session.run
-    if run.status != "running":
-        return END
-    if run.open_step:
-        return "approve" if run.open_step.awaits_approval else "act"
-    if run.unlearned_task is not None:
-        return "learn"
-    if run.answered:
-        return "conclude"
-    if run.replaying:
-        return "replay"
-    if not run.tasks:
-        return "plan" if session.has_matched or run.first_replay else "match"
-    if run.needs_replanning:
-        return "replan"
-    if run.task:
-        return "decide" if run.task.id in run.recalled else "recall"
-    return "answer"
+def run_loop(
+    lease: Lease, policy_of: Callable[[Run], Policy], executor: Executor, ending: Ending, ask: Ask | None
+) -> None:
+    """Until the run has ended. A pause is a PauseError."""
+    while (run := lease.run).status == "running":
+        if run.open_steps:
+            executor.advance()
+        elif run.asked:
+            _wait_for_reply(lease, run.asked.question, ask)
+        elif run.answered:
+            ending.conclude()
+        else:
+            match policy_of(run).next(run):
+                case CallTools() as calls:
+                    executor.accept(calls)
+                case AskUser(question, id):
+                    lease.note(ev.Asked(question=question, call_id=id))
+                case Answer(text):
+                    ending.answer(text)
+                case Fail(reason):
+                    ending.fail(reason)
 
 
-class State(TypedDict):
-    stage: str
+def tell(lease: Lease, reply: str) -> None:
+    """The user's reply to the run's question. Like the goal, it is something that the user has said."""
+    run, text = lease.run, checked_goal(reply, "reply")
+    if run.asked is None:
+        raise InputError(f"The run {run.id} has asked no question, so it takes no reply.")
+    lease.commit(ev.Told(text=text), also=keep_words(run, text, f"reply-{run.asked.number}"))
 
 
-def run_loop(session: Session, config: RunnableConfig) -> None:
-    # Budgets end a run, so LangGraph's own limit on steps is set out of the way.
-    _graph().invoke({"stage": next_stage(session)}, {**config, "recursion_limit": 10**9}, context=session)
-
-
-@cache
-def _graph() -> Any:
-    graph = StateGraph(State, context_schema=Session)
-    for name, stage in STAGES.items():
-        graph.add_node(name, _node(stage), destinations=(*STAGES, END))
-    graph.add_conditional_edges(START, lambda state: state["stage"], [*STAGES, END])
-    return graph.compile(checkpointer=False, name="pengenuity")  # the journal is the checkpoint
-
-
-def _node(stage: Callable[[Session], None]) -> Any:
-    def node(state: State, config: RunnableConfig, runtime: Runtime[Session]) -> Command[Any]:
-        runtime.context.config = config
-        stage(runtime.context)
-        return Command(goto=next_stage(runtime.context))
-
-    return node
+def _wait_for_reply(lease: Lease, question: str, ask: Ask | None) -> None:
+    with lease.waiting():
+        reply = ask(question) if ask else None
+    if not (reply and reply.strip()):
+        raise PauseError("waiting", f"It asks: {question}")
+    tell(lease, reply)

@@ -1,36 +1,46 @@
 """Drives runs. The command line, the Python API, batches and the web app all come through here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from langchain_core.runnables import RunnableConfig
-
 from ..errors import PengenuityError, ProviderError
-from ..memory.handle import settings_of, store_of
+from ..memory.beliefs import Beliefs
+from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..models.errors import AccountError, DeadlineError
+from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
 from ..runs import events as ev
+from ..runs.budget import Budget, PauseError
+from ..runs.caller import Caller
+from ..runs.executor import Executor
 from ..runs.journal import Journal
-from ..runs.lease import LeaseLostError
+from ..runs.lease import Lease, LeaseLostError
+from ..runs.policy import Policy
 from ..runs.result import RunResult, result_of
 from ..runs.run import FINAL, RunOptions
 from ..settings import Settings
-from ..tools.conversion import ToolLike
 from ..tools.sources import ToolSources
-from ..tools.toolbox import Toolbox
+from ..tools.tool import Tool
+from ..tools.toolbox import Toolbox, ToolSet, tool_set
 from ..validation import validated
-from .extraction import Extractor
-from .learning.learner import Learner
-from .learning.replay import Matcher
-from .session import Approve, Check, PauseError, Session
+from .answer_stream import AnswerStream
+from .debrief import learn_after
+from .ending import Ending
+from .keeping import keep_call
+from .loop import run_loop, tell
+from .replaying import ProcedurePolicy, route
+from .run_model import RunModel
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
+    from ..tools.conversion import ToolLike
+
 CTRL_C = "It was interrupted with Ctrl-C."
+_THREAD_RUNS = 30
+_NOBODY = Caller()
 
 
 def run_options(settings: Settings, **given: Any) -> RunOptions:
@@ -45,15 +55,13 @@ class Runner:
     """Threads may share one, each with its own run."""
 
     def __init__(
-        self, memory: Memory, tools: Iterable[ToolLike] | Toolbox, model: "str | BaseChatModel | None"
+        self, memory: Memory, tools: "Iterable[ToolLike] | Toolbox | ToolSet", model: "str | BaseChatModel | None"
     ) -> None:
         self.store = store_of(memory)
         self.journal = Journal(self.store)
-        self.gateway = Gateway(model, settings_of(memory))
+        self.gateway = Gateway(model, self.store.settings)
         self.gateway.validate()
-        self.toolbox = tools if isinstance(tools, Toolbox) else Toolbox(tools, memory)
-        self.learner = Learner(self.store)
-        self.extractor = Extractor(self.store, self.gateway)
+        self.tools = tool_set(tools, memory)
 
     @classmethod
     @contextmanager
@@ -62,48 +70,41 @@ class Runner:
         with (options.sources or ToolSources()).open(memory) as tools:
             yield cls(memory, tools, options.model)
 
-    @cached_property
-    def matcher(self) -> Matcher:
-        return Matcher(self.store, self.toolbox._tools)
-
     def warm_up(self) -> None:
-        """Load what the first run would. Not the local model, which replays do without."""
-        from . import loop  # noqa: F401
+        """Load what the first run would. Not the local model, which procedures do without."""
+        from . import model_policy  # noqa: F401
 
-        if not self.gateway.is_small:
+        if not self.gateway.profile.small:
             self.gateway.load()
+
+    def reply(self, name: str, text: str) -> None:
+        """Answer the question that a run waits with. The run goes on when it is next driven."""
+        with self.journal.claim(name) as lease:
+            tell(lease, text)
 
     def drive(
         self,
         name: str,
+        caller: Caller = _NOBODY,
         *,
-        check: Check | None = None,
-        approve: Approve | None = None,
-        config: RunnableConfig | None = None,
-        on_event: Callable[[ev.Event], None] | None = None,
-        before_request: Callable[[], None] | None = None,
         options: RunOptions | None = None,
         force: bool = False,
         flush: bool = True,
     ) -> RunResult:
         """Take a run as far as it can go. Ctrl-C is recorded, and raised again."""
-        from .loop import run_loop
-
         with self.journal.claim(name, force=force) as lease:
             if lease.run.status in FINAL:
                 return result_of(lease.run)
-            lease.on_event = on_event or lease.on_event
+            lease.on_event = caller.on_event or lease.on_event
             if options and options != lease.run.options:
                 lease.change_options(options)
-            session = Session(self, lease, check, approve, before_request)
+            budget = Budget(lease, caller.stop)
             try:
                 lease.start_clock()
                 lease.commit(ev.Started(run_id=lease.run.id, goal=lease.run.goal, resumed=bool(lease.run.events)))
-                run_loop(session, config or {})
-            except (PauseError, ProviderError) as error:
-                pause = session.out_of_time() if isinstance(error, DeadlineError) else error
-                status = pause.status if isinstance(pause, PauseError) else "interrupted"
-                lease.commit(ev.Ended(status=status, reason=str(pause), refused=isinstance(error, AccountError)))
+                self._loop(lease, budget, caller)
+            except (PauseError, ProviderError, StoppedError) as error:
+                lease.commit(_paused(error, budget))
             except (KeyboardInterrupt, PengenuityError) as error:
                 if lease.run.status == "running" and not isinstance(error, LeaseLostError):
                     lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
@@ -112,3 +113,41 @@ class Runner:
             self.store.uses.settle()
             self.store.vectors.flush_own_writes()
         return result_of(lease.run)
+
+    def _loop(self, lease: Lease, budget: Budget, caller: Caller) -> None:
+        run, identity = lease.run, Beliefs(self.store).identity()
+        tools = {name: tool for name, tool in self.tools.items() if not identity.forbids(name)}
+        model = RunModel(self.gateway, lease, budget, caller)
+        stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
+        by_procedure = ProcedurePolicy(lease, tools)
+        by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream))
+        is_new = not (run.recalled or run.first_replay)
+        if is_new and run.options.use_memory and (replaying := route(self.store, tools, run.goal)):
+            lease.note(replaying)
+        run_loop(
+            lease,
+            lambda run: by_procedure if run.replaying else by_model(),
+            Executor(lease, budget, tools, caller, partial(keep_call, lease, tools)),
+            Ending(lease, model, caller.check, stream, partial(learn_after, lease, self.store, self.tools, model)),
+            caller.ask,
+        )
+
+    def _model_policy(
+        self, lease: Lease, budget: Budget, model: RunModel, tools: Mapping[str, Tool], stream: AnswerStream | None
+    ) -> Policy:
+        # Imported here, since a run that a procedure answers needs none of it.
+        from .briefing import Briefing
+        from .model_policy import ModelPolicy
+
+        earlier = self.journal.earlier_in_thread(lease.run, _THREAD_RUNS)
+        briefing = Briefing(self.store, self.tools, tools, earlier, is_small=model.is_small)
+        return ModelPolicy(lease, budget, model, tools, briefing, stream)
+
+
+def _paused(error: Exception, budget: Budget) -> ev.Ended:
+    if isinstance(error, DeadlineError):
+        error = budget.out_of_time()
+    elif isinstance(error, StoppedError):
+        error = budget.asked_to_stop()
+    status = error.status if isinstance(error, PauseError) else "interrupted"
+    return ev.Ended(status=status, reason=str(error), refused=isinstance(error, AccountError))

@@ -1,112 +1,154 @@
-"""A task so far, as messages. They only ever grow at the end, so a server can reuse its cache."""
+"""One run as messages. Each event only adds to their end, so that a server can reuse its cache."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, messages_from_dict
 
-from ..memory.language.words import content_terms
+from .. import clock
 from ..models.prompting import compact
-from ..models.usage import CHARS_PER_TOKEN
 from ..runs import events as ev
-from ..runs.run import Step
+from ..runs.run import Run, Step
 from ..tools.excerpts import cut
-from .session import Session
+from .own_tools import READ_RESULT
 
-READ_RESULT = "read_result"
-_LONGEST_RESULT = 8000
-_LONGEST_SMALL_RESULT = 1000
-_SUMMARY_CHARS = 2000
+_LEAST_SHARE = 200  # characters of each result in a procedure's report
 
 
-def result_limit(session: Session) -> int:
-    """The characters of one result that a prompt holds."""
-    share = int(session.runner.gateway.context_tokens * CHARS_PER_TOKEN / 5)
-    return min(share, _LONGEST_SMALL_RESULT if session.is_small else _LONGEST_RESULT)
+@dataclass(frozen=True)
+class Entry:
+    message: BaseMessage
+    folded: str | None = None
+    """For a tool's result, what stands in its place once the conversation has outgrown the context."""
 
 
-def steps_in_view(session: Session, task: ev.Task) -> list[Step]:
-    run = session.run
-    return [step for step in run.steps if run.is_one_task or step.decided.task in (None, task.id)]
+class Transcript:
+    """`steps_before` numbers the steps on from those of the thread's earlier runs. Memories in `gone` are left out."""
 
+    def __init__(self, run: Run, result_chars: int, steps_before: int = 0, gone: Collection[str] = ()) -> None:
+        self._result_chars, self._steps_before, self._gone = result_chars, steps_before, gone
+        self._opening = next(iter(run.recalled.values()), None)
+        memories = self._remembered(self._opening.memories if self._opening else ())
+        began = self._opening.at if self._opening else run.created_at
+        self.entries = [Entry(HumanMessage("\n\n".join([_moment(began), *memories, run.goal])))]
+        self.has_cuts = False
+        self._read = 0
+        self._day = began.astimezone(clock.zone()).date()
+        self._due: dict[str, Entry | None] = {}
+        self._notes: list[str] = []
+        self._asked: str | None = None
+        self._procedure: ev.Replaying | None = None
+        self._procedure_steps: list[Step] = []
 
-def transcript(session: Session, task: ev.Task) -> list[BaseMessage]:
-    run, in_view = session.run, {step.number: step for step in steps_in_view(session, task)}
-    system = session.prompt("system_small" if session.is_small else "system", identity=session.identity)
-    messages: list[BaseMessage] = [SystemMessage(system), HumanMessage(_briefing(session, task))]
-    wrong = iter(run.wrong_answers)
-    for event in run.events:
+    def catch_up(self, run: Run) -> None:
+        for event in run.events[self._read :]:
+            self._add(event, run)
+        self._read = len(run.events)
+
+    def close(self, run: Run) -> None:
+        """Make a whole turn of a run that is not the last of its thread, however it ended."""
+        self.catch_up(run)
+        if self._procedure:
+            self._report("It did not finish.")
+        begun = {step.decided.call_id for step in run.open_steps if step.begun}
+        for id in [id for id, entry in self._due.items() if entry is None]:
+            self._answer(id, "It was cut off, and its outcome is unknown." if id in begun else "It did not run.")
+        if run.status != "completed":
+            self.entries.append(Entry(AIMessage(f"(This is {run.status}. {run.stop_reason or ''})")))
+
+    def _add(self, event: ev.Event, run: Run) -> None:  # noqa: C901  (one flat case for each event)
         match event:
-            case ev.Called() if step := in_view.get(event.step):
-                messages += _exchange(event.number, step.tool, step.args, _shown(session, step), step.decided.thought)
-            case ev.Advised() if event.task == task.id:
-                messages += _exchange(event.number, event.tool, event.args, event.text)
+            case ev.Replied():
+                self.entries.append(Entry(messages_from_dict([event.message])[0]))
+                self._due = dict.fromkeys(request.id for request in event.requests)
+            case ev.Called() if self._procedure:
+                self._procedure_steps.append(run.steps[event.step - 1])
+            case ev.Called():
+                self._result(run.steps[event.step - 1], event)
+            case ev.Handled():
+                id = event.call_id or self._request(event, event.tool, event.args)
+                self._answer(id, event.text, "(Left out to save room.)" if event.reason == "page" else None)
+            case ev.Asked():
+                self._asked = event.call_id
+            case ev.Told() if self._asked:
+                is_later = event.at.astimezone(clock.zone()).date() != self._day
+                self._answer(self._asked, event.text + f"\n\n{_moment(event.at)}" * is_later)
+            case ev.Replaying():
+                self._procedure, self._procedure_steps = event, []
+            case ev.HandedOver():
+                self._report(f"It stopped: {event.reason}\nGo on from here. Repeat no change that it has made.")
+            case ev.Returned():
+                self._procedure_steps = [step for step in self._procedure_steps if not step.decided.read_only]
+                self._report(f"It returned: {cut(event.text, self._result_chars)}")
+            case ev.Answered():
+                if self._procedure:
+                    self._report("It finished.")
+                if not isinstance(self.entries[-1].message, AIMessage):
+                    self.entries.append(Entry(AIMessage(event.answer)))
+            case ev.Recalled() if event.number != (self._opening and self._opening.number):
+                self._tell(*self._remembered(event.memories))
+            case ev.Prompted():
+                self._tell(event.text)
             case ev.Checked(retry=True):
-                said = compact({"answer": next(wrong)}) if session.is_small else next(wrong)
-                messages += [AIMessage(said), HumanMessage(f"That answer is wrong. Try another way: {run.goal}")]
-    if session.is_small and isinstance(messages[-1], ToolMessage):
-        messages.append(HumanMessage(task.text))  # a small model attends to what it read last
-    return messages
+                self._tell(f"That answer is wrong. Try another way: {run.goal}")
+
+    def _result(self, step: Step, event: ev.Called) -> None:
+        text = self._shown(step, self._result_chars)
+        if step.reviewed and step.reviewed.decision == "edit":
+            text = f"The user changed the arguments to {compact(step.args)}.\n{text}"
+        id = step.decided.call_id or self._request(event, step.tool, step.args)
+        content = [{"type": "text", "text": text}, *event.images] if event.images else text
+        folded = f"(Left out to save room. {READ_RESULT} with step {self._steps_before + step.number} opens it.)"
+        self._answer(id, content, folded if event.images or len(text) > 2 * len(folded) else None)
+
+    def _report(self, ending: str) -> None:
+        """All that a procedure did is the result of one call."""
+        procedure, steps = self._procedure, self._procedure_steps
+        if procedure is None:
+            return
+        share = max(2 * self._result_chars // (len(steps) or 1), _LEAST_SHARE)
+
+        def lines(chars: int) -> str:
+            made = (f"{s.tool}({compact(s.args)}) -> {self._shown(s, chars) if chars else s.outcome}" for s in steps)
+            return "\n".join([*["The procedure made these calls:"] * bool(steps), *made, ending])
+
+        id = procedure.call_id or self._request(procedure, procedure.name, procedure.args)
+        self._answer(id, lines(min(share, self._result_chars)), lines(0))
+        self._procedure = None
+
+    def _shown(self, step: Step, chars: int) -> str:
+        self.has_cuts |= len(step.text) > chars
+        hint = f"Call {READ_RESULT} with step {self._steps_before + step.number} and a page or a query for the rest."
+        return cut(step.text, chars, hint) or "(empty)"
+
+    def _request(self, event: ev.Event, tool: str, args: ev.Arguments) -> str:
+        """Put a call that no model made as if one had, since a result cannot stand alone."""
+        id = f"c{self._steps_before:03}{event.number:05}"  # some servers insist on nine letters or digits
+        self.entries.append(Entry(AIMessage("", tool_calls=[{"id": id, "name": tool, "args": args}])))
+        self._due = {id: None}
+        return id
+
+    def _answer(self, id: str, content: Any, folded: str | None = None) -> None:
+        """Results go in the order of their calls, and nothing may come between them."""
+        self._due[id] = Entry(ToolMessage(content, tool_call_id=id), folded)
+        if all(self._due.values()):
+            self.entries += filter(None, self._due.values())
+            self._due, notes, self._notes = {}, self._notes, []
+            self._tell(*notes)
+
+    def _tell(self, *texts: str) -> None:
+        if self._due:
+            self._notes += texts
+        elif texts:
+            self.entries.append(Entry(HumanMessage("\n\n".join(texts))))
+
+    def _remembered(self, memories: Iterable[ev.Recollection]) -> Sequence[str]:
+        lines = [f"- {m.text} ({m.source}, {m.age})" for m in memories if m.id not in self._gone]
+        return ["\n".join(["You remember (look up again what may have changed):", *lines])] if lines else []
 
 
-def reading(session: Session, task: ev.Task) -> list[BaseMessage]:
-    """For the small model, once only the answer is left: it reads a plain text far better than a record of calls."""
-    texts = [_shown(session, step) for step in steps_in_view(session, task) if step.ok]
-    told = [m.text for m in session.run.recalled[task.id].memories if m.kind == "semantic" and not m.episode]
-    question = "\n\n".join([*context(session), *told, *texts, f"Question: {task.text}"])
-    return [SystemMessage(session.prompt("read_small", identity=session.identity)), HumanMessage(question)]
-
-
-def context(session: Session) -> Iterator[str]:
-    """What came before the goal: the earlier goals of its thread."""
-    for earlier in session.earlier_runs:
-        goal, answer = cut(earlier.goal, _SUMMARY_CHARS), cut(earlier.answer or "", _SUMMARY_CHARS)
-        yield f"Earlier goal: {goal}\nIts answer: {answer}"
-
-
-def progress(tasks: Sequence[ev.Task]) -> Iterator[str]:
-    for task in tasks:
-        yield f"- {task.text} ({task.status})" + (f": {cut(task.result, _SUMMARY_CHARS)}" if task.result else "")
-
-
-def _briefing(session: Session, task: ev.Task) -> str:
-    run = session.run
-    parts = list(context(session))
-    if memories := run.recalled[task.id].memories:
-        lines = (m.text if session.is_small else f"{m.text} ({m.source}, {m.age})" for m in memories)
-        parts.append("You remember:\n" + "\n".join(f"- {line}" for line in lines))
-    if run.is_one_task:
-        return "\n\n".join([*parts, run.goal])
-    plan = "\n".join(progress(run.tasks))
-    return "\n\n".join([*parts, f"The whole goal: {run.goal}", f"The plan:\n{plan}", f"Do only this task: {task.text}"])
-
-
-def _shown(session: Session, step: Step) -> str:
-    limit = result_limit(session)
-    if session.is_small and (len(step.text) > limit or "\n\n" in step.text):
-        return _for_small_model(step.text, session.run.goal, limit)
-    return (
-        cut(step.text, limit, f"Call {READ_RESULT} with step {step.number} and a page or a query for the rest.")
-        or "(empty)"
-    )
-
-
-def _for_small_model(text: str, goal: str, limit: int) -> str:
-    """It cannot page, and takes its answer from any paragraph in sight. So it gets only those that fit best."""
-    asked = set(content_terms(goal))
-    pieces = [piece for part in text.split("\n\n") for piece in textwrap.wrap(part, limit, replace_whitespace=False)]
-    # A search has put its best first already, and a word or two in common should not undo that.
-    merit = {piece: len(asked.intersection(content_terms(piece))) - min(place, 2) for place, piece in enumerate(pieces)}
-    top = max(merit.values(), default=0)
-    best = [piece for piece in merit if merit[piece] == top]
-    kept = [piece for piece, size in zip(best, accumulate(map(len, best)), strict=True) if size <= limit]
-    return "\n\n".join(kept)
-
-
-def _exchange(number: int, tool: str, args: ev.Arguments, result: str, thought: str = "") -> list[BaseMessage]:
-    id = f"call{number:05}"  # some servers insist on nine letters or digits
-    return [
-        AIMessage(thought, tool_calls=[{"id": id, "name": tool, "args": args}]),
-        ToolMessage(result, tool_call_id=id),
-    ]
+def _moment(moment: datetime) -> str:
+    zone = clock.zone()
+    return f"Now: {moment.astimezone(zone):%A %Y-%m-%d %H:%M} {zone}"

@@ -5,15 +5,8 @@ from collections.abc import Iterator
 from ..models.prompting import compact
 from ..runs import events as ev
 from ..text import shorten
-from .output import notify
 
 _MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
-_WIDTH = 160
-
-
-def show_live(event: ev.Event) -> None:
-    for line in lines(event, _WIDTH):
-        notify(line)
 
 
 def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one flat case for each event)
@@ -25,21 +18,31 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield line("Resume" if event.resumed else "Goal", f"{event.goal} (run {event.run_id})")
         case ev.Replaying():
             yield line("Replay", f"{event.procedure}: {event.title}")
-        case ev.ReplayAbandoned():
-            yield line("Replay", f"stopped, as {event.reason}. Going on step by step.")
+        case ev.HandedOver():
+            yield line("Replay", f"hands over to the model: {event.reason}")
+        case ev.Returned():
+            yield line("Replay", f"returned {event.text}")
         case ev.Planned():
             yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
         case ev.Recalled():
-            yield line("Tools", ", ".join(event.tools) or "none")
+            yield from [line("Tools", ", ".join(event.tools))] * bool(event.tools)
             yield from (line("Recall", f"{m.id}: {m.text} ({m.source}, {m.age})") for m in event.memories)
+        case ev.Replied() if event.requests and event.text:
+            yield line("Think", event.text)
+        case ev.Folded():
+            yield line("Note", f"The oldest {event.results} results are now references, to fit the model's context.")
+        case ev.Asked():
+            yield line("Question", event.question)
+        case ev.Told():
+            yield line("Reply", event.text)
         case ev.Decided():
             yield from [line("Think", event.thought)] * bool(event.thought)
             yield line("Call", f"{event.step}. {event.tool}({compact(event.args)})")
         case ev.Reviewed():
             yield line("Review", event.decision + (f" {compact(event.args)}" if event.args else ""))
         case ev.Called():
-            yield line("Result" if event.outcome == "ok" else event.outcome.title(), event.text)
-        case ev.Advised():
+            yield line("Result" if event.outcome == "ok" else event.outcome.title(), f"{event.step}. {event.text}")
+        case ev.Handled() if event.reason != "tasks":
             yield line("Note", event.text)
         case ev.TaskEnded():
             yield line(event.status.title(), f"{event.result} ({event.usage.total_tokens:,} tokens so far)")

@@ -14,5 +14,14 @@ Timeout = Annotated[float | None, typer.Option("--timeout", help="Seconds that a
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every call that would ask first.")]
 NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither recall nor learn.")]
 
+Plan = Annotated[
+    bool | None,
+    typer.Option(
+        "--plan/--no-plan",
+        help="Plan first, and revisit the plan after each task. The default for AGENT_OBJECTIVE.",
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Run only reads, and list the side effects. Learn nothing.")]
+
 EXIT_CODES = {"completed": 0, "failed": 1, "stopped": 3, "interrupted": 4, "waiting": 5}
 CTRL_C_EXIT_CODE = 130

@@ -1,7 +1,7 @@
 """Everything that can happen in a run. The journal stores these; the terminal, the web page and `stream` read them."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
@@ -37,6 +37,14 @@ class Recollection(Part):
     """For what a tool once said, the episode of that call."""
 
 
+class Request(Part):
+    """A call that the model has asked for: of a tool, of a procedure or of the loop itself."""
+
+    id: str
+    tool: str
+    args: Arguments
+
+
 class Fact(Part):
     id: str
     text: str
@@ -70,19 +78,36 @@ class Started(BaseEvent):
 
 
 class Replaying(BaseEvent):
+    """A procedure takes over."""
+
     type: Literal["replaying"] = "replaying"
     procedure: str
     title: str
+    name: str = "procedure"
+    args: Arguments = {}
+    call_id: str | None = None
+    """The model's request, if a model chose it."""
+    final: bool = True
+    """Whether what it returns is the run's answer."""
     tokens_before: int = 0
     model_calls_before: int = 0
     """With `tokens_before`, what solving such a goal cost without the procedure, where that is known."""
     replay: dict[str, JsonValue]
-    """The procedure with this goal's values, so that `resume` needs no new match."""
+    """All that is needed to run it, so that `resume` needs no new match."""
 
 
-class ReplayAbandoned(BaseEvent):
+class HandedOver(BaseEvent):
+    """The procedure leaves the rest to the model."""
+
     type: Literal["replay_abandoned"] = "replay_abandoned"
     reason: str
+
+
+class Returned(BaseEvent):
+    """The procedure has done its part of a larger goal."""
+
+    type: Literal["returned"] = "returned"
+    text: str
 
 
 class Planned(BaseEvent):
@@ -101,8 +126,45 @@ class Recalled(BaseEvent):
     memories: list[Recollection] = []
 
 
+class Replied(BaseEvent):
+    """The model's turn."""
+
+    type: Literal["replied"] = "replied"
+    text: str
+    requests: list[Request] = []
+    message: dict[str, JsonValue]
+    """As its provider wants it back."""
+
+
+class Prompted(BaseEvent):
+    """The loop tells the model what to do next."""
+
+    type: Literal["prompted"] = "prompted"
+    text: str
+
+
+class Folded(BaseEvent):
+    """The conversation has outgrown the context, so its oldest results are now only references."""
+
+    type: Literal["folded"] = "folded"
+    results: int
+
+
+class Asked(BaseEvent):
+    type: Literal["asked"] = "asked"
+    question: str
+    call_id: str | None = None
+
+
+class Told(BaseEvent):
+    """The user's reply to the question."""
+
+    type: Literal["told"] = "told"
+    text: str
+
+
 class Decided(BaseEvent):
-    """The next call is chosen. Nothing has run yet."""
+    """A call is chosen. Nothing has run yet."""
 
     type: Literal["decided"] = "decided"
     step: int
@@ -110,7 +172,9 @@ class Decided(BaseEvent):
     args: Arguments
     thought: str = ""
     task: int | None = None
-    """`None` in a replay."""
+    """`None` in a procedure."""
+    call_id: str | None = None
+    """The model's request, if a model chose it."""
     read_only: bool = False
     signature: str = ""
     optional: list[str] = []
@@ -137,24 +201,27 @@ class Calling(BaseEvent):
 class Called(BaseEvent):
     type: Literal["called"] = "called"
     step: int
-    outcome: Literal["ok", "error", "invalid", "rejected", "unknown"]
-    """`invalid` and `rejected` calls never ran; an `unknown` one was cut off, and may have taken effect."""
+    outcome: Literal["ok", "error", "invalid", "rejected", "planned", "unknown"]
+    """`invalid`, `rejected` and `planned` calls never ran; an `unknown` one was cut off, and may have taken effect."""
     text: str
     value: JsonValue = None
     """The result as data, unless it is just `text`."""
     duration: float = 0
     episode: str | None = None
+    images: list[dict[str, Any]] = Field([], exclude=True, repr=False)
+    """Only the process that made the call has them."""
 
 
-class Advised(BaseEvent):
-    """The loop answered the model itself: a repeat, a page of a long result, a search for tools."""
+class Handled(BaseEvent):
+    """The loop itself has met a request: a repeat, a page of a long result, a search for tools, a task list."""
 
     type: Literal["advised"] = "advised"
     task: int
-    reason: Literal["repeat", "page", "tools"]
+    reason: Literal["repeat", "page", "tools", "tasks", "invalid"]
     text: str
     tool: str
     args: Arguments
+    call_id: str | None = None
     tools: list[str] = []
     """Tools that are shown from here on."""
 
@@ -167,10 +234,10 @@ class TaskEnded(BaseEvent):
 
 
 class Learned(BaseEvent):
-    """The facts of one task."""
+    """The facts that the run has left."""
 
     type: Literal["learned"] = "learned"
-    task: int
+    task: int = 1
     facts: list[Fact] = []
     pending: str | None = None
     """Why the extraction failed. Upkeep tries it again."""
@@ -216,17 +283,36 @@ class Ended(BaseEvent):
     """The provider has refused the key or the quota, so no other run would fare better."""
 
 
+class Token(BaseEvent):
+    """A piece of the answer as it is written. It is not journaled, and has no number."""
+
+    type: Literal["token"] = "token"
+    text: str
+
+
+class Retracted(BaseEvent):
+    """The tokens so far were not the answer after all. Like them, it is not journaled."""
+
+    type: Literal["retracted"] = "retracted"
+
+
 Event = (
     Started
     | Replaying
-    | ReplayAbandoned
+    | HandedOver
+    | Returned
     | Planned
     | Recalled
+    | Replied
+    | Prompted
+    | Folded
+    | Asked
+    | Told
     | Decided
     | Reviewed
     | Calling
     | Called
-    | Advised
+    | Handled
     | TaskEnded
     | Learned
     | Answered
@@ -234,5 +320,7 @@ Event = (
     | Concluded
     | Judged
     | Ended
+    | Token
+    | Retracted
 )
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

@@ -11,7 +11,7 @@ from ..errors import InputError, NotFoundError
 from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..models.usage import Usage
-from ..redaction import redact
+from ..redaction import conceal
 from ..storage.database import AnyRow
 from ..text import storable
 from . import events as ev
@@ -38,18 +38,19 @@ class RunSummary(BaseModel):
     created_at: datetime
 
 
-def checked_goal(goal: object) -> str:
-    """The goal as it is stored, or an error that says what is wrong with it."""
+def checked_goal(goal: object, noun: str = "goal") -> str:
+    """What the user typed as it is stored, or an error that says what is wrong with it."""
     if not isinstance(goal, str):
-        raise InputError(f"The goal must be text, not {type(goal).__name__}.")
+        raise InputError(f"The {noun} must be text, not {type(goal).__name__}.")
     if len(goal) > MAX_GOAL_CHARS:
         raise InputError(
-            f"The goal has {len(goal):,} characters, over the limit of {MAX_GOAL_CHARS:,}. Give long texts with --docs."
+            f"The {noun} has {len(goal):,} characters, over the limit of {MAX_GOAL_CHARS:,}. "
+            "Give long texts with --docs."
         )
     text = storable(goal.replace("\x00", "")).strip()
     if not text:
-        raise InputError("The goal is empty. Say what the agent should do.")
-    return redact(text)
+        raise InputError(f"The {noun} is empty. Say what the agent should do.")
+    return str(conceal(text))
 
 
 def new_run(namespace: str, id: str, goal: str, options: RunOptions) -> dict[str, Any]:
@@ -113,17 +114,14 @@ class Journal:
         with self._database.write() as connection:
             connection.execute(update(runs).where(runs.c.key == row.key).values(stop_requested=True))
 
-    def review(
-        self, name: str, decision: ev.Decision, args: ev.Arguments | None = None, note: str | None = None
-    ) -> None:
-        """Answer the approval that a run waits for. The run goes on when it is next driven."""
-        if (decision == "edit") != (args is not None):
-            raise InputError("An edit needs the new args, and only an edit takes them.")
-        with self.claim(name) as lease:
-            step = lease.run.open_step
-            if step is None or not step.awaits_approval:
-                raise InputError(f"The run {lease.run.id} is not waiting for an approval.")
-            lease.commit(ev.Reviewed(step=step.number, decision=decision, args=args, note=note))
+    def earlier_in_thread(self, run: Run, most: int) -> list[Run]:
+        """The runs that came before this one in its thread, oldest first."""
+        if run.thread is None:
+            return []
+        query = select(runs).where(self._ours, runs.c.thread == run.thread, runs.c.key < self._find(run.id).key)
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
+        return [self._replay_events(row) for row in reversed(rows)]
 
     def _find(self, name: str) -> AnyRow:
         query = select(runs).where(self._ours)

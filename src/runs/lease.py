@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -13,7 +13,7 @@ from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
-from ..redaction import redact_all
+from ..redaction import conceal
 from ..storage.database import AnyRow
 from . import events as ev
 from .owners import LEASE_SECONDS, is_held, renewal, this_process
@@ -61,7 +61,7 @@ class Lease:
             if not connection.execute(_AS_OWNER, {"run_key": row.key, "held": row.lease, **claim, **renewal()}).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
         self.run = load(row)
-        self._stored = len(self.run.events)
+        self._stored = self._published = len(self.run.events)
         self._also: list[Write] = []
         self.usage: Usage = self.run.usage
         self._seconds_before = self.run.seconds
@@ -85,16 +85,24 @@ class Lease:
     def start_clock(self) -> None:
         self._worked_since = time.monotonic()
 
-    def pause_clock(self) -> None:
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """For a person or a download, which is not the run's time. What was noted is stored first."""
+        self.commit()
         self._seconds_before, self._worked_since = self.seconds, None
+        try:
+            yield
+        finally:
+            self.start_clock()
 
     def note(self, *events: ev.Event, also: Write | None = None) -> None:
         """Apply events to the run. They are stored by the next commit, together with whatever `also` writes."""
         for event in events:
+            if not isinstance(event, ev.Called):  # tools' results come without secrets, and may be large
+                data = event.model_dump(mode="json")
+                event = event if (safe := conceal(data)) == data else ev.EVENT.validate_python(safe)
             stamp = {"number": len(self.run.events) + 1, "usage": self.usage, "seconds": round(self.seconds, 3)}
-            data = event.model_copy(update=stamp).model_dump(mode="json")
-            # Tools' results come redacted already, and may be large.
-            self.run.apply(ev.EVENT.validate_python(data if isinstance(event, ev.Called) else redact_all(data)))
+            self.run.apply(event.model_copy(update=stamp))
         self._also += [also] if also else []
 
     def commit(self, *events: ev.Event, also: Write | None = None) -> None:
@@ -109,12 +117,17 @@ class Lease:
                 # A failure, or Ctrl-C, can come on either side of the commit. Only the database knows which.
                 stored = self._reloaded(give_up)
                 is_brief = isinstance(error, OutageError) and time.monotonic() < give_up
-                if stored.events == self.run.events or not (is_brief or isinstance(error, KeyboardInterrupt)):
+                if len(stored.events) == len(self.run.events) or not (is_brief or isinstance(error, KeyboardInterrupt)):
                     self._settle(stored)
                 if not is_brief:
                     raise
         if fresh and isinstance(fresh[-1], ev.Ended):
             self._released.set()
+        self.publish()
+
+    def publish(self) -> None:
+        """Tell the listener what has been noted, stored or not. Every commit does this too."""
+        fresh, self._published = self.run.events[self._published :], len(self.run.events)
         for event in fresh:
             self.on_event(event)
 
@@ -135,6 +148,7 @@ class Lease:
 
     def _settle(self, stored: Run) -> None:
         self.run, self._stored = stored, len(stored.events)
+        self._published = min(self._published, self._stored)
         self._also.clear()
 
     def _reloaded(self, give_up: float) -> Run:

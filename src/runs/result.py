@@ -53,6 +53,10 @@ class RunResult(BaseModel):
     """The verdict of `check`, if there was one."""
     waiting_for: PendingCall | None
     """The call that needs an approval."""
+    question: str | None = None
+    """What the run waits for the user to answer."""
+    planned: list[PendingCall] = []
+    """The side effects that a dry run left out."""
     data: Any = None
     """The answer as an instance of `response_format`."""
 
@@ -63,7 +67,7 @@ class RunResult(BaseModel):
 
 
 def result_of(run: Run) -> RunResult:
-    waiting = run.open_step
+    waiting = run.awaiting_approval
     return RunResult(
         run_id=run.id,
         status=run.status,
@@ -73,7 +77,7 @@ def result_of(run: Run) -> RunResult:
         steps=[
             ToolCall(tool=step.tool, args=step.args, ok=step.ok, error=None if step.ok else step.text)
             for step in run.steps
-            if step.called
+            if step.outcome not in (None, "planned")
         ],
         memories_used=run.memories_used,
         usage=run.usage,
@@ -82,7 +86,9 @@ def result_of(run: Run) -> RunResult:
         sources=run.answered.sources if run.answered else [],
         warnings=warnings_of(run),
         passed=run.passed,
-        waiting_for=PendingCall(tool=waiting.tool, args=waiting.args) if waiting and waiting.awaits_approval else None,
+        waiting_for=PendingCall(tool=waiting.tool, args=waiting.args) if waiting else None,
+        question=run.asked.question if run.asked else None,
+        planned=[PendingCall(tool=step.tool, args=step.args) for step in run.steps if step.outcome == "planned"],
         data=run.answered.data if run.answered else None,
     )
 
@@ -93,16 +99,17 @@ def best_answer(run: Run) -> str | None:
     if run.status != "stopped":
         return None
     results = [task.result for task in run.tasks if task.status == "done" and task.result]
-    results = results or [step.text for step in run.steps if step.ok][-1:]
-    return cut("\n".join(dict.fromkeys(results)), _PARTIAL_ANSWER_CHARS) or None
+    results = results or [cut(step.text, _PARTIAL_ANSWER_CHARS) for step in run.steps if step.ok][-1:]
+    return "\n".join(dict.fromkeys(results)) or None
 
 
 def warnings_of(run: Run) -> list[str]:
     warnings = []
-    for step in run.steps:
-        later = run.steps[step.number :]
-        # A failed look-up is made good by any other; a failed change, only by the same tool.
-        made_good = any(other.ok and (step.decided.read_only or other.tool == step.tool) for other in later)
-        if step.outcome in _TROUBLE and (step.outcome == "unknown" or not made_good):
-            warnings.append(f"Step {step.number}, {step.tool}, {_TROUBLE[step.outcome]}.")
+    for step in (step for step in run.steps if step.outcome in _TROUBLE):
+        # A failed look-up is made good by a later one; a failed change, only by the same tool. Calls that were made
+        # together with it say nothing of it.
+        seen = step.called.number if step.called else 0
+        later = (other for other in run.steps[step.number :] if other.ok and other.decided.number > seen)
+        if step.outcome == "unknown" or not any(step.decided.read_only or other.tool == step.tool for other in later):
+            warnings.append(f"Step {step.number}, {step.tool}, {_TROUBLE[str(step.outcome)]}.")
     return warnings

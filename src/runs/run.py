@@ -20,6 +20,10 @@ class RunOptions(BaseModel):
     timeout: PositiveFloat
     retries: NonNegativeInt
     approve_all: bool = False
+    attended: bool = False
+    """A person can be asked, so side effects that a small model chooses are shown for approval."""
+    plan: bool = False
+    dry_run: bool = False
     use_memory: bool = True
     isolated: bool = False
     """It recalls, but leaves nothing for other runs."""
@@ -30,7 +34,7 @@ class RunOptions(BaseModel):
 
     @property
     def learns(self) -> bool:
-        return self.use_memory and not self.isolated
+        return self.use_memory and not (self.isolated or self.dry_run)
 
 
 @dataclass
@@ -73,7 +77,7 @@ class Step:
 
     @property
     def awaits_approval(self) -> bool:
-        return self.decided.needs_approval and self.reviewed is None
+        return self.decided.needs_approval and self.reviewed is None and self.called is None
 
 
 @dataclass
@@ -88,14 +92,22 @@ class Run:
     events: list[ev.Event] = field(default_factory=list)
     tasks: list[ev.Task] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    open_steps: list[Step] = field(default_factory=list)
+    """Those that have no outcome yet."""
+    requests: list[ev.Request] = field(default_factory=list)
+    """What the model has asked for in its last turn, and nothing has taken up yet."""
+    reply: ev.Replied | None = None
+    """The model's last turn, if it asked for nothing and nothing has come of it yet."""
+    asked: ev.Asked | None = None
+    """The question that the user has yet to answer."""
     recalled: dict[int, ev.Recalled] = field(default_factory=dict)
+    handled: list[ev.Handled] = field(default_factory=list)
     replaying: ev.Replaying | None = None
-    """The replay that is under way, or that gave the answer."""
-    unlearned_task: int | None = None
-    needs_replanning: bool = False
+    """The procedure that is under way, or that gave the answer."""
     answered: ev.Answered | None = None
     passed: bool | None = None
     wrong_answers: list[str] = field(default_factory=list)
+    steps_spent: int = 0
     budget_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
     """Budgets count from here: the beginning, or the last time that one ran out."""
     attempt_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
@@ -114,8 +126,13 @@ class Run:
         return next((task for task in self.tasks if task.status == "pending"), None)
 
     @property
-    def open_step(self) -> Step | None:
-        return self.steps[-1] if self.steps and self.steps[-1].called is None else None
+    def task_id(self) -> int:
+        """Of the task in hand, or else of the last one."""
+        return self.task.id if self.task else self.tasks[-1].id if self.tasks else 1
+
+    @property
+    def awaiting_approval(self) -> Step | None:
+        return next((step for step in self.open_steps[:1] if step.awaits_approval), None)
 
     @property
     def replayed(self) -> bool:
@@ -123,62 +140,62 @@ class Run:
 
     @property
     def first_replay(self) -> ev.Replaying | None:
-        """The replay that the run began with, whatever came of it."""
+        """The procedure that the run began with, whatever came of it."""
         return next((event for event in self.events if isinstance(event, ev.Replaying)), None)
 
     @property
-    def is_one_task(self) -> bool:
-        """Whether the task in hand is the whole goal, as it also is in a retry."""
-        return len(self.tasks) == 1 or bool(self.wrong_answers)
-
-    @property
     def memories_used(self) -> list[str]:
-        procedures = [self.first_replay.procedure] if self.first_replay else []
+        procedures = [event.procedure for event in self.events if isinstance(event, ev.Replaying)]
         return list(dict.fromkeys(procedures + [memory.id for memory in self.memories]))
 
     @property
     def memories(self) -> list[ev.Recollection]:
         return [memory for recalled in self.recalled.values() for memory in recalled.memories]
 
-    @property
-    def steps_spent(self) -> int:
-        recent = self.events[self.budget_start.number :]
-        moves = [event.task for event in recent if isinstance(event, ev.Decided | ev.Advised)]
-        return len(moves) + sum(isinstance(event, ev.TaskEnded) and event.task not in moves for event in recent)
-
-    def advice_of(self, task: int) -> list[ev.Advised]:
-        return [event for event in self.events if isinstance(event, ev.Advised) and event.task == task]
-
     def apply(self, event: ev.Event) -> None:  # noqa: C901  (one flat case for each event)
         self.events.append(event)
+        if call_id := getattr(event, "call_id", None):
+            self.requests = [request for request in self.requests if request.id != call_id]
         match event:
             case ev.Started():
                 self.status, self.stop_reason = "running", None
             case ev.Replaying():
                 self.replaying = event
-            case ev.ReplayAbandoned():
+            case ev.HandedOver() | ev.Returned():
                 self.replaying = None
             case ev.Planned():
-                self.tasks, self.needs_replanning = list(event.tasks), False
+                self.tasks = list(event.tasks)
             case ev.Recalled():
                 self.recalled[event.task] = event
+            case ev.Replied():
+                self.requests, self.reply = list(event.requests), None if event.requests else event
+            case ev.Asked():
+                self.asked = event
+            case ev.Told():
+                self.asked = None
+            case ev.Handled():
+                self.handled.append(event)
+                self.steps_spent += 1
+            case ev.Prompted():
+                self.reply = None
             case ev.Decided():
                 self.steps.append(Step(event))
+                self.open_steps.append(self.steps[-1])
+                self.reply = None
             case ev.Reviewed():
                 self.steps[event.step - 1].reviewed = event
             case ev.Calling():
                 self.steps[event.step - 1].begun = True
             case ev.Called():
                 self.steps[event.step - 1].called = event
+                self.open_steps = [step for step in self.open_steps if step.called is None]
+                self.steps_spent += 1
             case ev.TaskEnded():
                 ending = {"status": event.status, "result": event.result}
                 self.tasks = [task.model_copy(update=ending) if task.id == event.task else task for task in self.tasks]
-                self.unlearned_task = event.task if self.options.learns else None
-                self.needs_replanning = not self.is_one_task
-            case ev.Learned():
-                self.unlearned_task = None
+                self.steps_spent += all(step.decided.task != event.task for step in self.steps)
             case ev.Answered():
-                self.answered = event
+                self.answered, self.reply = event, None
             case ev.Checked(retry=True) if self.answered:
                 self.wrong_answers.append(self.answered.answer)
                 self.answered, self.replaying, self.passed, self.attempt_start = None, None, False, event
@@ -187,4 +204,4 @@ class Run:
             case ev.Ended():
                 self.status, self.stop_reason = event.status, event.reason
                 if event.status == "stopped":
-                    self.budget_start = event
+                    self.budget_start, self.steps_spent = event, 0

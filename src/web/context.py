@@ -60,7 +60,9 @@ class Service:
     def start(self, memory: Memory, run_id: str) -> None:
         """Drive a run in the background, with this server's tools and no standing approval."""
         runner = self.runner(memory)
-        kept = runner.journal.load(run_id).options.model_dump(include={"use_memory", "isolated", "response_schema"})
+        kept = runner.journal.load(run_id).options.model_dump(
+            include={"use_memory", "isolated", "response_schema", "plan", "dry_run"}
+        )
         with self._lock:
             self._driven.append((run_id, runner))
         threading.Thread(

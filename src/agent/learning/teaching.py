@@ -11,7 +11,7 @@ from ...file_rows import json_rows
 from ...memory.records import new_id
 from ...runs.journal import checked_goal
 from ...tools.outcome import Outcome
-from ...tools.toolbox import Toolbox
+from ...tools.toolbox import ToolSet
 from .experience import Call, Experience
 from .tracing import trace
 from .values import as_text
@@ -19,7 +19,7 @@ from .values import as_text
 _CALL_FORM = 'a call is ["tool", {arguments}], with its result as a third item if you like'
 
 
-def demonstration(toolbox: Toolbox, goal: Any, calls: Any, answer: Any) -> Experience:
+def demonstration(toolbox: ToolSet, goal: Any, calls: Any, answer: Any) -> Experience:
     """Read-only tools are run for the results that are not given. Others never are."""
     if isinstance(calls, str | Mapping) or not isinstance(calls, Iterable) or not (calls := list(calls)):
         raise InputError(f"A demonstration needs a list of calls: {_CALL_FORM}.")
@@ -37,7 +37,7 @@ def demonstration(toolbox: Toolbox, goal: Any, calls: Any, answer: Any) -> Exper
     return experience
 
 
-def read_demonstrations(toolbox: Toolbox, path: Path) -> list[Experience]:
+def read_demonstrations(toolbox: ToolSet, path: Path) -> list[Experience]:
     found = []
     for row in json_rows(path, read_text(path), ("goal", "calls", "answer")):
         fields = row.fields
@@ -50,13 +50,13 @@ def read_demonstrations(toolbox: Toolbox, path: Path) -> list[Experience]:
     return found
 
 
-def _call(toolbox: Toolbox, entry: Any) -> Call:
+def _call(toolbox: ToolSet, entry: Any) -> Call:
     if isinstance(entry, Mapping):
         name, args = entry.get("tool", entry.get("name")), entry.get("args", entry.get("arguments", {}))
         entry = [name, args, *([entry["result"]] if "result" in entry else [])]
     if not isinstance(entry, list | tuple) or len(entry) not in (2, 3) or not isinstance(entry[0], str):
         raise InputError(f"{json.dumps(entry, default=str)[:80]} is not a call: {_CALL_FORM}.")
-    tool = toolbox._tools.require(entry[0])
+    tool = toolbox.require(entry[0])
     args = tool.check(entry[1])
     outcome = Outcome.of(entry[2]) if len(entry) == 3 else tool.call(args) if tool.read_only else Outcome.of(None)
     if not outcome.ok:

@@ -33,12 +33,12 @@ def teach(
     from ...agent.learning.learner import Learner
     from ...agent.learning.overview import view
     from ...agent.learning.teaching import read_demonstrations
-    from ...tools.toolbox import Toolbox
+    from ...tools.toolbox import tool_set
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         learner = Learner(store_of(memory))
-        taught = [learner.conclude(shown) for shown in read_demonstrations(Toolbox(tools, memory), file)]
+        taught = [learner.conclude(shown) for shown in read_demonstrations(tool_set(tools, memory), file)]
         views = [view(conclusion.procedure, settings_of(memory)) for conclusion in taught if conclusion.procedure]
     report(views, "\n".join(note for conclusion in taught for note in conclusion.notes), as_json)
 

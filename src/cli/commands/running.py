@@ -7,8 +7,8 @@ import typer
 from ...errors import InputError
 from ...memory.handle import settings_of, store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
-from ..output import notify, print_json, say
-from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
+from ..output import notify, print_json
+from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, DryRun, MaxSteps, MaxTokens, Model, NoMemory, Plan, Timeout, Yes
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def run(
     yes: Yes = False,
     no_memory: NoMemory = False,
     thread: Annotated[str | None, typer.Option(help="Goals of one thread see the earlier ones.")] = None,
+    plan: Plan = None,
+    dry_run: DryRun = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -47,10 +49,12 @@ def run(
         raise InputError(
             'There is no goal. Give one, as in: pengenuity run "What is 17 * 23?", or set AGENT_OBJECTIVE.'
         )
+    plan = goal is None if plan is None else plan
     goal = checked_goal(settings.agent.objective if goal is None else goal)
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
-    options = run_options(settings, **budgets, approve_all=yes, use_memory=not no_memory, model=model, sources=sources)
+    ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run, "attended": True}
+    options = run_options(settings, **budgets, **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
         code = _drive(runner, runner.journal.create(goal, options, thread=thread), options, as_json)
     raise typer.Exit(code)
@@ -70,6 +74,7 @@ def resume(
     timeout: Timeout = None,
     yes: Yes = False,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the call that the run waits for.")] = False,
+    reply: Annotated[str | None, typer.Option("--reply", help="Answer the question that the run has asked.")] = None,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -77,6 +82,7 @@ def resume(
     """Go on with a run, with the tools and the model that it had. No finished call is repeated."""
     from ...agent.runner import Runner, run_options
     from ...runs.journal import Journal
+    from ...runs.reviews import review
 
     given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
@@ -94,29 +100,22 @@ def resume(
         options = run_options(
             settings_of(memory), **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
         )
-        if reject:
-            journal.review(paused.id, "reject")
         with Runner.open(memory, options) as runner:
+            if reject or (yes and paused.awaiting_approval):
+                review(journal, runner.tools, paused.id, "reject" if reject else "approve")
+            if reply is not None:
+                runner.reply(paused.id, reply)
             code = _drive(runner, paused.id, options, as_json)
     raise typer.Exit(code)
 
 
 def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:
-    from ...runs.result import result_of
-    from ..approval import ask_at_terminal
-    from ..progress import show_live
+    from ..terminal import Terminal
 
-    try:
-        result = runner.drive(run_id, approve=ask_at_terminal, on_event=show_live, options=options)
-        code = EXIT_CODES[result.status]
-    except KeyboardInterrupt:
-        result, code = result_of(runner.journal.load(run_id)), CTRL_C_EXIT_CODE
-    for warning in result.warnings:
-        notify(f"Warning: {warning}")
+    result, was_ctrl_c = Terminal(shows_answer=not as_json).drive(runner, run_id, options)
     if result.status not in ("completed", "failed"):
-        notify(f"To go on: pengenuity resume {run_id}" + " --yes (or --reject)" * (result.status == "waiting"))
+        how = ' --reply "..."' if result.question else " --yes (or --reject)" if result.waiting_for else ""
+        notify(f"To go on: pengenuity resume {run_id}{how}")
     if as_json:
         print_json(result)
-    elif result.answer:
-        say(result.answer)
-    return code
+    return CTRL_C_EXIT_CODE if was_ctrl_c else EXIT_CODES[result.status]

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...agent.runner import CTRL_C, Runner
-from ...agent.session import Approve
 from ...errors import InputError, OutageError
 from ...memory.memory import Memory
+from ...runs.caller import Approve
 from ...runs.result import result_of
 from ...text import digest
 from .goals import BatchGoal

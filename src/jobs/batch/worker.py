@@ -14,11 +14,12 @@ from dbos import DBOS, DBOSConfig, SetWorkflowID
 from sqlalchemy import delete, select
 
 from ...agent.runner import CTRL_C, Runner
-from ...agent.session import Approve, PauseError
 from ...errors import InputError, OutageError, PengenuityError
 from ...memory.handle import store_of
 from ...memory.memory import Memory
 from ...runs import events as ev
+from ...runs.budget import PauseError
+from ...runs.caller import Approve, Caller
 from ...runs.lease import LeaseLostError, RunBusyError
 from ...runs.owners import LEASE_SECONDS, is_held, renewal, this_process
 from ...runs.run import RunOptions
@@ -121,17 +122,14 @@ class Worker:
         options = BatchOptions.model_validate(state.options)
         runner = self._runner(state.namespace, options.run)
         events: list[ev.Event] = []
+        caller = Caller(
+            check=partial(meets, sealed=entry.expectation) if entry.expectation else None,
+            approve=self._approve,
+            on_event=events.append,
+            before_request=partial(self._wait_for_turn, ledger, options.requests_per_minute),
+        )
         try:
-            runner.drive(
-                run,
-                check=partial(meets, sealed=entry.expectation) if entry.expectation else None,
-                approve=self._approve,
-                on_event=events.append,
-                before_request=partial(self._wait_for_turn, ledger, options.requests_per_minute),
-                options=options.run,
-                force=True,
-                flush=False,
-            )
+            runner.drive(run, caller, options=options.run, force=True, flush=False)
         except (RunBusyError, LeaseLostError, OutageError):
             raise
         except PengenuityError:

@@ -14,6 +14,7 @@ from ...agent.debrief import give_feedback
 from ...errors import InputError
 from ...memory.handle import store_of
 from ...runs import events as ev
+from ...runs import reviews
 from ...runs.journal import Journal, RunSummary
 from ...runs.result import RunResult, result_of
 from ...runs.run import FINAL
@@ -98,7 +99,8 @@ def follow_run(
 def review_call(run_id: str, review: Review, memory: TheMemory, service: TheService) -> RunDetail:
     """Approve, edit or reject the call that a run waits for, and go on."""
     _require_tools(run_id, memory, service)
-    Journal(store_of(memory)).review(run_id, review.decision, review.args, review.note)
+    runner = service.runner(memory)
+    reviews.review(runner.journal, runner.tools, run_id, review.decision, args=review.args, note=review.note)
     return resume_run(run_id, memory, service)
 
 
@@ -127,6 +129,6 @@ def judge_run(run_id: str, feedback: Feedback, memory: TheMemory) -> dict[str, l
 
 
 def _require_tools(run_id: str, memory: TheMemory, service: TheService) -> None:
-    step = Journal(store_of(memory)).load(run_id).open_step
+    step = Journal(store_of(memory)).load(run_id).awaiting_approval
     if step and step.tool not in {tool.name for tool in service.tools}:
         raise InputError(f"This server was started without the tool {step.tool}. Use `pengenuity resume {run_id}`.")

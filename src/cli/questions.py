@@ -1,4 +1,4 @@
-"""Asking at the terminal about a call that needs permission."""
+"""Asking at the terminal: about a call that needs permission, or the model's own question."""
 
 import json
 import sys
@@ -7,9 +7,11 @@ from typing import Any
 from .output import notify
 
 
-def ask_at_terminal(tool: str, args: dict[str, Any]) -> bool | dict[str, Any] | None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        return None
+def is_attended() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def ask_approval(tool: str, args: dict[str, Any]) -> bool | dict[str, Any] | None:
     notify(f"{tool} asks to run with:\n{json.dumps(args, indent=2, ensure_ascii=False)}")
     while reply := _read("Approve, edit or reject? [a/e/r] "):
         choice = reply.strip().lower()
@@ -17,6 +19,15 @@ def ask_at_terminal(tool: str, args: dict[str, Any]) -> bool | dict[str, Any] | 
             return choice[0] in "ay"
         if choice in ("e", "edit") and (changes := _edits()) is not None:
             return args | changes
+    return None
+
+
+def ask_question(question: str) -> str | None:
+    """None at the end of the input."""
+    notify(question)
+    while reply := _read("Your reply: "):
+        if reply.strip():
+            return reply
     return None
 
 

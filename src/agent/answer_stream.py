@@ -1,0 +1,33 @@
+"""The answer as token events. Those since the last retraction always add up to the answer."""
+
+from collections.abc import Callable
+
+from ..redaction import redact
+from ..runs import events as ev
+
+
+class AnswerStream:
+    def __init__(self, listener: Callable[[ev.Event], None]) -> None:
+        self._listener = listener
+        self._sent = self._spaces = ""
+
+    def write(self, piece: str) -> None:
+        """An answer has no space around it, so space is held back until more follows."""
+        text = self._spaces + piece if self._sent else piece.lstrip()
+        words = text.rstrip()
+        self._spaces = text[len(words) :]
+        if words:
+            self._sent += words
+            self._listener(ev.Token(text=redact(words)))
+
+    def retract(self) -> None:
+        if self._sent:
+            self._listener(ev.Retracted())
+        self._sent = self._spaces = ""
+
+    def finish(self, answer: str) -> None:
+        if not answer.startswith(self._sent):
+            self.retract()
+        if rest := answer[len(self._sent) :]:
+            self._listener(ev.Token(text=rest))
+            self._sent = answer

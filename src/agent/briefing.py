@@ -1,0 +1,87 @@
+"""What the model is told besides the goal: who it is, the user's rules, and what the three stores hold for a task."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from ..memory.beliefs import Beliefs
+from ..memory.language.words import content_terms
+from ..memory.profile import profile_text
+from ..memory.store.store import Store
+from ..runs import events as ev
+from ..runs.policy import Call
+from ..runs.run import Run
+from ..tools.tool import Tool
+from ..tools.toolbox import ToolSet
+from .learning.learner import Learner
+from .prompts import prompt
+from .recollections import from_advice, relevant, within_budget
+
+
+class Briefing:
+    """`allowed` are the tools of `tool_set` that the agent's identity does not forbid."""
+
+    def __init__(
+        self, store: Store, tool_set: ToolSet, allowed: Mapping[str, Tool], earlier: Sequence[Run], *, is_small: bool
+    ) -> None:
+        self.earlier = earlier
+        self._store, self._tool_set, self._allowed, self._is_small = store, tool_set, allowed, is_small
+
+    def instructions(self, run: Run) -> str:
+        agent = self._store.settings.agent
+        parts = [prompt("system", name=agent.name, role=agent.role), Beliefs(self._store).in_words(run.goal)]
+        if run.options.use_memory:
+            parts.append(profile_text(self._store))
+        return "\n".join(filter(None, parts))
+
+    def recall(self, run: Run, task: ev.Task | None) -> ev.Recalled:
+        """For a task, or with None for the goal. What the conversation holds already does not enter it again."""
+        text = task.text if task else run.goal
+        tools = [] if task else self._first_tools(text)
+        if not run.options.use_memory:
+            return ev.Recalled(task=task.id if task else 0, tools=tools)
+        self._tool_set.register()
+        advice = Learner(self._store).advice(text, self._allowed, most=1 if self._is_small else 3)
+        told = {memory.id for turn in (*self.earlier, run) for memory in turn.memories}
+        turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
+        found = (*from_advice(advice), *relevant(self._store, text, except_run=run.id))
+        fresh = (m for m in found if m.id not in told and not (m.episode or m.id).startswith(turns))
+        memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if self._is_small else 1))
+        self._store.uses.note(memory.id for memory in memories)
+        return ev.Recalled(task=task.id if task else 0, tools=tools, memories=memories)
+
+    def find_tools(self, query: str, most: int) -> list[str]:
+        named = [name for name in self._allowed if name in query.replace(",", " ").split()]
+        return (
+            named or [name for name in self._tool_set.rank(query, len(self._tool_set)) if name in self._allowed][:most]
+        )
+
+    @cached_property
+    def gone(self) -> set[str]:
+        """The memories that earlier runs of the thread were shown, and that no longer hold."""
+        shown = [memory.id for run in self.earlier for memory in run.memories]
+        holding = {id for id, record in self._store.get_many(shown).items() if record.status == "active"}
+        return set(shown) - holding
+
+    def stale_call(self, run: Run, answer: str) -> Call | None:
+        """The call behind a remembered result that the answer repeats, if nothing in this run has confirmed it."""
+        from_tools = [memory for memory in run.memories if memory.episode]
+        if not from_tools:
+            return None
+        fresh = " ".join([run.goal, *(step.text for step in run.steps if step.ok)])
+        unconfirmed = set(content_terms(answer)) - set(content_terms(fresh))
+        resting = [m.episode or "" for m in from_tools if unconfirmed.intersection(content_terms(m.text))]
+        for episode in self._store.get_many(resting).values():
+            tool, args = self._allowed.get(str(episode.details.get("tool"))), episode.details.get("args")
+            if tool and tool.read_only and isinstance(args, dict) and all(s.tool != tool.name for s in run.steps):
+                return Call(tool.name, args)
+        return None
+
+    def _first_tools(self, goal: str) -> list[str]:
+        """In a steady order. A follow-up may not name what it is about, so it keeps the last run's tools."""
+        most = self._store.settings.agent.tools_shown
+        if len(self._allowed) <= most:
+            return list(self._allowed)
+        ranked = [name for name in self._tool_set.rank(goal, len(self._tool_set)) if name in self._allowed]
+        in_use = [step.tool for run in self.earlier[-1:] for step in run.steps]
+        best = list(dict.fromkeys([*in_use, *ranked]))[:most]
+        return [name for name in self._allowed if name in best]

@@ -1,0 +1,102 @@
+"""How an attempt ends: the answer is given and checked, and only then is anything learned."""
+
+from collections.abc import Callable, Iterator
+
+from pydantic import JsonValue
+
+from ..errors import InputError
+from ..memory.language.words import content_terms
+from ..models.errors import ContextError, ReplyError
+from ..models.prompting import compact
+from ..runs import events as ev
+from ..runs.caller import Check
+from ..runs.lease import Lease
+from ..runs.run import Run
+from ..text import shorten
+from ..tools.tool import describe
+from . import tasks
+from .answer_stream import AnswerStream
+from .prompts import prompt
+from .run_model import RunModel
+
+Learn = Callable[[bool | None, bool], list[ev.Event]]
+"""Given the check's verdict, and whether the attempt is the last one."""
+
+_SEARCHED_CHARS = 50_000
+
+
+class Ending:
+    def __init__(
+        self, lease: Lease, model: RunModel, check: Check | None, stream: AnswerStream | None, learn: Learn
+    ) -> None:
+        self._lease, self._model, self._check, self._stream, self._learn = lease, model, check, stream, learn
+
+    def answer(self, text: str) -> None:
+        try:
+            data = self._shaped(text)
+        except (ReplyError, ContextError) as error:
+            self.fail(f"The answer ({shorten(text, 200)}) could not be put into the response format. {error}")
+            return
+        run = self._lease.run
+        if self._stream:
+            self._stream.finish(text)
+        self._lease.note(
+            *tasks.answered(run, text), ev.Answered(answer=text, sources=[*_sources(run, text)], data=data)
+        )
+        self._lease.publish()
+
+    def conclude(self) -> None:
+        """Check the answer, learn, and end the run or try again."""
+        lease, passed = self._lease, self._passes()
+        run = lease.run
+        may_retry = len(run.wrong_answers) < run.options.retries and run.steps_spent < run.options.max_steps
+        if passed is False and may_retry:
+            lease.commit(*self._learn(passed, False), ev.Checked(passed=False, retry=True), tasks.whole_goal(run))
+        elif passed is False:
+            ended = ev.Ended(status="failed", reason="The answer failed its check.")
+            lease.commit(*self._learn(passed, True), ev.Checked(passed=False), ended)
+        else:
+            checked = [ev.Checked(passed=True)] * bool(passed)
+            lease.commit(*self._learn(passed, True), *checked, ev.Ended(status="completed"))
+
+    def fail(self, reason: str) -> None:
+        lease = self._lease
+        if self._stream:
+            self._stream.retract()
+        learned = self._learn(None, True)
+        lease.note(*tasks.ended(lease.run, [], reason))
+        if lease.run.task:
+            lease.note(tasks.revised(lease.run, []))
+        lease.commit(*learned, ev.Ended(status="failed", reason=reason))
+
+    def _shaped(self, text: str) -> JsonValue:
+        run = self._lease.run
+        if not run.options.response_schema:
+            return None
+        from langchain_core.messages import HumanMessage, SystemMessage
+
+        messages = [SystemMessage(prompt("shape")), HumanMessage(f"The goal: {run.goal}\nThe answer: {text}")]
+        data: JsonValue = self._model.gateway.ask(messages, run.options.response_schema, **self._model.options())
+        return data
+
+    def _passes(self) -> bool | None:
+        run = self._lease.run
+        if self._check is None or run.answered is None:
+            return None
+        self._lease.commit()
+        try:
+            return bool(self._check(run.answered.answer))
+        except Exception as error:
+            raise InputError(f"The check raised {describe(error)}. The run {run.id} can be resumed.") from error
+
+
+def _sources(run: Run, text: str) -> Iterator[ev.Citation]:
+    """The calls and memories that hold what the answer adds to the goal."""
+    said = set(content_terms(text)) - set(content_terms(run.goal))
+    succeeded = [step for step in run.steps if step.ok]
+    holding = [step for step in succeeded if said.intersection(content_terms(step.text[:_SEARCHED_CHARS]))]
+    for step in holding or succeeded:
+        yield ev.Citation(label=shorten(f"{step.tool}({compact(step.args)})", 120), step=step.number)
+    for memory in run.memories if not holding else ():
+        if memory.kind in ("semantic", "episodic") and said.intersection(content_terms(memory.text)):
+            yield ev.Citation(label=shorten(memory.text, 120), memory=memory.id)

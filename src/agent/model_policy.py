@@ -1,0 +1,164 @@
+"""The model as a run's policy: one request gives the next calls, a question, or the answer."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import takewhile
+
+from langchain_core.messages import message_to_dict
+
+from ..models.errors import ContextError, ReplyError
+from ..models.prompting import compact
+from ..models.request import Action, Turn
+from ..models.usage import estimate_tokens
+from ..runs import events as ev
+from ..runs.budget import Budget
+from ..runs.lease import Lease
+from ..runs.policy import Answer, Call, CallTools, Fail, Move
+from ..runs.run import Run
+from ..tools.tool import Tool
+from . import planning, repeats, tasks
+from .answer_stream import AnswerStream
+from .briefing import Briefing
+from .conversation import Conversation
+from .keeping import keep_words
+from .own_requests import meet
+from .own_tools import ARGUMENTS, own_actions
+from .run_model import RunModel
+
+_FOLDS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
+
+
+class ModelPolicy:
+    def __init__(
+        self,
+        lease: Lease,
+        budget: Budget,
+        model: RunModel,
+        tools: Mapping[str, Tool],
+        briefing: Briefing,
+        stream: AnswerStream | None,
+    ) -> None:
+        self._lease, self._budget, self._model, self._tools = lease, budget, model, tools
+        self._briefing, self._stream = briefing, stream
+        self._conversation: Conversation | None = None
+
+    def next(self, run: Run) -> Move | None:
+        if not run.recalled:
+            self._lease.note(self._briefing.recall(run, None), also=keep_words(run, run.goal))
+        elif not run.tasks:
+            self._begin(run)
+        elif run.requests:
+            return self._take_up(run)
+        elif run.reply:
+            return self._conclude(run, run.reply.text)
+        elif (task := tasks.listed_task(run)) and task.id not in run.recalled:
+            self._lease.note(self._briefing.recall(run, task))
+        else:
+            return self._ask(run)
+        return None
+
+    @cached_property
+    def _instructions(self) -> str:
+        return self._briefing.instructions(self._lease.run)
+
+    def _talk(self, run: Run) -> Conversation:
+        room, briefing = self._model.gateway.context_tokens, self._briefing
+        if self._conversation is None or self._conversation.context_tokens != room:
+            self._conversation = Conversation(self._instructions, briefing.earlier, run, room, briefing.gone)
+        return self._conversation
+
+    def _begin(self, run: Run) -> None:
+        if not run.options.plan or run.steps:
+            self._lease.note(tasks.whole_goal(run))
+            return
+        said = [message.text for message in self._talk(run).messages(run) if message.type in ("human", "ai")]
+        tools = [] if self._model.is_small else [f"Your tools: {', '.join(self._shown(run)) or 'none'}"]
+        planning.plan(self._lease, self._model, self._instructions, "\n\n".join(filter(None, [*tools, *said])))
+
+    def _ask(self, run: Run) -> Fail | None:
+        try:
+            turn = self._turn(run)
+        except (ReplyError, ContextError) as error:
+            return Fail(str(error))
+        if turn.calls and self._stream:
+            self._stream.retract()
+        requests = [ev.Request(id=call.id, tool=call.name, args=call.args) for call in turn.calls]
+        self._lease.note(ev.Replied(text=turn.text, requests=requests, message=message_to_dict(turn.message)))
+        return None
+
+    def _turn(self, run: Run, folds_left: int = _FOLDS) -> Turn:
+        conversation, options = self._talk(run), self._model.options()
+        actions = self._actions(run, conversation)
+        if folded := conversation.fold(run, estimate_tokens(compact([a.parameters for a in actions]))):
+            self._lease.note(folded)
+            actions = self._actions(run, conversation)
+        stream = None if run.options.plan and tasks.listed_task(run) else self._stream
+        if stream:
+            stream.retract()
+            options["on_restart"] = stream.retract
+        options["fold"] = folds_left > 0
+        try:
+            return self._model.gateway.turn(
+                conversation.messages(run),
+                actions,
+                goal=(tasks.listed_task(run) or ev.Task(id=0, text=run.goal)).text,
+                unlisted=[*self._tools, *ARGUMENTS],
+                on_text=stream.write if stream else None,
+                **options,
+            )
+        except ContextError:
+            if not folds_left:
+                raise
+            return self._turn(run, folds_left - 1)
+
+    def _shown(self, run: Run) -> list[str]:
+        first = next(iter(run.recalled.values())).tools
+        names = dict.fromkeys([*first, *(name for event in run.handled for name in event.tools)])
+        return [name for name in names if name in self._tools]
+
+    def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
+        conversation.messages(run)
+        shown = [self._tools[name] for name in self._shown(run)]
+        actions = [Action(tool.name, tool.description, tool.parameters, read_only=tool.read_only) for tool in shown]
+        if self._model.is_small:
+            return actions
+        first = next(iter(run.recalled.values())).tools
+        own = own_actions(
+            [name for name in self._tools if name not in first], has_references=conversation.has_references
+        )
+        return actions + [action for action in own if action.name not in self._tools]
+
+    def _take_up(self, run: Run) -> Move | None:
+        """The model's requests, in its order: as many tool calls as stand together, or one for the loop itself."""
+        request = run.requests[0]
+        if request.tool not in self._tools and request.tool in ARGUMENTS:
+            self._budget.require_step()
+            return meet(request, self._lease, self._talk(run), self._briefing)
+        if objection := self._objection(run, request):
+            self._budget.require_step()
+            if repeats.is_hopeless(run, request):
+                return Fail(f"It kept repeating the same call of {request.tool}.")
+            handled = {"task": run.task_id, "tool": request.tool, "args": request.args, "call_id": request.id}
+            self._lease.note(ev.Handled.model_validate(handled | {"reason": "repeat", "text": objection}))
+            return None
+        more = takewhile(lambda other: other.tool in self._tools and not self._objection(run, other), run.requests[1:])
+        return CallTools([self._call(run, each) for each in (request, *more)])
+
+    def _objection(self, run: Run, request: ev.Request) -> str | None:
+        tool = self._tools.get(request.tool)
+        return repeats.objection(run, tool, request.args) if tool else None
+
+    def _call(self, run: Run, request: ev.Request) -> Call:
+        is_change = request.tool in self._tools and not self._tools[request.tool].read_only
+        is_doubtful = is_change and run.options.attended and self._model.is_small
+        return Call(request.tool, request.args, request.id, is_doubtful)
+
+    def _conclude(self, run: Run, text: str) -> Move | None:
+        if stale := self._briefing.stale_call(run, text):
+            return CallTools([stale], "A remembered value may have changed, so the tool runs again.")
+        if run.options.plan and tasks.listed_task(run):
+            planning.review(self._lease, self._model, self._instructions, text)
+            if self._lease.run.task:
+                self._budget.require_step()
+            return None
+        return Answer(text)

@@ -1,0 +1,52 @@
+"""Which calls would get a run nowhere. A read may be polled; a change is not made twice by a slip."""
+
+from ..runs import events as ev
+from ..runs.run import Run, Step
+from ..tools.excerpts import cut
+from ..tools.tool import Tool
+
+_SAME_RESULTS = 6
+_MOST_OBJECTIONS = 2
+_QUOTED_CHARS = 500
+
+
+def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
+    """Why the call is not made again, in words for the model."""
+    same = [step for step in run.steps if step.tool == tool.name and step.called]
+    checked = args if not same or tool.objection(args) else tool.check(args)
+    same = [step for step in same if checked in (step.args, step.decided.args)]
+    if not same:
+        return None
+    last = same[-1]
+    if tool.read_only or last.outcome in ("error", "invalid"):
+        recent = same[-(_SAME_RESULTS if last.ok else 2) :]
+        is_stuck = len(recent) == (_SAME_RESULTS if last.ok else 2) and all(s.text == last.text for s in recent)
+        if not is_stuck or _has_moved_on(run, recent[0]):
+            return None
+    elif _user_spoke_since(run, last):
+        return None
+    elif last.outcome in ("ok", "planned") and _has_moved_on(run, last):
+        is_meant = tool.always_asks or any(h.number > last.decided.number for h in _objections(run, tool.name, args))
+        return None if is_meant else f"You made this call in step {last.number}. Call it again if you mean it twice."
+    result = cut(last.text, _QUOTED_CHARS)
+    return f"You already made this call, in step {last.number}, and it is not repeated. Its result: {result}"
+
+
+def is_hopeless(run: Run, request: ev.Request) -> bool:
+    """Whether the model has been told often enough, with nothing done in between."""
+    since = run.steps[-1].decided.number if run.steps else 0
+    return sum(event.number > since for event in _objections(run, request.tool, request.args)) >= _MOST_OBJECTIONS
+
+
+def _objections(run: Run, tool: str, args: ev.Arguments) -> list[ev.Handled]:
+    return [event for event in run.handled if (event.reason, event.tool, event.args) == ("repeat", tool, args)]
+
+
+def _has_moved_on(run: Run, step: Step) -> bool:
+    """Whether something else was changed after this step."""
+    changes = (later for later in run.steps[step.number :] if later.ok and not later.decided.read_only)
+    return any(later.args != step.args or later.tool != step.tool for later in changes) or _user_spoke_since(run, step)
+
+
+def _user_spoke_since(run: Run, step: Step) -> bool:
+    return any(isinstance(event, ev.Told) for event in run.events[step.decided.number :])

@@ -1,0 +1,58 @@
+"""What a run may still spend, and whether anybody wants it to stop."""
+
+import threading
+
+from .events import Status
+from .lease import Lease
+
+
+class PauseError(Exception):
+    """The run cannot go on now. `resume` can take it up."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Budget:
+    """`stop` interrupts the run from this process; any other asks through the journal."""
+
+    def __init__(self, lease: Lease, stop: threading.Event | None = None) -> None:
+        self._lease, self._stop = lease, stop or threading.Event()
+
+    @property
+    def steps_left(self) -> int:
+        return self._lease.run.options.max_steps - self._lease.run.steps_spent
+
+    def seconds_left(self) -> float:
+        """Raises if there are none, or the run was asked to stop."""
+        run = self._lease.run
+        if self._stop.is_set() or self._lease.stop_requested:
+            raise self.asked_to_stop()
+        left = run.options.timeout - (self._lease.seconds - run.budget_start.seconds)
+        if left <= 0:
+            raise self.out_of_time()
+        return left
+
+    def require_step(self) -> None:
+        self.seconds_left()
+        if self.steps_left <= 0:
+            most = self._lease.run.options.max_steps
+            raise PauseError("stopped", f"The budget of {most} steps ran out (--max-steps).")
+
+    def require_tokens(self) -> None:
+        run = self._lease.run
+        if self._lease.usage.total_tokens - run.budget_start.usage.total_tokens >= run.options.max_tokens:
+            raise PauseError("stopped", f"The budget of {run.options.max_tokens:,} tokens ran out (--max-tokens).")
+
+    def should_stop(self) -> bool:
+        """Looks in the journal, too."""
+        self._lease.look_for_stop()
+        return self._stop.is_set() or self._lease.stop_requested
+
+    def asked_to_stop(self) -> PauseError:
+        return PauseError("interrupted", "It was asked to stop.")
+
+    def out_of_time(self) -> PauseError:
+        seconds = self._lease.run.options.timeout
+        return PauseError("stopped", f"The time budget of {seconds:g} seconds ran out (--timeout).")
