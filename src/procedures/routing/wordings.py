@@ -1,13 +1,13 @@
 """Adding a goal's wording to a procedure's examples, and taking it back."""
 
-import ast
 from collections.abc import Mapping
 from datetime import datetime
 
 from ...errors import InputError
-from ..examples import Example, Mark, read_example
+from ..editing import with_examples
+from ..examples import Example, Mark
 from ..parameters import Value
-from ..source import EXAMPLES_HEADING, Program, example_lines, parse, procedure_in, read_source
+from ..source import Program, read_source
 from .folding import Folded, fold
 from .matching import fitting, route
 from .spans import Span, overlap, spans_of, spans_of_text
@@ -24,7 +24,7 @@ def with_example(source: str, goal: str, args: Mapping[str, object], now: dateti
         values = program.check_args(args)
         if (example := _example(program, goal, values, now)) is None:
             return None
-        extended = read_source(with_lines(program, [*(each.line for each in program.examples), example.line]))
+        extended = read_source(with_examples(program, [*(each.line for each in program.examples), example.line]))
     except InputError:
         return None
     found = route(goal, [extended], now)
@@ -45,7 +45,7 @@ def without_example(source: str, goal: str, now: datetime) -> str:
         each for each in program.examples if Folded(each.goal, escapes=True).text == Folded(goal, escapes=True).text
     }
     kept = [each.line for each in program.examples if each not in unwanted]
-    return with_lines(program, kept) if unwanted else source
+    return with_examples(program, kept) if unwanted else source
 
 
 def example_of(goal: str, marks: Mapping[Span, Mark]) -> Example:
@@ -53,37 +53,6 @@ def example_of(goal: str, marks: Mapping[Span, Mark]) -> Example:
     edges = [0, *(edge for span in spans for edge in span), len(goal)]
     words = tuple(goal[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     return Example(words, tuple(marks[span] for span in spans))
-
-
-def with_lines(program: Program, examples: list[str]) -> str:
-    """The program's source with these lines under `Examples:`, and all else as it was."""
-    function = procedure_in(parse(program.source))
-    first, docstring = function.body[0], ast.get_docstring(function, clean=False)
-    rows = program.source.encode().split(b"\n")  # the parser counts columns in bytes
-    before = b"\n".join([*rows[: first.lineno - 1], rows[first.lineno - 1][: first.col_offset]]).decode()
-    margin = before.rpartition("\n")[2]
-    if margin.strip():
-        raise InputError(f"Bad procedure, line {first.lineno}: start the body on a line of its own.")
-    lines = (docstring or program.description).rstrip().split("\n")
-    section = example_lines(lines)
-    as_written = {
-        read_example(line, program.parameters).line: line.strip() for n in section if (line := lines[n]).strip()
-    }
-    above = "\n".join(line for line in lines[: section.start] if not EXAMPLES_HEADING.fullmatch(line)).rstrip()
-    listed = "".join(f"\n{margin}    {as_written.get(line, line)}" for line in examples)
-    parts = [above, listed and f"{margin}Examples:{listed}", "\n".join(lines[section.stop :])]
-    text = "\n\n".join(filter(None, parts))
-    literal = docstring_literal(f"{text}\n{margin}" if "\n" in text else text)
-    if docstring is None:
-        return f"{before}{literal}\n{margin}{program.source[len(before) :]}"
-    last = (first.end_lineno or first.lineno) - 1
-    return before + literal + b"\n".join([rows[last][first.end_col_offset :], *rows[last + 1 :]]).decode()
-
-
-def docstring_literal(text: str) -> str:
-    if '"""' in text or text.endswith(('"', "\\")):
-        return '"""' + text.replace("\\", "\\\\").replace('"', '\\"') + '"""'
-    return f'r"""{text}"""' if "\\" in text else f'"""{text}"""'
 
 
 def _example(program: Program, goal: str, values: Mapping[str, Value], now: datetime) -> Example | None:
