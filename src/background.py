@@ -1,6 +1,8 @@
 """Runs other people's code so that it can be given up on: in daemon threads, which never keep the process alive."""
 
 import asyncio
+import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -11,6 +13,9 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _CANCEL_GRACE = 0.5  # seconds for an event loop to show that it still turns
+_EXIT_GRACE = 2  # seconds for the process to end in the usual way
+
+_has_given_up = threading.Event()
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
@@ -27,6 +32,31 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+_awaited: set[Future[Any]] = set()
+
+
+def is_done_within(future: Future[Any], seconds: float) -> bool:
+    """Wait for `future`. Work that is not done by then, or at Ctrl-C, is given up on."""
+    _awaited.add(future)
+    try:
+        return bool(wait([future], min(seconds, threading.TIMEOUT_MAX)).done)
+    finally:
+        if not future.done():
+            _has_given_up.set()
+        _awaited.discard(future)
+
+
+def exit_despite_hung_work(code: int) -> None:
+    """For a command that has finished. Python waits at exit for the thread pools that a hung tool has started."""
+    if _has_given_up.is_set() or _awaited:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):  # closed by whoever read it
+                stream.flush()
+        timer = threading.Timer(_EXIT_GRACE, os._exit, [code])
+        timer.daemon = True
+        timer.start()
+
+
 class _DaemonExecutor(ThreadPoolExecutor):
     """Python joins the threads of an ordinary executor at exit, even those that hang."""
 
@@ -38,20 +68,29 @@ class EventLoop:
     """One lasting loop, because async clients and sessions only work on the loop that opened them."""
 
     def __init__(self) -> None:
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)  # the loop's thread does not live on in a child
+
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def run(
-        self, work: Callable[[], Awaitable[T]], timeout: float, loop: asyncio.AbstractEventLoop | None = None
+        self, work: Callable[[], Awaitable[T]], timeout: float, instead: asyncio.AbstractEventLoop | None = None
     ) -> Future[T]:
-        """Wait for `work`. If the future that is returned is cancelled, the time ran out."""
+        """Wait for `work`, on this loop or `instead`. If the future that is returned is cancelled, time ran out."""
 
         async def start() -> T:
-            return await work()
+            try:
+                return await work()
+            except (SystemExit, KeyboardInterrupt) as error:  # bare, these two would stop the caller's loop
+                raise BaseExceptionGroup("", [error]) from None
 
-        future = asyncio.run_coroutine_threadsafe(start(), loop or self._running())
+        loop = instead if instead and instead.is_running() else self._running()
+        future = asyncio.run_coroutine_threadsafe(start(), loop)
         try:
-            wait([future], timeout)
+            is_done_within(future, timeout)
         finally:
             future.cancel()
         return future

@@ -4,14 +4,15 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 from .decoding import decode, read_bytes
 from .errors import InputError, did_you_mean
+from .workbooks import Rows, sheets
 
 _HEADER_WITHIN = 30  # lines
 _DELIMITERS = ",;\t|"
@@ -42,6 +43,16 @@ def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]
         return _table(path, _cells(path, text, delimiter or ("\t" if suffix == ".tsv" else ",")), names)
     lines = enumerate(text.split("\n"), 1)
     return [FileRow(f"{path}, line {number}", {main: line.strip()}) for number, line in lines if line.strip()]
+
+
+def delimited_rows(path: Path, text: str) -> Rows:
+    """The rows of a CSV or TSV file whose columns are not known. The separator is the one that most lines have."""
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+
+    def agreement(delimiter: str) -> int:
+        return max(Counter(line.count(delimiter) for line in lines if delimiter in line).values(), default=0)
+
+    return _cells(path, text, max("\t;|,", key=agreement))
 
 
 def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
@@ -97,7 +108,7 @@ def _delimiter(text: str, main: str) -> str | None:
     return None
 
 
-def _cells(path: Path, text: str, delimiter: str) -> list[tuple[int, list[Any]]]:
+def _cells(path: Path, text: str, delimiter: str) -> Rows:
     csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(io.StringIO(text.rstrip("\x1a")), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows, line = [], 1
@@ -110,39 +121,27 @@ def _cells(path: Path, text: str, delimiter: str) -> list[tuple[int, list[Any]]]
     return rows
 
 
-def _sheet(path: Path, data: bytes, main: str) -> list[tuple[int, list[Any]]]:
-    from openpyxl import load_workbook
-
-    try:
-        sheets = {
-            sheet.title: [(n, list(map(_plain, row))) for n, row in enumerate(sheet.iter_rows(values_only=True), 1)]
-            for sheet in load_workbook(io.BytesIO(data), data_only=True).worksheets
-        }
-    except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
-        raise InputError(f"{path} cannot be read as an .xlsx file: {error}") from error
-    fitting = [title for title, rows in sheets.items() if _header(rows, main) is not None]
+def _sheet(path: Path, data: bytes, main: str) -> Rows:
+    found = sheets(data, str(path))
+    fitting = [title for title, rows in found.items() if _header(rows, main) is not None]
     if len(fitting) > 1:
         raise InputError(f"{path} has a {main!r} column on several sheets ({', '.join(fitting)}). Keep one.")
-    return sheets[fitting[0]] if fitting else next(iter(sheets.values()), [])
+    rows = found[fitting[0]] if fitting else next(iter(found.values()), [])
+    # In a sheet, a cell beyond the last heading is a column with no name, and no sign of a stray separator.
+    width = max((len(cells) for _, cells in rows), default=0)
+    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows[:_HEADER_WITHIN]] + rows[
+        _HEADER_WITHIN:
+    ]
 
 
-def _plain(cell: Any) -> str:
-    """A cell as it would be in a CSV file."""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, datetime | date):
-        return cell.isoformat().removesuffix("T00:00:00")
-    return "" if cell is None else str(cell)
-
-
-def _header(rows: Sequence[tuple[int, list[Any]]], main: str) -> int | None:
+def _header(rows: Rows, main: str) -> int | None:
     """A title above the header may itself be the one word `main`; then the wider row is the header."""
     found = [place for place, (_, cells) in enumerate(rows[:_HEADER_WITHIN]) if main in map(_name, cells)]
     wide = (place for place in found if sum(bool(cell.strip()) for cell in rows[place][1]) > 1)
     return next(wide, found[0]) if found else None
 
 
-def _table(path: Path, rows: list[tuple[int, list[Any]]], names: Sequence[str]) -> list[FileRow]:
+def _table(path: Path, rows: Rows, names: Sequence[str]) -> list[FileRow]:
     start = _header(rows, names[0])
     if start is None:
         line, cells = next(((line, cells) for line, cells in rows if any(cells)), (1, []))
@@ -150,12 +149,14 @@ def _table(path: Path, rows: list[tuple[int, list[Any]]], names: Sequence[str]) 
         raise InputError(f"{path}, line {line}: there is no column called {names[0]!r}.{hint}")
     line, cells = rows[start]
     header = [_name(cell) if _name(cell) in names else cell.strip() for cell in cells]
-    if twice := next((name for name in header if name and header.count(name) > 1), None):
+    if twice := next((name for name, times in Counter(header).items() if name and times > 1), None):
         raise InputError(f"{path}, line {line}: there are two columns called {twice!r}.")
     return list(_body(path, header, rows[start + 1 :]))
 
 
-def _body(path: Path, header: list[str], rows: Iterable[tuple[int, list[Any]]]) -> Iterator[FileRow]:
+def _body(path: Path, header: list[str], rows: Rows) -> Iterator[FileRow]:
+    named = [(n, name) for n, name in enumerate(header) if name]
+    repeated_header = [_name(name) for _, name in named]
     for line, raw in rows:
         cells = [cell.strip() for cell in raw]
         if any(cells[len(header) :]):
@@ -163,11 +164,7 @@ def _body(path: Path, header: list[str], rows: Iterable[tuple[int, list[Any]]]) 
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} headings. "
                 "Put quotes around a text that holds the separator."
             )
-        if any(cells) and list(map(_name, cells)) != list(map(_name, header)):
-            cells += [""] * (len(header) - len(cells))
-            named = (
-                (name or f"column {n}", cell) for n, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
-            )
-            yield FileRow(
-                f"{path}, line {line}", {k: v for (k, v), name in zip(named, header, strict=True) if name or v}
-            )
+        if any(cells) and [name for name in map(_name, cells) if name] != repeated_header:
+            unnamed = {f"column {n + 1}": cell for n, cell in enumerate(cells) if cell and not header[n]}
+            fields = {name: cells[n] if n < len(cells) else "" for n, name in named}
+            yield FileRow(f"{path}, line {line}", fields | unnamed)

@@ -31,9 +31,9 @@ _concealed: OrderedDict[str, str] = OrderedDict()
 _salt = os.urandom(16)
 
 
-def keep_secret(value: str) -> None:
-    """Have `redact` hide a secret that did not come from the environment."""
-    if _is_distinctive(value):
+def keep_secret(value: str, name: str = "SECRET") -> None:
+    """Have `redact` treat a value from elsewhere as it would an environment variable of this name."""
+    if _is_secret(name, value):
         _kept.add(value)
 
 
@@ -109,18 +109,20 @@ def _secrets(variables: tuple[tuple[str, str], ...], kept: frozenset[str]) -> li
     """Each secret, the longest first, with the text that must stand before it."""
     found = {("", secret) for secret in kept}
     for name, value in variables:
-        if not _SECRET_NAME.search(name):  # SORT_KEY or STRIPE_KEY: only the value can tell
-            if _is_distinctive(value) and not all(map(_READABLE_PART.fullmatch, re.split(r"[\W_]+", value))):
-                found.add(("", value))
-        elif _is_distinctive(value):
+        if _is_secret(name, value):
             found.add(("", value))
-        elif len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.fullmatch(value):
+        elif _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.fullmatch(value):
             found.add((f"{name}=", value))
     return sorted(found, key=lambda entry: -len(entry[1]))
 
 
-def _is_distinctive(value: str) -> bool:
-    """Whether text that holds `value` can only have it from the secret."""
+def _is_secret(name: str, value: str) -> bool:
+    """Whether it is one, and text that holds `value` can only have it from there."""
     is_word = len(value) <= _LONGEST_WORD and re.fullmatch(r"[A-Z]?[a-z_ -]+|[A-Z_]+", value)
     is_path = re.fullmatch(r"~?(/[a-z0-9_.-]+){2,}", value)
-    return len(value) >= _SHORTEST_SECRET and not (is_word or is_path or _PLACEHOLDER.fullmatch(value))
+    if len(value) < _SHORTEST_SECRET or is_word or is_path or _PLACEHOLDER.fullmatch(value):
+        return False
+    if _SECRET_NAME.search(name):
+        return True
+    # SORT_KEY or STRIPE_KEY: only the value can tell.
+    return name.upper().endswith("_KEY") and not all(map(_READABLE_PART.fullmatch, re.split(r"[\W_]+", value)))

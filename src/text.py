@@ -26,3 +26,7 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """`text` with terminal escapes and other control characters spelled out."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))

@@ -57,6 +57,15 @@ def run_command_line() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
+        _run_app()
+    except SystemExit as ending:
+        if background := sys.modules.get("pengenuity.background"):  # no tool has run if it was never imported
+            background.exit_despite_hung_work(ending.code if isinstance(ending.code, int) else int(bool(ending.code)))
+        raise
+
+
+def _run_app() -> None:
+    try:
         app()
     except PengenuityError as error:
         notify(f"Error: {error}")

@@ -11,7 +11,7 @@ from ..memory import writing
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.records import Hit
-from ..tools.conversion import MEMORY_TOOL, READ_ONLY
+from ..tools.langchain_tools import MEMORY_TOOL, READ_ONLY
 from .namespaces import Namespaces
 
 

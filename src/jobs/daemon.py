@@ -9,10 +9,12 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 from filelock import FileLock, Timeout
 
 from .. import clock
@@ -77,12 +79,13 @@ class Daemon:
         status = self.status()
         if status.pid is None:
             return False
-        os.kill(status.pid, signal.SIGTERM)
-        give_up = time.monotonic() + _STOP_SECONDS
-        while self.status().running:
-            if time.monotonic() > give_up:
-                raise PengenuityError(f"The daemon (pid {status.pid}) is still finishing its pass.")
-            time.sleep(0.05)
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(status.pid).terminate()
+        try:
+            with self._lock.acquire(timeout=_STOP_SECONDS):
+                self._pid_file.unlink(missing_ok=True)
+        except Timeout:
+            raise PengenuityError(f"The daemon (pid {status.pid}) is still finishing its pass.") from None
         return True
 
     def run(self) -> None:

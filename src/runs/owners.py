@@ -3,8 +3,6 @@
 import os
 import socket
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from ..storage.database import AnyRow
 
@@ -20,17 +18,12 @@ def is_held(row: AnyRow) -> bool:
 
 
 def _is_alive(pid: int) -> bool:
-    if os.name != "posix":
-        return True  # there, signal 0 is not a harmless probe
+    import psutil
+
     try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        return True
-    with suppress(OSError):  # killed, but not yet collected by its parent
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-    return True
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE  # killed, but not yet collected by its parent
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)
 
 
 def this_process() -> str:

@@ -8,7 +8,9 @@ from pydantic import PositiveFloat, PositiveInt, SecretStr, field_validator
 from ..errors import did_you_mean
 from .section import Section
 
-BuiltinName = Literal["calculator", "web_search", "read_page", "list_files", "read_file", "write_file"]
+BuiltinName = Literal[
+    "calculator", "web_search", "read_page", "list_files", "search_files", "read_file", "write_file", "edit_file"
+]
 SearchName = Literal["google", "duckduckgo", "brave", "searxng", "wikipedia", "none"]
 
 
@@ -19,6 +21,8 @@ class ToolSettings(Section):
     """The built-in tools that are switched on."""
     workspace: Path | None = None
     """The folder that the file tools work in; by default `workspace` in the data folder."""
+    shell: bool = False
+    """Offer the tool `shell`. It is no sandbox, so each command must be approved, even with `--yes`."""
     passages: PositiveInt = 3
     """How many passages one search of the documents gives."""
     search: SearchName | None = None
@@ -31,6 +35,8 @@ class ToolSettings(Section):
     """The search engine id for Google Custom Search."""
     brave_api_key: SecretStr | None = None
     """The key for Brave Search."""
+    contact: str | None = None
+    """Your e-mail address or site, for the web tools' `User-Agent`. Wikipedia asks for one."""
     private_hosts: tuple[str, ...] = ()
     """Private hosts or networks that `read_page` may reach, such as `wiki.internal` or `10.0.0.0/8`."""
 

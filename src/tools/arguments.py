@@ -1,73 +1,26 @@
-"""The arguments that a model gives to a tool: their schema, and their validation."""
+"""Checking the arguments that a model gives to a tool."""
 
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from langchain_core.tools import BaseTool, Tool
 from pydantic import BaseModel, ValidationError
-from pydantic.json_schema import GenerateJsonSchema
 
 from ..errors import InputError, did_you_mean
 from ..validation import MAX_DEPTH, is_too_deep
+from .schemas import Schema, without
 
-Schema = dict[str, Any]
-
-_ONE_SCHEMA = ("items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else")
-_SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
-_SCHEMA_MAPS = ("properties", "$defs", "definitions", "patternProperties")
-_JSON_TYPES: dict[str, type | tuple[type, ...]] = {
-    "integer": int,
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    "integer": (int,),
     "number": (int, float),
-    "boolean": bool,
-    "array": list,
-    "object": dict,
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
 }
 
 
-class _LenientGenerator(GenerateJsonSchema):
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
-
-    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
-        return {}
-
-
-def parameters_of(tool: BaseTool) -> Schema:
-    """The JSON schema of the arguments that the model gives: no injected ones, and no words that cost tokens."""
-    if isinstance(tool, Tool) and tool.args_schema is None:
-        schema: Schema = {"properties": tool.args, "required": list(tool.args)}
-    elif isinstance(source := tool.tool_call_schema, dict):
-        schema = source
-    elif issubclass(source, BaseModel):
-        schema = source.model_json_schema(schema_generator=_LenientGenerator)
-        if getattr(tool.args_schema, "model_config", {}).get("extra") == "allow":
-            schema = schema | {"additionalProperties": True}
-    else:
-        schema = source.schema()
-    schema = without(schema, "title")
-    schema.pop("description", None)
-    return {"type": "object", "properties": {}, **schema}
-
-
-def without(schema: Any, *keywords: str) -> Any:
-    """`schema` without these keywords. An argument of the same name stays."""
-    if not isinstance(schema, dict):
-        return schema
-    kept = {}
-    for keyword, value in schema.items():
-        if keyword in _ONE_SCHEMA:
-            kept[keyword] = without(value, *keywords)
-        elif keyword in _SCHEMA_LISTS and isinstance(value, list):
-            kept[keyword] = [without(part, *keywords) for part in value]
-        elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            kept[keyword] = {name: without(part, *keywords) for name, part in value.items()}
-        elif keyword not in keywords:
-            kept[keyword] = value
-    return kept
-
-
-def checked_arguments(tool: BaseTool, parameters: Schema, given: Any) -> dict[str, Any]:
+def typed_arguments(parameters: Schema, given: Any) -> dict[str, Any]:
     """`given` as plain JSON of the right types. Raises InputError, worded for the model to correct its call."""
     if not isinstance(given, Mapping):
         raise InputError(f"the arguments must be an object, not {type(given).__name__}")
@@ -78,15 +31,17 @@ def checked_arguments(tool: BaseTool, parameters: Schema, given: Any) -> dict[st
         if name not in known and not parameters.get("additionalProperties"):
             takes = ", ".join(known) or "no arguments"
             raise InputError(f"there is no argument {name!r}; it takes {takes}.{did_you_mean(str(name), known)}")
-    arguments = {
-        name: _coerced(value, _types(known.get(name)))
-        for name, value in given.items()
-        if value is not None or name in required or "null" in _types(known.get(name))
-    }
+    arguments = {}
+    for name, value in given.items():
+        types = _types(known.get(name))
+        if value is not None or name in required or "null" in types:
+            try:
+                arguments[name] = _coerced(value, types)
+                json.dumps(arguments[name], allow_nan=False, skipkeys=True, default=str)
+            except ValueError:
+                raise InputError(f"{name} holds a number that is not finite, or has thousands of digits") from None
     if missing := [name for name in required if name not in arguments]:
         raise InputError(f"missing {', '.join(missing)}")
-    if problems := _problems(tool, parameters, arguments):
-        raise InputError("; ".join(problems[:5]))
     return arguments
 
 
@@ -101,20 +56,15 @@ def _coerced(value: Any, types: set[str]) -> Any:
     """Models write 7 for "7" and the reverse; where the schema leaves no doubt, that needs no second try."""
     if type(value) in (int, float) and types - {"null"} == {"string"}:
         return str(value)
-    if isinstance(value, str) and "string" not in types:
+    if isinstance(value, str) and types and "string" not in types:
         with suppress(ValueError, RecursionError):
             parsed = json.loads(value)
-            if any(isinstance(parsed, _JSON_TYPES.get(name, ())) for name in types):
+            if any(type(parsed) in _JSON_TYPES.get(name, ()) for name in types) and not is_too_deep(parsed):
                 return parsed
     return value
 
 
-def _problems(tool: BaseTool, parameters: Schema, arguments: dict[str, Any]) -> list[str]:
-    if isinstance(tool.args_schema, dict):
-        return _schema_problems(parameters, arguments)
-    model = tool.tool_call_schema
-    if tool.args_schema is None or not isinstance(model, type) or not issubclass(model, BaseModel):
-        return []
+def model_problems(model: type[BaseModel], arguments: dict[str, Any]) -> list[str]:
     try:
         model.model_validate(arguments)
     except ValidationError as error:
@@ -124,7 +74,7 @@ def _problems(tool: BaseTool, parameters: Schema, arguments: dict[str, Any]) -> 
     return []
 
 
-def _schema_problems(parameters: Schema, arguments: dict[str, Any]) -> list[str]:
+def schema_problems(parameters: Schema, arguments: dict[str, Any]) -> list[str]:
     from jsonschema import Draft202012Validator
     from referencing import Registry
 
@@ -134,4 +84,6 @@ def _schema_problems(parameters: Schema, arguments: dict[str, Any]) -> list[str]
         errors = list(validator.iter_errors(arguments))
     except Exception:  # noqa: BLE001  (the schema itself is faulty, so its own server has to judge the call)
         return []
-    return [f"{'.'.join(map(str, error.path)) or 'arguments'}: {error.message[:200]}" for error in errors]
+    # Where no branch fits, each one's own complaint says more than the summary.
+    causes = [cause for error in errors for cause in error.context or [error]]
+    return [f"{'.'.join(map(str, cause.absolute_path)) or 'arguments'}: {cause.message[:200]}" for cause in causes]

@@ -3,12 +3,13 @@
 import math
 import re
 import threading
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import bindparam, select, update
 
 from ..memory.actions import Actions
 from ..memory.index.embeddings import pack, unpack
@@ -18,20 +19,22 @@ from ..memory.store.store import Store
 from ..memory.tables.records import records
 from ..models.embeddings import Vector, Vectors
 from ..redaction import redact
-from ..text import digest, storable
+from ..text import storable
 from .tables import tool_uses
+from .uses import QUERY_CHARS, USES_KEPT, as_recorded
 
 TOOL = "tool"
-_USES_KEPT = 100  # for each tool
-_QUERY_CHARS = 1000
+_RANKED_KEPT = 256
 _DESCRIPTION_WEIGHT = 4  # as many uses
 _ENOUGH_USES = 5  # to tell how broad a tool is
 WEIGHTS = {"centre": 1.0, "nearest": 0.05, "keywords": 0.6, "breadth": 0.4, "failed": -1.0, "reward": 0.05}
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
-_OF_TOOL = select(tool_uses.c.key).where(*(tool_uses.c[name] == bindparam(name) for name in ("namespace", "tool")))
-_SAME = _OF_TOOL.where(tool_uses.c.id == bindparam("id"))
-_OLDEST = _OF_TOOL.where(tool_uses.c.id != bindparam("id")).order_by(tool_uses.c.key.desc()).offset(_USES_KEPT - 1)
-_MAKE_ROOM = delete(tool_uses).where(tool_uses.c.key.in_(_SAME) | tool_uses.c.key.in_(_OLDEST))
+_NEW_USES = (
+    select(tool_uses)
+    .where(tool_uses.c.namespace == bindparam("namespace"), tool_uses.c.key > bindparam("seen"))
+    .order_by(tool_uses.c.key)
+)
+_KEEP_VECTOR = update(tool_uses).where(tool_uses.c.key == bindparam("row"))
 
 
 @dataclass
@@ -41,13 +44,19 @@ class _Profile:
     uses: dict[str, tuple[bool, Vector | None]] = field(default_factory=dict)
     breadth: float | None = None
     """How far its uses lie from each other. A broad tool's centre is far from any one of them."""
+    length: float | None = None
+    """Of its terms' weights. Worked out again when it gets a use, since other tools' uses barely move it."""
     _vectors: tuple[Vector, Vectors, Vectors] | None = None
 
     def add(self, query: str, ok: bool, vector: Vector | None) -> None:
-        was_ok = self.uses.get(query, (False, None))[0]
-        if ok != was_ok:
-            (self.terms.update if ok else self.terms.subtract)(set(content_terms(query)))
-        self.uses[query], self._vectors = (ok, vector), None
+        self._drop(query if query in self.uses or len(self.uses) < USES_KEPT else next(iter(self.uses)))
+        if ok:
+            self.terms.update(set(content_terms(query)))
+        self.uses[query], self._vectors, self.length = (ok, vector), None, None
+
+    def _drop(self, query: str) -> None:
+        if self.uses.pop(query, (False, None))[0]:
+            self.terms -= Counter(set(content_terms(query)))
 
     def closeness(self, vector: Vector | None) -> dict[str, float]:
         if vector is None or self.described is None:
@@ -68,16 +77,19 @@ class _Profile:
 class ToolChoice:
     def __init__(self, store: Store, descriptions: Mapping[str, str]) -> None:
         self._store = store
-        self._ours = tool_uses.c.namespace == store.namespace
         self._lock = threading.Lock()
         self._seen = 0
-        self._postings: dict[str, tuple[float, dict[str, float]]] | None = None
+        self._ranked: OrderedDict[str, Vector | None] = OrderedDict()  # a run records the query that it ranked by
         self._profiles = self._register(descriptions)
+        self._holders = Counter(term for profile in self._profiles.values() for term in profile.terms)
 
     def rank(self, query: str, k: int) -> list[str]:
         vector = self._store.embeddings.embed_query(query)
         figures = Actions(self._store).figures()
         with self._lock:
+            self._ranked[as_recorded(query)] = vector
+            if len(self._ranked) > _RANKED_KEPT:
+                self._ranked.popitem(last=False)
             self._catch_up()
             signals = {name: profile.closeness(vector) for name, profile in self._profiles.items()}
             breadths = {name: p.breadth for name, p in self._profiles.items() if p.breadth is not None}
@@ -89,14 +101,6 @@ class ToolChoice:
             name: sum(WEIGHTS[signal] * value for signal, value in found.items()) for name, found in signals.items()
         }
         return sorted(scores, key=lambda name: -scores[name])[:k]
-
-    def record(self, query: str, name: str, ok: bool) -> None:
-        """Its embedding waits for the next `rank`, which an agent with few tools never needs."""
-        text = storable(redact(query[:_QUERY_CHARS]))
-        row = {"namespace": self._store.namespace, "id": digest(name, text), "tool": name, "ok": ok, "query": text}
-        with self._store.database.write() as connection:
-            connection.execute(_MAKE_ROOM, row)
-            connection.execute(self._store.database.upsert(tool_uses), row)
 
     def _register(self, descriptions: Mapping[str, str]) -> dict[str, _Profile]:
         """Put the tools that are new or changed into procedural memory."""
@@ -131,42 +135,38 @@ class ToolChoice:
     def _catch_up(self) -> None:
         """Read the uses that any process has recorded since the last time."""
         with self._store.database.read() as connection:
-            new = select(tool_uses).where(self._ours, tool_uses.c.key > self._seen).order_by(tool_uses.c.key)
-            rows = connection.execute(new).all()
-        self._seen = max([self._seen, *(row.key for row in rows)])
-        rows = [row for row in rows if row.tool in self._profiles]
-        bare = [row for row in rows if row.vector is None]
-        embedded = zip(bare, self._store.embeddings.embed([row.query for row in bare]), strict=True)
-        made = {row.key: pack(chunks[0]) for row, chunks in embedded if chunks is not None}
-        if made:
+            rows = connection.execute(_NEW_USES, {"namespace": self._store.namespace, "seen": self._seen}).all()
+        ours = [row for row in rows if row.tool in self._profiles]
+        bare = [row for row in ours if row.vector is None]
+        vectors = self._embedded({row.query for row in bare})
+        if made := [{"row": row.key, "vector": pack(v)} for row in bare if (v := vectors[row.query]) is not None]:
             with self._store.database.write() as connection:
-                filling = update(tool_uses).where(tool_uses.c.key == bindparam("row"))
-                connection.execute(filling, [{"row": key, "vector": vector} for key, vector in made.items()])
-        for row in rows:
-            self._postings = None
-            data = row.vector or made.get(row.key)
-            self._profiles[row.tool].add(row.query, row.ok, unpack(data)[0] if data else None)
+                connection.execute(_KEEP_VECTOR, made)
+        changed = [self._profiles[name] for name in {row.tool for row in ours}]
+        before = Counter(chain.from_iterable(profile.terms for profile in changed))
+        for row in ours:
+            self._profiles[row.tool].add(row.query, row.ok, unpack(row.vector)[0] if row.vector else vectors[row.query])
+        if changed:
+            self._holders.update(chain.from_iterable(profile.terms for profile in changed))
+            self._holders -= before
+        self._seen = rows[-1].key if rows else self._seen
+
+    def _embedded(self, queries: set[str]) -> dict[str, Vector | None]:
+        new = sorted(queries - self._ranked.keys())
+        made = [None if chunks is None else chunks[0] for chunks in self._store.embeddings.embed(new)]
+        return {query: self._ranked.get(query) for query in queries} | dict(zip(new, made, strict=True))
 
     def _keywords(self, query: str) -> dict[str, float]:
         """The TF-IDF cosine of the query with each tool's description and uses."""
-        self._postings = postings = self._postings or _postings(self._profiles)
-        asked = [postings[term] for term in set(content_terms(query[:_QUERY_CHARS])) if term in postings]
-        scores, length = dict.fromkeys(self._profiles, 0.0), math.hypot(*(rarity for rarity, _ in asked))
-        for rarity, holders in asked:
-            for name, weight in holders.items():
-                scores[name] += rarity * weight / length
+        asked = {term: self._rarity(term) for term in content_terms(query[:QUERY_CHARS]) if term in self._holders}
+        scores, length = dict.fromkeys(self._profiles, 0.0), math.hypot(*asked.values())
+        for name, profile in self._profiles.items():
+            if shared := asked.keys() & profile.terms.keys():
+                if profile.length is None:
+                    profile.length = math.sqrt(sum(n * self._rarity(term) ** 2 for term, n in profile.terms.items()))
+                overlap = math.fsum(math.sqrt(profile.terms[term]) * asked[term] ** 2 for term in shared)
+                scores[name] = overlap / (profile.length * length)
         return scores
 
-
-def _postings(profiles: Mapping[str, _Profile]) -> dict[str, tuple[float, dict[str, float]]]:
-    """Each term's rarity, and its weight in each tool that has it."""
-    holders = Counter(term for profile in profiles.values() for term in +profile.terms)
-    postings: dict[str, tuple[float, dict[str, float]]] = {
-        term: (math.log(1 + len(profiles) / count), {}) for term, count in holders.items()
-    }
-    for name, profile in profiles.items():
-        weights = {term: math.sqrt(times) * postings[term][0] for term, times in (+profile.terms).items()}
-        length = math.hypot(*weights.values())
-        for term, weight in weights.items():
-            postings[term][1][name] = weight / length
-    return postings
+    def _rarity(self, term: str) -> float:
+        return math.log(1 + len(self._profiles) / self._holders[term])

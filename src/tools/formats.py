@@ -1,87 +1,114 @@
-"""The text inside web pages, PDF files and Word files."""
+"""The text inside web pages, PDF files, Word files and workbooks. A table becomes Markdown, with one row a line."""
 
 import io
 import logging
 import re
 import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
+from ..decoding import decode
 from ..errors import InputError
-from .community import quiet_import
+from ..workbooks import check_unpacked_size, sheets
 
 if TYPE_CHECKING:
     from bs4 import Tag
 
 MAX_FILE_BYTES = 200_000_000
 
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "iframe", "title", "nav"]
-_BLOCK_NAMES = """address article aside blockquote br dd div dt figcaption footer h1 h2 h3 h4 h5 h6 header hr li p pre
-section table tr"""
-_BLOCKS = frozenset(_BLOCK_NAMES.split())
+_UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "title", "nav")
+
+
+def file_text(data: bytes, name: str) -> str:
+    return CONVERTED.get(PurePath(name).suffix.lower(), decode)(data, name)
 
 
 def html_text(markup: str, base_url: str | None = None) -> tuple[str, str]:
-    """A page's title and visible text. Given the page's own address, links are followed by theirs."""
+    """A page's title, and what it shows as Markdown. Links are kept if the page's own address is given."""
     from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(io.StringIO(markup), "html.parser")
+    page = BeautifulSoup(io.StringIO(markup), "lxml")
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    return title, re.sub(r"\n{3,}", "\n\n", _visible_text(page, base_url)).strip()
+    for tag in page.find_all():
+        _prepare(tag, base_url)
+    converter = MarkdownConverter(
+        heading_style="atx",
+        bullets="-",
+        table_infer_header=True,
+        escape_asterisks=False,
+        escape_underscores=False,
+        strip=["b", "strong", "i", "em", "img", *([] if base_url else ["a"])],
+    )
+    try:
+        text = converter.convert_soup(page)
+    except RecursionError:  # tags that are never closed can nest deeper than the converter recurses
+        text = page.get_text("\n", strip=True)
+    return title, text.strip()
 
 
-def _visible_text(page: "Tag", base_url: str | None) -> str:
-    from bs4.element import NavigableString, Tag
-
-    pieces: list[str] = []
-    pending: list[object] = [page]  # a stack, because pages nest deeper than Python recurses
-    while pending:
-        node = pending.pop()
-        if type(node) is str:
-            pieces.append(node)
-        elif type(node) is NavigableString:
-            text = re.sub(r"\s+", " ", node)
-            pieces.append(text.lstrip() if not pieces or pieces[-1].endswith(("\n", " ")) else text)
-        elif isinstance(node, Tag) and node.name == "pre":
-            pieces.append(f"\n{node.get_text()}\n")
-        elif isinstance(node, Tag) and node.name not in _UNSEEN and not node.has_attr("hidden"):
-            pending += [_closing(node, base_url), *reversed(node.contents), "\n" if node.name in _BLOCKS else ""]
-        if pieces and not pieces[-1]:
-            pieces.pop()
-    return "\n".join(line.rstrip().removesuffix(" |") for line in "".join(pieces).split("\n"))
+def _prepare(tag: "Tag", base_url: str | None) -> None:
+    if tag.decomposed:
+        return
+    if tag.name in _UNSEEN or tag.has_attr("hidden"):
+        tag.clear(decompose=True)
+    elif tag.name == "a" and base_url:
+        target = str(tag.attrs.pop("href", "")).strip()
+        with suppress(ValueError):
+            if target and not target.startswith(("#", "javascript:")):
+                tag["href"] = urljoin(base_url, target)
+    elif tag.name == "ol":
+        # The converter counts each item's siblings to number it, which takes minutes for a long list.
+        first = int(start) if re.fullmatch(r"[0-9]{1,9}", start := str(tag.get("start"))) else 1
+        for number, item in enumerate(tag.find_all("li", recursive=False), first):
+            item.name = "div"
+            (item.p if item.p and item.p is item.contents[0] else item).insert(0, f"{number}. ")
 
 
-def _closing(tag: "Tag", base_url: str | None) -> str:
-    target = str(tag.get("href", "")).strip()
-    if tag.name == "a" and base_url and target and not target.startswith(("#", "javascript:")):
-        try:
-            return f" <{urljoin(base_url, target)}>"
-        except ValueError:
-            return ""
-    if tag.name in ("td", "th"):
-        return " | "
-    return "\n" if tag.name in _BLOCKS - {"br", "li", "tr"} else ""
+def table_text(rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(' '.join(cell.split()) for cell in row)} |" for row in rows if any(row)]
+    return "\n".join([*lines[:1], "| --- |", *lines[1:]]) if lines else ""
 
 
 def pdf_pages(data: bytes, name: str) -> list[str]:
-    with quiet_import():
-        from langchain_community.document_loaders.parsers.pdf import PyPDFParser
-        from langchain_core.documents.base import Blob
+    from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # it reports each flaw that it repairs
     try:
-        return [page.page_content for page in PyPDFParser().lazy_parse(Blob.from_data(data))]
+        pages = [page.extract_text().strip() for page in PdfReader(io.BytesIO(data)).pages]
     except Exception as error:
         raise InputError(f"{name} cannot be read as a PDF file: {error}") from error
+    if not any(pages):
+        raise InputError(f"{name} holds no text. If it is a scan, run it through OCR first.")
+    return pages
 
 
-def docx_text(data: bytes, name: str) -> str:
-    import docx2txt
+def _pdf_text(data: bytes, name: str) -> str:
+    return "\n\n".join(pdf_pages(data, name))
+
+
+def _word_text(data: bytes, name: str) -> str:
+    import mammoth
+    from bs4 import BeautifulSoup
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml")) > MAX_FILE_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_FILE_BYTES:,} bytes")
-        return str(docx2txt.process(io.BytesIO(data)))
+        check_unpacked_size(data)
+        body = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda image: []).value
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:  # Mammoth leaves out the pages' headers and footers
+            parts = [archive.read(part) for part in archive.namelist() if re.match(r"word/(head|foot)er", part)]
     except Exception as error:
         raise InputError(f"{name} cannot be read as a Word file: {error}") from error
+    lines = (line for part in parts for line in BeautifulSoup(part, "xml").find_all("w:p"))
+    margins = dict.fromkeys("".join(run.get_text() for run in line.find_all("w:t")) for line in lines)
+    return "\n\n".join(filter(None, [*margins, html_text(body)[1]]))
+
+
+def _workbook_text(data: bytes, name: str) -> str:
+    tables = {title: table_text(cells for _, cells in rows) for title, rows in sheets(data, name).items()}
+    return "\n\n".join(f"# {title}\n\n{table}" for title, table in tables.items() if table)
+
+
+CONVERTED: dict[str, Callable[[bytes, str], str]] = {".pdf": _pdf_text, ".docx": _word_text, ".xlsx": _workbook_text}

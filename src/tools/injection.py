@@ -5,24 +5,25 @@ from typing import Any, get_args, get_origin
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId
-from langchain_core.tools.base import _is_injected_arg_type, get_all_basemodel_annotations
+from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields
 
 from ..errors import InputError
-from .conversion import type_hints
+from .functions import is_injected, type_hints
 
 
 class Injection:
     """Fills them from `config["configurable"]`: by the argument's name, or from `store`, `context` and `state`."""
 
     def __init__(self, tool: BaseTool) -> None:
+        # `_run` is the method that LangChain has authors of tools write.
         hints = type_hints(getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run)
         self._optional: set[str] = set()
         if isinstance(tool.args_schema, type):
             hints |= get_all_basemodel_annotations(tool.args_schema)
             fields: dict[str, Any] = get_fields(tool.args_schema)
             self._optional = {name for name, field in fields.items() if not _is_required(field)}
-        self._hints = {name: hint for name, hint in hints.items() if _is_injected_arg_type(hint)}
+        self._hints = {name: hint for name, hint in hints.items() if is_injected(hint)}
 
     @property
     def needs_call_id(self) -> bool:

@@ -5,27 +5,26 @@ import logging
 import sys
 import traceback
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from langchain_core.tools import BaseTool, BaseToolkit
-
 from ..decoding import read_text
 from ..errors import InputError, did_you_mean
 from ..text import digest
 from .agent_tool import AgentTool
-from .conversion import ASKS_FIRST, READ_ONLY, ToolLike, from_source, labelled
-from .tool import describe
+from .conversion import ToolLike, from_source, is_tool_object
+from .failures import describe
+from .tool import Tool
 
 logger = logging.getLogger(__name__)
 
 ENTRY_POINT_GROUP = "pengenuity.tools"
-_ToolObject = BaseTool | BaseToolkit | AgentTool
 
 
-def tools_in_file(path: Path) -> list[BaseTool]:
+def tools_in_file(path: Path) -> list[Tool]:
     code = read_text(path)
     try:
         tools = _tools_in_module(_execute(code, path), path.name)
@@ -38,7 +37,7 @@ def tools_in_file(path: Path) -> list[BaseTool]:
     return tools
 
 
-def installed_tools() -> Iterator[BaseTool]:
+def installed_tools() -> Iterator[Tool]:
     """A broken package is named and left out, since the user did not ask for it in this run."""
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         source = f"package {entry.dist.name if entry.dist else entry.name}"
@@ -63,10 +62,10 @@ def _execute(code: str, path: Path) -> ModuleType:
     return module
 
 
-def _tools_in_module(module: ModuleType, source: str) -> list[BaseTool]:
+def _tools_in_module(module: ModuleType, source: str) -> list[Tool]:
     tools = from_source(source, _offered(module))
     names = _read_only_names(getattr(module, "READ_ONLY", False), tools)
-    return [labelled(tool, {READ_ONLY: True}) if tool.name in names else tool for tool in tools]
+    return [replace(tool, read_only=True) if tool.name in names else tool for tool in tools]
 
 
 def _offered(module: ModuleType) -> list[ToolLike]:
@@ -77,7 +76,7 @@ def _offered(module: ModuleType) -> list[ToolLike]:
     for name in names:
         value = getattr(module, name)
         for item in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(item, _ToolObject):
+            if is_tool_object(item):
                 objects[id(item)] = item
         if _is_function(value) and (exported or (value.__module__ == module.__name__ and name != "main")):
             functions.setdefault(id(value), value if value.__name__ == name else AgentTool(name, value, ""))
@@ -90,10 +89,10 @@ def _is_function(value: Any) -> bool:
     return callable(value) and not inspect.isclass(value) and inspect.isroutine(inspect.unwrap(value))
 
 
-def _read_only_names(declared: Any, tools: list[BaseTool]) -> list[str]:
+def _read_only_names(declared: Any, tools: list[Tool]) -> list[str]:
     if isinstance(declared, bool):
         # A blanket declaration does not cover a tool whose calls matter enough to need permission.
-        return [tool.name for tool in tools if declared and not (tool.metadata or {}).get(ASKS_FIRST)]
+        return [tool.name for tool in tools if declared and not tool.asks_first]
     names = [tool.name for tool in tools]
     listed = [declared] if isinstance(declared, str) else declared
     if not isinstance(listed, list | tuple | set | frozenset):

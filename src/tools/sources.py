@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from ..memory.handle import settings_of
+from ..text import is_url
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from ..memory.memory import Memory
+    from .tool import Tool
 
 logger = logging.getLogger(__name__)
 
@@ -49,10 +51,10 @@ class ToolSources(BaseModel):
         return (earlier or self).model_copy(update=self.model_dump(exclude_defaults=True))
 
     @contextmanager
-    def open(self, memory: "Memory") -> Iterator[list["BaseTool"]]:
+    def open(self, memory: "Memory") -> Iterator[list["Tool"]]:
         """The tools, with unique names. Servers that they need run until the block ends."""
+        from .conversion import with_unique_names
         from .python_files import installed_tools, tools_in_file
-        from .toolbox import with_unique_names
 
         with ExitStack() as servers:
             tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
@@ -63,9 +65,9 @@ class ToolSources(BaseModel):
                 tools += _builtin_tools(memory, taken={tool.name for tool in tools})
             yield with_unique_names(tools)
 
-    def _remote_tools(self, servers: ExitStack, timeout: float) -> Iterator["BaseTool"]:
+    def _remote_tools(self, servers: ExitStack, timeout: float) -> Iterator["Tool"]:
         for config in self.mcp:
-            from .mcp import mcp_tools
+            from .mcp.servers import mcp_tools
 
             yield from servers.enter_context(mcp_tools(Path(config), timeout))
         for spec in self.openapi:
@@ -73,26 +75,21 @@ class ToolSources(BaseModel):
 
             yield from openapi_tools(spec, timeout)
 
-    def _document_tools(self, memory: "Memory") -> list["BaseTool"]:
+    def _document_tools(self, memory: "Memory") -> list["Tool"]:
         from .conversion import from_source
         from .documents.search import document_search
 
         return from_source("documents", [document_search(memory, [*map(Path, self.docs)])] if self.docs else [])
 
 
-def _builtin_tools(memory: "Memory", taken: set[str]) -> Iterator["BaseTool"]:
-    from .builtin import BUILT_IN, builtin_tools
-    from .conversion import from_source
+def _builtin_tools(memory: "Memory", taken: set[str]) -> Iterator["Tool"]:
+    from .builtin import builtin_tools
 
-    for tool in from_source(BUILT_IN, builtin_tools(settings_of(memory))):
+    for tool in builtin_tools(settings_of(memory)):
         if tool.name in taken:
             logger.info("Your tool %s replaces the built-in one.", tool.name)
         else:
             yield tool
-
-
-def is_url(place: str) -> bool:
-    return place.lower().startswith(("http://", "https://"))
 
 
 def _absolute(place: str) -> str:
@@ -121,4 +118,4 @@ def open_tools(
     """
     places = {"files": files, "docs": docs, "mcp": mcp, "openapi": openapi}
     with ToolSources.model_validate({**places, "builtin": builtin}).open(memory) as tools:
-        yield tools
+        yield [tool.langchain for tool in tools]

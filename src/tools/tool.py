@@ -4,64 +4,99 @@ import asyncio
 import hashlib
 import inspect
 import json
-import uuid
 from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import wait
-from copy import deepcopy
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.tools import BaseTool, ToolException
-
-from ..background import EventLoop, in_thread
-from ..errors import InputError, PengenuityError
+from ..background import EventLoop, in_thread, is_done_within
+from ..errors import InputError
 from ..redaction import reveal
-from .arguments import Schema, checked_arguments, parameters_of, without
-from .conversion import ALWAYS_ASKS, ASKS_FIRST, MEMORY_TOOL, READ_ONLY, SOURCE
-from .injection import Injection
+from .arguments import typed_arguments
+from .failures import CutOffError, describe
 from .outcome import Outcome
+from .schemas import Schema, flattened, lean, without
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
+    from langchain_core.tools import BaseTool
 
 _async_tools = EventLoop()
 
 
-class CutOffError(ToolException):
-    """The other side went away in the middle of a call, which may or may not have taken effect."""
+class Implementation(Protocol):
+    """What stands behind a tool: a Python function, a LangChain tool or a server."""
+
+    def parameters(self) -> Schema:
+        """The JSON schema of the arguments that a model gives."""
+
+    def problems(self, args: dict[str, Any]) -> list[str]:
+        """What is wrong with the values of `args`."""
+
+    def run(self, tool: "Tool", args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
+        """The result, or something to await for it."""
+
+    def as_langchain(self, tool: "Tool") -> "BaseTool": ...
 
 
+@dataclass(frozen=True, eq=False)
 class Tool:
-    def __init__(self, langchain: BaseTool, timeout: float) -> None:
-        labels = langchain.metadata or {}
-        self.langchain = langchain
-        self.name = langchain.name
-        self.description = langchain.description
-        self.read_only = labels.get(READ_ONLY) is True
-        self.always_asks = bool(labels.get(ALWAYS_ASKS))
-        self.asks_first = self.always_asks or bool(labels.get(ASKS_FIRST))
-        self.is_evidence = not labels.get(MEMORY_TOOL)
-        self.source = str(labels.get(SOURCE, "Python"))
-        self._timeout = timeout
+    name: str
+    description: str
+    implementation: Implementation
+    read_only: bool = False
+    asks_first: bool = False
+    always_asks: bool = False
+    """Each call needs an answer of its own: no standing approval covers it."""
+    is_evidence: bool = True
+    """What a tool reads from the memory is no new evidence."""
+    takes_secrets: bool = True
+    """False for a tool that sends its arguments to any host that the model names."""
+    added_arguments: tuple[str, ...] = ()
+    """Optional, and newer than procedures that users have stored. Those still fit, so the signature omits them."""
+    source: str = "Python"
+    timeout: float = 120
+
+    @cached_property
+    def langchain(self) -> "BaseTool":
+        """It costs the import of LangChain, which a replayed goal otherwise does without."""
+        return self.implementation.as_langchain(self)
 
     @cached_property
     def parameters(self) -> Schema:
-        """The JSON schema of the arguments that a model gives."""
-        try:
-            return parameters_of(self.langchain)
-        except Exception as error:
-            raise InputError(f"Cannot read the arguments of the tool {self.name!r}: {describe(error)}") from error
+        """The JSON schema of the arguments that a model gives, with all of them under `properties`."""
+        return flattened(self._declared)
+
+    @cached_property
+    def spec(self) -> dict[str, Any]:
+        """The tool as a model is told of it, in OpenAI's form and without what says nothing."""
+        described = {"name": self.name, "description": inspect.cleandoc(self.description)}
+        return {"type": "function", "function": described | {"parameters": lean(self.parameters)}}
 
     @cached_property
     def signature(self) -> str:
         """Changes when the arguments do, and not when their wording does."""
-        shape = without(self.parameters, "description", "examples")
+        shape = without(self._declared, "description", "examples")
+        shape["properties"] = {k: v for k, v in shape["properties"].items() if k not in self.added_arguments}
         return hashlib.sha256(json.dumps(shape, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+    @cached_property
+    def _declared(self) -> Schema:
+        try:
+            return self.implementation.parameters()
+        except Exception as error:
+            raise InputError(f"Cannot read the arguments of the tool {self.name!r}: {describe(error)}") from error
 
     def check(self, args: Any) -> dict[str, Any]:
         """`args` with the types that the tool takes. Raises InputError, worded for the model."""
+        parameters = self.parameters
         try:
-            return checked_arguments(self.langchain, self.parameters, args)
+            typed = typed_arguments(parameters, args)
+            if problems := self.implementation.problems(typed):
+                raise InputError("; ".join(problems[:5]))
         except InputError as error:
             raise InputError(f"Bad arguments for {self.name}: {error}") from None
+        return typed
 
     def objection(self, args: Any) -> str | None:
         """What is wrong with `args`, if anything."""
@@ -77,69 +112,55 @@ class Tool:
     def call(
         self,
         args: Any,
-        config: RunnableConfig | None = None,
+        config: "RunnableConfig | None" = None,
         *,
         timeout: float | None = None,
         loop: asyncio.AbstractEventLoop | None = None,
     ) -> Outcome:
-        """Run the tool, approved or not, for at most `timeout` seconds. Only Ctrl-C raises."""
+        """Run the tool, approved or not, for at most `timeout` seconds. Only Ctrl-C raises.
+
+        An async tool runs on `loop`, which must turn in another thread than this.
+        """
         try:
-            checked = reveal(self.check(args))
+            checked = self.check(args)
+            given = reveal(checked)  # also a copy, which the tool may change
+            if given != checked and not self.takes_secrets:
+                raise InputError(f"{self.name} is not given secrets. Leave out the [secret-...] part.")
         except InputError as error:
             return Outcome.failure(str(error))
-        config = ensure_config(config)
-        seconds = self._timeout if timeout is None else max(0, min(timeout, self._timeout))
-        future = in_thread(lambda: self._run(checked, config, seconds, loop))
-        if not wait([future], seconds).done:
+        seconds = self.timeout if timeout is None else max(0, min(timeout, self.timeout))
+        future = in_thread(lambda: self._run(given, config, seconds, loop))
+        if not is_done_within(future, seconds):
             _async_tools.replace_if_blocked()
             return self._cut_off(f"gave no result within {seconds:.3g} seconds")
-        match future.exception():
-            case None:
-                return future.result()
-            case CutOffError() as cut_off:
-                return self._cut_off(f"was cut off: {cut_off}")
-            case failure:
-                return Outcome.failure(f"{self.name} failed: {describe(failure)}")
+        if (failure := future.exception()) is None:
+            return future.result()
+        if isinstance(failure, CutOffError) or isinstance(failure.__cause__, CutOffError):
+            return self._cut_off(f"was cut off: {failure}")
+        return Outcome.failure(f"{self.name} failed: {describe(failure)}")
 
     def _cut_off(self, how: str) -> Outcome:
         doubt = "" if self.read_only else " It may or may not have done its work."
         return Outcome.failure(f"{self.name} {how.rstrip('.')}.{doubt}", unknown=not self.read_only)
 
     def _run(
-        self, args: dict[str, Any], config: RunnableConfig, seconds: float, loop: asyncio.AbstractEventLoop | None
+        self,
+        args: dict[str, Any],
+        config: "RunnableConfig | None",
+        seconds: float,
+        loop: asyncio.AbstractEventLoop | None,
     ) -> Outcome:
-        tool, request = self.langchain, self._request(args, config)
-        try:
-            result = tool.ainvoke(request, config) if _is_async_only(tool) else tool.invoke(request, config)
-        except NotImplementedError:
-            if type(tool)._arun is BaseTool._arun or hasattr(tool, "coroutine"):
-                raise
-            result = tool.ainvoke(request, config)  # a subclass that implements only `_arun`
+        result = self.implementation.run(self, args, config, prefer_async=loop is not None)
         if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
             future = _async_tools.run(lambda: _settled(result), seconds, loop)
             if future.cancelled():
-                raise CutOffError(f"no result within {seconds:.3g} seconds")
+                raise CutOffError(f"it was cancelled, or gave no result within {seconds:.3g} seconds")
             result = future.result()
         try:
             return Outcome.of(result)
-        except InputError as error:
-            return Outcome.failure(f"{self.name} ran, but {error}.", unknown=not self.read_only)
-
-    def _request(self, args: Mapping[str, Any], config: RunnableConfig) -> dict[str, Any]:
-        tool, call_id = self.langchain, uuid.uuid4().hex
-        args = {**deepcopy(args), **self._injection.values(config, call_id)}
-        # A full tool call turns the result into text, but only it shows an error that the tool handled itself.
-        if self._injection.needs_call_id or tool.handle_tool_error or tool.handle_validation_error:
-            return {"type": "tool_call", "id": call_id, "name": self.name, "args": args}
-        return args
-
-    @cached_property
-    def _injection(self) -> Injection:
-        return Injection(self.langchain)
-
-
-def _is_async_only(tool: BaseTool) -> bool:
-    return getattr(tool, "func", None) is None and getattr(tool, "coroutine", None) is not None
+        except Exception as error:  # noqa: BLE001  (a generator or a `__str__` is still the tool's own code)
+            reason = f"{self.name} ran, but its result cannot be read: {describe(error)}"
+            return Outcome.failure(reason, unknown=not self.read_only)
 
 
 async def _settled(result: Any) -> Any:
@@ -152,14 +173,3 @@ async def _settled(result: Any) -> Any:
         items.append(item)
         await asyncio.sleep(0)  # lets the time-out end a generator that never waits
     return items
-
-
-def describe(error: BaseException) -> str:
-    """An error of other people's code, in one line."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, SystemExit):
-        return f"it tried to exit ({error.code})"
-    if isinstance(error, PengenuityError | ToolException):
-        return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,25 +1,22 @@
 """The tools of one agent, and the choice among them."""
 
-import logging
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from langchain_core.tools import BaseTool, BaseToolkit
-
 from ..errors import InputError, NotFoundError, did_you_mean
 from ..memory.handle import settings_of, store_of
-from .agent_tool import AgentTool
-from .conversion import MAX_NAME, SOURCE, ToolLike, as_langchain_tools
+from .conversion import ToolLike, as_tools, is_tool_object, with_unique_names
 from .tool import Tool
+from .uses import record_uses
 
 if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
     from ..memory.memory import Memory
     from .choice import ToolChoice
-
-logger = logging.getLogger(__name__)
 
 _NAMES_SHOWN = 30
 
@@ -28,11 +25,10 @@ class ToolSet(Mapping[str, Tool]):
     """An agent's tools by name, and the choice among them. Threads may share one."""
 
     def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
-        if isinstance(tools, BaseTool | BaseToolkit | AgentTool) or callable(tools):
-            tools = [tools]
+        given = [tools] if is_tool_object(tools) or callable(tools) else tools
         timeout = settings_of(memory).tools.timeout
-        self._memory = memory
-        self._tools = {tool.name: Tool(tool, timeout) for tool in with_unique_names(as_langchain_tools(tools))}
+        self._store = store_of(memory)
+        self._tools = {tool.name: replace(tool, timeout=timeout) for tool in with_unique_names(as_tools(given))}
         self._lock = threading.Lock()
         self._choice: ToolChoice | None = None
 
@@ -59,7 +55,11 @@ class ToolSet(Mapping[str, Tool]):
         return self.register().rank(query, k) if k and self._tools else []
 
     def record_use(self, query: str, name: str, ok: bool = True) -> None:
-        self.register().record(query, self.require(name).name, ok)
+        self.record_uses(query, {name: ok})
+
+    def record_uses(self, query: str, served: Mapping[str, bool]) -> None:
+        """Note in one write which tools did, or did not, serve a task."""
+        record_uses(self._store, query, {self.require(name).name: ok for name, ok in served.items()})
 
     def register(self) -> "ToolChoice":
         """Put the tools into procedural memory, once."""
@@ -68,7 +68,7 @@ class ToolSet(Mapping[str, Tool]):
         with self._lock:
             if self._choice is None:
                 descriptions = {name: tool.description for name, tool in self._tools.items()}
-                self._choice = ToolChoice(store_of(self._memory), descriptions)
+                self._choice = ToolChoice(self._store, descriptions)
             return self._choice
 
 
@@ -83,12 +83,13 @@ class Toolbox:
     def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
         self._tools = _behind[self] = ToolSet(tools, memory)
 
-    def choose(self, query: str, k: int = 5) -> list[BaseTool]:
+    def choose(self, query: str, k: int = 5) -> list["BaseTool"]:
         """The `k` tools that best fit a task, best first."""
         return [self._tools[name].langchain for name in self._tools.rank(query, k)]
 
     def record_use(self, query: str, name: str, ok: bool = True) -> None:
         """Remember that the tool `name` did, or did not, serve this task."""
+        self._tools.register()
         self._tools.record_use(query, name, ok)
 
 
@@ -100,20 +101,3 @@ def tool_set(tools: Iterable[ToolLike] | Toolbox | ToolSet, memory: "Memory") ->
     if isinstance(tools, Toolbox):
         return _behind[tools]
     return tools if isinstance(tools, ToolSet) else ToolSet(tools, memory)
-
-
-def with_unique_names(tools: Iterable[BaseTool]) -> list[BaseTool]:
-    """The first tool of a name keeps it. Later ones are numbered, with a notice."""
-    distinct = list({id(tool): tool for tool in tools}.values())
-    taken = {tool.name for tool in distinct}
-    named: dict[str, BaseTool] = {}
-    for tool in distinct:
-        if tool.name in named:
-            name = next(new for n in count(2) if (new := f"{tool.name[: MAX_NAME - 4]}_{n}") not in taken)
-            source = (tool.metadata or {}).get(SOURCE)
-            which = f"The one from {source}" if source else "The later one"
-            logger.warning("Two tools are called %s. %s is now called %s.", tool.name, which, name)
-            taken.add(name)
-            tool = tool.model_copy(update={"name": name})
-        named[tool.name] = tool
-    return list(named.values())

@@ -1,73 +1,156 @@
-"""Files that the agent may list, read and write: those inside one folder."""
+"""Files that the agent may list, search, read and change: those inside one folder."""
 
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path
 
-from ..decoding import decode
+from ..decoding import encoding_of
 from ..errors import InputError
-from .formats import docx_text, pdf_pages
-from .outcome import MAX_RESULT_CHARS
+from .formats import CONVERTED, MAX_FILE_BYTES, file_text
+from .media import is_image
+from .plain_data import MAX_RESULT_CHARS
 
 _MAX_LISTED = 1000
+_MAX_MATCHES = 100
+_MATCH_CHARS = 200
+_NOT_SEARCHED = (".", "node_modules", "__pycache__")
 
 
 class Workspace:
+    """The docstrings of its public methods are sent to the model with every request."""
+
     def __init__(self, root: Path, data_folder: Path) -> None:
-        self._root = Path(os.path.realpath(root.expanduser()))
+        self.root = Path(os.path.realpath(root.expanduser()))
         self._data_folder = Path(os.path.realpath(data_folder))
 
     def list_files(self, folder: str = ".") -> list[str]:
-        """List the files and folders in a folder of the workspace."""
-        with _explained(folder):
-            place = self._inside(folder)
-            if place == self._root and not place.exists():
-                return []
-            names = sorted(entry.name + ("/" if entry.is_dir() else "") for entry in os.scandir(place))
+        """List a folder of the workspace, or the files that match a pattern such as *.csv."""
+        if "*" in folder:
+            names = list(self._files(folder))
+        else:
+            with _explained(folder):
+                place = self._inside(folder)
+                entries = os.scandir(place) if place != self.root or place.exists() else ()
+                names = sorted(entry.name + ("/" if entry.is_dir() else "") for entry in entries)
         more = len(names) - _MAX_LISTED
         return names[:_MAX_LISTED] + ([f"... and {more:,} more"] if more > 0 else [])
 
-    def read_file(self, path: str) -> str:
-        """Read a file in the workspace as text."""
-        with _explained(path):
-            place = self._inside(path)
-            if place.stat().st_size > MAX_RESULT_CHARS:
-                raise InputError(f"{path} is over the limit of {MAX_RESULT_CHARS:,} bytes")
-            if not place.is_file():  # a pipe would block for ever
-                raise InputError(f"{path} is not a file")
-            data = place.read_bytes()
-        if place.suffix.lower() == ".pdf":
-            return "\n\n".join(pdf_pages(data, path))
-        return docx_text(data, path) if place.suffix.lower() == ".docx" else decode(data, path)
+    def search_files(self, text: str, path: str = ".") -> list[str]:
+        """Find the lines that hold a text, in any case, in workspace files."""
+        if not text.strip():
+            raise InputError("the text is empty")
+        unread: list[str] = []
+        found = list(islice(self._matches(text.lower(), path, unread), _MAX_MATCHES + 1))
+        if len(found) > _MAX_MATCHES:
+            found[-1] = "... and more. Narrow the text or the path."
+        return found + ([f"{len(unread):,} not searched: {'; '.join(unread[:3])}"] if unread else [])
+
+    def read_file(self, path: str, first_line: int | None = None, last_line: int | None = None) -> str | bytes:
+        """Read a workspace file, or a range of its lines."""
+        data = self._bytes(path)
+        if is_image(data):
+            return data
+        text = file_text(data, path)
+        if first_line is not None or last_line is not None:
+            lines, first = text.removesuffix("\n").split("\n"), max(first_line or 1, 1)
+            last = len(lines) if last_line is None else min(last_line, len(lines))
+            if first > last:
+                raise InputError(f"there are no such lines: those of {path} are 1 to {len(lines):,}")
+            text = "\n".join([f"[lines {first} to {last} of {len(lines)}]", *lines[first - 1 : last]])
+        if len(text) > MAX_RESULT_CHARS:
+            raise InputError(f"{path} is over the limit of {MAX_RESULT_CHARS:,} characters. Read a range of its lines")
+        return text
 
     def write_file(self, path: str, text: str) -> str:
-        """Write text to a file in the workspace, replacing what it held."""
+        """Write a workspace file, replacing what it held."""
+        return f"Wrote {len(text):,} characters to {self._replace(path, text.encode())}."
+
+    def edit_file(self, path: str, old: str, new: str) -> str:
+        """Replace a text that occurs once in a workspace file."""
+        if Path(path).suffix.lower() in CONVERTED:
+            raise InputError(f"{path} is not plain text, so it cannot be edited")
+        data = self._bytes(path)
+        encoding = encoding_of(data, path)
+        try:
+            text = data.decode(encoding)
+            # The model reads plain line ends, and the file keeps its own.
+            if "\r\n" in text and (old not in text or "\n" not in old):
+                old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
+            if not old or (times := text.count(old)) == 0:
+                raise InputError(f"{path} does not hold the old text. Give it exactly as it stands there")
+            if times > 1:
+                raise InputError(f"{path} holds the old text {times} times. Give more of the text around it")
+            self._replace(path, text.replace(old, new).encode(encoding))
+        except UnicodeError:
+            raise InputError(f"{path} is saved as {encoding}, which cannot hold this text") from None
+        line = text.count("\n", 0, text.index(old)) + 1
+        return f"Edited {path} at line {line}."
+
+    def _matches(self, wanted: str, path: str, unread: list[str]) -> Iterator[str]:
+        for name in self._files(path):
+            try:
+                data = self._bytes(name)
+                text = "" if is_image(data) else file_text(data, name)
+            except InputError as error:
+                unread.append(str(error))
+                continue
+            for number, line in enumerate(text.split("\n"), 1):
+                if (at := line.lower().find(wanted)) >= 0:
+                    start = max(0, at - _MATCH_CHARS // 2) if len(line) > _MATCH_CHARS else 0
+                    yield f"{name}:{number}: {line[start : start + _MATCH_CHARS].strip()}"
+
+    def _files(self, path: str) -> Iterator[str]:
+        """One file, those under a folder, or those that match a pattern. Hidden ones are left out."""
+        pattern = path.removeprefix("./").replace("**/", "*") if "*" in path else "*"
+        with _explained(path):
+            start = self.root if "*" in path else self._inside(path)
+            if start != self.root and start.stat() and not start.is_dir():
+                yield start.relative_to(self.root).as_posix()
+        for folder, folders, names in os.walk(start):
+            shown = (name for name in folders if not name.startswith(_NOT_SEARCHED))
+            folders[:] = sorted(name for name in shown if Path(folder, name) != self._data_folder)
+            for place in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+                if fnmatch(name := place.relative_to(self.root).as_posix(), pattern):
+                    yield name
+
+    def _bytes(self, path: str) -> bytes:
         with _explained(path):
             place = self._inside(path)
-            if place == self._root or place.is_dir():
+            if place.stat().st_size > MAX_FILE_BYTES:
+                raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
+            if not place.is_file():  # a pipe would block for ever
+                raise InputError(f"{path} is not a file")
+            return place.read_bytes()
+
+    def _replace(self, path: str, data: bytes) -> Path:
+        """Whole: a crash leaves the old text, and a hard link to a file outside is not written through."""
+        with _explained(path):
+            place = self._inside(path)
+            if place == self.root or place.is_dir():
                 raise InputError(f"{path} is a folder")
             place.parent.mkdir(parents=True, exist_ok=True)
-            # Replaced whole: a crash leaves the old text, and a hard link to a file outside is not written through.
             draft = place.with_name(f".{uuid.uuid4().hex}.tmp")
             try:
-                draft.write_bytes(text.encode())
+                draft.write_bytes(data)
                 if place.exists():
                     shutil.copymode(place, draft)
                 draft.replace(place)
             finally:
                 draft.unlink(missing_ok=True)
-        return f"Wrote {len(text):,} characters to {place}."
+        return place
 
     def _inside(self, path: str) -> Path:
         """Where `path` really leads, after `..` and links."""
-        place = Path(os.path.realpath(self._root / path))
+        place = Path(os.path.realpath(self.root / path))
         # `realpath` gives up at a loop of links, and leaves the links after it unresolved.
-        if not place.is_relative_to(self._root) or any(part.is_symlink() for part in (place, *place.parents)):
+        if not place.is_relative_to(self.root) or any(part.is_symlink() for part in (place, *place.parents)):
             raise InputError(f"{path} is outside the workspace. Give a path inside it, such as notes.txt")
-        in_own_data = place.is_relative_to(self._data_folder) and self._data_folder not in self._root.parents
+        in_own_data = place.is_relative_to(self._data_folder) and self._data_folder not in self.root.parents
         if in_own_data or place.name.lower() == ".env":
             raise InputError(f"{path} holds the agent's own settings or data, which tools cannot reach")
         return place

@@ -1,19 +1,20 @@
 import json
 import warnings
-import zipfile
 from pathlib import Path
 
 import pytest
 
-from pengenuity import InputError, Toolbox, open_tools
+from pengenuity import InputError, open_tools
 from pengenuity.tools.calculator import calculator
+from pengenuity.tools.toolbox import ToolSet
+from tests.support.office_files import write_word
 
 
 @pytest.fixture
 def use(memory):
     def use(name, args, **sources):
         with open_tools(memory, builtin=True, **sources) as tools:
-            return Toolbox(tools, memory)._get(name).call(args)
+            return ToolSet(tools, memory).require(name).call(args)
 
     return use
 
@@ -62,11 +63,7 @@ def test_documents_of_every_kind_are_searched_and_only_changes_are_indexed_again
     (docs / "b.txt").write_bytes("The café shuts at noon.".encode("utf-16"))
     (docs / "c.html").write_text("<p>The ferry leaves hourly.</p>")
     (docs / "d.jsonl").write_text(json.dumps({"title": "Kiln", "text": "The kiln runs hot."}))
-    with zipfile.ZipFile(docs / "e.docx", "w") as word:
-        schema = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-        word.writestr(
-            "word/document.xml", f'<w:document xmlns:w="{schema}"><w:p><w:t>The well is dry.</w:t></w:p></w:document>'
-        )
+    write_word(docs / "e.docx", "The well is dry.")
     page = Figure()
     page.text(0.1, 0.5, "The bridge is shut.")
     page.savefig(docs / "f.pdf")
@@ -93,7 +90,7 @@ def test_a_tools_file_gives_its_own_public_tools_and_clashes_are_visible(memory,
     )
     Path("two.py").write_text("def plain(): ...")
     with open_tools(memory, files=["one.py", "two.py"]) as tools:
-        asks = {name: tool.asks_first for name, tool in Toolbox(tools, memory)._tools.items()}
+        asks = {name: tool.asks_first for name, tool in ToolSet(tools, memory).items()}
     assert asks == {"plain": False, "chained": False, "risky": True, "plain_2": False}
     assert "two.py is now called plain_2" in caplog.text
 
@@ -102,8 +99,8 @@ def test_a_toolkit_of_langchain_community(memory, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         from langchain_community.agent_toolkits import FileManagementToolkit
     Path("note.txt").write_text("hello")
-    toolbox = Toolbox(FileManagementToolkit(root_dir=str(tmp_path)), memory)
-    assert toolbox._get("read_file").call({"file_path": "note.txt"}).text == "hello"
+    toolbox = ToolSet(FileManagementToolkit(root_dir=str(tmp_path)), memory)
+    assert toolbox.require("read_file").call({"file_path": "note.txt"}).text == "hello"
 
 
 def test_an_installed_package_adds_tools(use, monkeypatch, tmp_path):
@@ -125,6 +122,6 @@ def test_an_endless_or_too_deep_result_is_refused(memory):
         loop.append(loop)
         return loop
 
-    tools = Toolbox([endless, circular], memory)
-    assert "limit" in tools._get("endless").call({}).text
-    assert "nested" in tools._get("circular").call({}).text
+    tools = ToolSet([endless, circular], memory)
+    assert "limit" in tools.require("endless").call({}).text
+    assert "nested" in tools.require("circular").call({}).text

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pengenuity import InputError, Toolbox, open_tools
+from pengenuity import InputError, open_tools
+from pengenuity.tools.toolbox import ToolSet
 from tests.support.cli import wait_for
 from tests.support.http import Server
 
@@ -63,7 +64,7 @@ def write_config(**servers):
 def test_an_mcp_server_over_stdio_that_dies_is_an_observation(memory, caplog):
     write_config(good={"command": sys.executable, "args": ["server.py"]}, absent={"command": "no-such-program"})
     with open_tools(memory, mcp="mcp.json") as tools:
-        add, die = Toolbox(tools, memory)._tools.values()
+        add, die = ToolSet(tools, memory).values()
         assert (add.asks_first, die.asks_first, add.call({"a": 2, "config": 5}).value) == (False, True, 7)
         assert (die.call({}).unknown, add.call({"a": 1, "config": 1}).ok) == (True, False)
     assert "'absent' did not start" in caplog.text
@@ -94,7 +95,7 @@ def test_an_untidy_spec_behind_a_plugin_manifest(memory, monkeypatch, caplog):
         Server(lambda asked: documents.get(asked.path, {"ok": True})) as api,
         open_tools(memory, openapi=f"{api.url}/ai-plugin.json") as opened,
     ):
-        tools = Toolbox(opened, memory)._tools
+        tools = ToolSet(opened, memory)
         assert [asked.path for asked in api.asked] == list(documents)
         assert {name: tool.asks_first for name, tool in tools.items()} == {
             "get_pets_id": False,
@@ -112,7 +113,7 @@ def test_an_untidy_spec_behind_a_plugin_manifest(memory, monkeypatch, caplog):
 def test_a_spec_with_no_server_lists_its_tools_and_says_what_a_call_needs(memory):
     Path("spec.yaml").write_text(SPEC)
     with open_tools(memory, openapi="spec.yaml") as tools:
-        assert "OPENAPI_PET_SHOP_URL" in Toolbox(tools, memory)._get("get_pets_id").call({"id": "1"}).text
+        assert "OPENAPI_PET_SHOP_URL" in ToolSet(tools, memory).require("get_pets_id").call({"id": "1"}).text
 
 
 @pytest.mark.parametrize(
@@ -127,7 +128,8 @@ def test_what_is_no_spec_is_refused(memory, text, message):
 
 
 def test_a_missing_extra_names_its_install_command(memory, monkeypatch):
-    monkeypatch.delitem(sys.modules, "pengenuity.tools.mcp", raising=False)
+    for module in ("config", "servers"):
+        monkeypatch.delitem(sys.modules, f"pengenuity.tools.mcp.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "fastmcp", None)
     with pytest.raises(InputError, match=r'pip install "\.\[mcp\]"'), open_tools(memory, mcp="mcp.json"):
         pass
@@ -162,4 +164,4 @@ def test_no_junk_inside_an_operation_keeps_it_from_becoming_a_tool(memory, seed)
     paths = {f"/things{n}/{{id}}": {"post": spoilt(operation)} for n in range(100)}
     Path("spec.json").write_text(json.dumps({"paths": paths}))
     with open_tools(memory, openapi="spec.json") as tools:
-        assert [tool.parameters["type"] for tool in Toolbox(tools, memory)._tools.values()] == ["object"] * 100
+        assert [tool.parameters["type"] for tool in ToolSet(tools, memory).values()] == ["object"] * 100

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import httpx
 import pytest
 
-from pengenuity import InputError, Memory, Toolbox, open_tools
+from pengenuity import InputError, Memory, open_tools
+from pengenuity.tools.toolbox import ToolSet
 from pengenuity.tools.web.pages import PageReader
 from tests.support.http import Server
 
@@ -21,28 +24,38 @@ NOTHING = {
 }
 
 
+DUCKS = '<div class="result__body"><h2>Ducks</h2><a href="/ducks">They float</a></div>'
+
+
 @pytest.fixture
-def search(monkeypatch):
-    class DuckDuckGo:
-        def __init__(self, **_): ...
+def duckduckgo(monkeypatch):
+    with Server(lambda asked: DUCKS) as server:
+        monkeypatch.setattr("ddgs.engines.duckduckgo.Duckduckgo.search_url", server.url)
+        yield server
 
-        def text(self, query, **_):
-            return [{"title": "Ducks", "href": "/ducks", "body": query}]
 
-    monkeypatch.setattr("ddgs.DDGS", DuckDuckGo)
+@pytest.fixture
+def searches(monkeypatch, duckduckgo):
+    """The outcomes of some searches, with a server that gives these replies and then repeats the last."""
 
-    def search(provider, reply, times=1):
-        with Server(lambda asked: reply) as server:
+    def searches(provider, *replies, times=1):
+        with Server(lambda asked: replies[min(len(server.asked), len(replies)) - 1]) as server:
             keys = {"GOOGLE_API_KEY": "google-key-1", "GOOGLE_CSE_ID": "engine", "BRAVE_API_KEY": "brave-key-1"}
             for name, value in {"AGENT_SEARCH": provider, "AGENT_SEARCH_URL": server.url, **keys}.items():
                 monkeypatch.setenv(name, value)
             with Memory(embeddings="none") as memory, open_tools(memory, builtin=True) as tools:
-                tool = Toolbox(tools, memory)._get("web_search")
+                tool = ToolSet(tools, memory).require("web_search")
                 outcomes = [tool.call({"query": "tides & times"}) for _ in range(times)]
-        assert ["tides & times" in asked.query.values() for asked in server.asked] == [True]
-        return outcomes[-1]
+        assert all("tides & times" in asked.query.values() for asked in server.asked)
+        searches.asked = server.asked
+        return outcomes
 
-    return search
+    return searches
+
+
+@pytest.fixture
+def search(searches):
+    return lambda provider, reply, times=1: searches(provider, reply, times=times)[-1]
 
 
 @pytest.mark.parametrize("provider", FOUND)
@@ -71,9 +84,61 @@ def test_when_google_refuses_there_is_one_notice_and_the_fallback(search, caplog
     )
 
 
+def test_google_is_tried_again_after_a_failure_that_passes(searches):
+    outcomes = searches("google", FOUND["google"], (500, {}), FOUND["google"], times=3)
+    assert [outcome.value[0]["title"] for outcome in outcomes] == ["Tides", "Ducks", "Tides"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "ok", "text"),
+    [
+        (DUCKS, True, "They float"),
+        ("<p>No results.</p>", True, "Nothing was found"),
+        ((202, "<p>Wait</p>"), False, "refused"),
+    ],
+)
+def test_duckduckgo_turning_us_away_is_no_empty_result(search, duckduckgo, reply, ok, text):
+    duckduckgo.answer = lambda asked: reply
+    outcome = search("duckduckgo", {})
+    assert (outcome.ok, text in outcome.text) == (ok, True)
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        ("searxng", {"results": [], "unresponsive_engines": [["brave", "CAPTCHA"]]}),
+        ("searxng", {"message": "CAPTCHA"}),
+        ("wikipedia", {"error": {"info": "CAPTCHA"}}),
+    ],
+)
+def test_a_failure_inside_a_good_reply_is_a_failure(search, provider, reply):
+    outcome = search(provider, reply)
+    assert (outcome.ok, "CAPTCHA" in outcome.text) == (False, True)
+
+
+def test_wikipedia_is_told_whom_to_contact(searches):
+    assert "tools.contact" in searches("wikipedia", (403, {}))[0].text
+    Path("agent_data/config.yaml").write_text("tools: {contact: ops@example.com}")
+    searches("wikipedia", FOUND["wikipedia"])
+    assert searches.asked[0].headers["user-agent"] == "Pengenuity/0.1 (ops@example.com)"
+
+
+def test_a_page_with_no_text_is_a_failure():
+    pages, _ = reader({}, lambda request: httpx.Response(202, html="<script>challenge()</script>"))
+    with pytest.raises(InputError, match="no text"):
+        pages.read_page("http://93.184.216.34/")
+
+
 def test_none_switches_off_both_web_tools(memory):
     with open_tools(memory, builtin=True) as tools:
-        assert {tool.name for tool in tools} == {"calculator", "list_files", "read_file", "write_file"}
+        assert {tool.name for tool in tools} == {
+            "calculator",
+            "list_files",
+            "search_files",
+            "read_file",
+            "write_file",
+            "edit_file",
+        }
 
 
 def reader(addresses, answer, allowed=()):
@@ -109,7 +174,7 @@ def test_private_addresses_are_refused_after_resolving_and_after_redirects(addre
 def test_an_allowed_host_is_read_as_text(allowed):
     html = "<title>Wiki</title><script>alert(1)</script><p>Café <a href='/b'>next</a></p>"
     pages, _ = reader({"wiki.test": ["10.1.2.3"]}, lambda request: httpx.Response(200, html=html), [allowed])
-    assert pages.read_page("http://wiki.test/a") == "Wiki\n\nCafé next <http://wiki.test/b>"
+    assert pages.read_page("http://wiki.test/a") == "Wiki\n\nCafé [next](http://wiki.test/b)"
 
 
 @pytest.mark.parametrize(

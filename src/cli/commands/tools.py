@@ -28,11 +28,9 @@ def list_tools(
     as_json: AsJson = False,
 ) -> None:
     """List the tools that a run with the same options would have."""
-    from ...tools.toolbox import Toolbox
-
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as opened:
-        tools = list(Toolbox(opened, memory)._tools.values())
+        tools = list(opened)
     text = table(("NAME", "EFFECT", "SOURCE", "DESCRIPTION"), map(_row, tools)) if tools else "There are no tools."
     report([_entry(tool) for tool in tools], text, as_json)
 

@@ -9,14 +9,14 @@ from sqlalchemy import select
 
 from ...decoding import read_text
 from ...errors import InputError
+from ...markdown_sections import sections
 from ...redaction import redact
 from ...text import digest
 from ..records import Record, Source, make_record
 from ..store.store import Store
 from ..tables.records import records
 
-_HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*$")
-_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+")
+_BREAK = re.compile(r"\n[ \t]*\n|^(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
 
 
@@ -57,17 +57,7 @@ def _drafts(path: Path, folder: Path, prefix: str) -> Iterator[Record]:
 
 def _entries(markdown: str) -> Iterator[tuple[str | None, str]]:
     """Each paragraph and each item of a list, with the heading above it."""
-    title, in_code = None, False
-    lines: list[str] = []
-    for line in [*markdown.split("\n"), None]:
-        heading = None if in_code or line is None else _HEADING.match(line)
-        ends = line is None or (not in_code and (heading or not line.strip() or _ITEM.match(line)))
-        if ends and (text := "\n".join(lines).strip()) and re.search(r"\w", text):
-            yield title, text
-        if ends:
-            lines = []
-        if heading:
-            title = heading[1] or None
-        elif line is not None:
-            lines.append(line if in_code else _ITEM.sub("", line, 1) if _ITEM.match(line) else line)
-            in_code ^= line.lstrip().startswith(("```", "~~~"))
+    for section in sections(markdown):
+        for text in [section.text] if section.is_code else _BREAK.split(section.text):
+            if re.search(r"\w", text):
+                yield (section.headings or [None])[-1], text.strip()

@@ -14,11 +14,12 @@ from ...redaction import redact
 from ...storage.database import batched
 from ...text import digest, storable
 from ..tables import document_files
-from .passages import Passage, find_files, read_passages
+from .passages import KINDS, Passage, find_files, read_passages
 
 logger = logging.getLogger(__name__)
 
 _BATCH = 256  # passages to a commit: an interrupted first indexing loses no more than these
+_READING = 2  # raised when files are cut differently, so that each is read again
 
 
 class DocumentIndex:
@@ -42,7 +43,7 @@ class DocumentIndex:
                 logger.info("Indexing %d of %d document files in %s.", len(changed), len(files), self._root)
             unreadable = sum(not self._index(file, path) for file, path in changed.items())
         if unreadable == len(files):
-            raise InputError(f"{self._root} holds no documents that can be read (.md .txt .html .pdf .docx .jsonl).")
+            raise InputError(f"{self._root} holds no documents that can be read ({KINDS}).")
 
     def _index(self, file: str, path: Path) -> bool:
         stamp = _stamp(path)
@@ -105,4 +106,4 @@ class DocumentIndex:
 
 def _stamp(path: Path) -> str:
     status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{_READING} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

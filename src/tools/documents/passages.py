@@ -4,19 +4,21 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ...file_rows import json_rows
+from ...file_rows import delimited_rows, json_rows
+from ...markdown_sections import sections
 from ...text import storable
-from ..formats import MAX_FILE_BYTES, docx_text, html_text, pdf_pages
+from ..formats import MAX_FILE_BYTES, file_text, html_text, pdf_pages, table_text
 
 _PASSAGE_CHARS = 800
 _OVERLAP_CHARS = 100
 _TITLE_CHARS = 200
-_BREAKS = [r"\n\s*\n", r"(?<=[.!?])\s+|(?<=[。！？])", r"\n", r" ", ""]
-_HEADING = re.compile(r"(#{1,6})\s+(\S.*)")
+_BREAKS = [r"\n\s*\n", r"\n(?=\|)", r"(?<=[.!?])\s+|(?<=[。！？])", r"\n", r" ", ""]
+_TABLE_HEAD = re.compile(r"^\|.*\n\|[-:| ]+$", re.MULTILINE)
 _NOT_DOCUMENTS = (".", "~$", "node_modules", "__pycache__", "__MACOSX")  # `~$` starts Word's lock files
 
 
@@ -30,10 +32,9 @@ class Passage:
 def find_files(root: Path, data_folder: Path) -> list[Path]:
     if not os.path.exists(root):  # noqa: PTH110  (Path.exists raises in a folder that cannot be entered)
         raise InputError(f"There are no documents at {root}: no such file or folder.")
-    kinds = ", ".join(_READERS)
     if not root.is_dir():
         if root.suffix.lower() not in _READERS:
-            raise InputError(f"{root} is not a kind of document that can be searched. The kinds are {kinds}.")
+            raise InputError(f"{root} is not a kind of document that can be searched. The kinds are {KINDS}.")
         return [root]
     found = []
     for folder, folders, names in os.walk(root, onerror=_refuse_folder):
@@ -58,8 +59,17 @@ def read_passages(path: Path) -> list[Passage]:
     return [
         replace(section, title=storable(section.title[:_TITLE_CHARS]), text=storable(piece))
         for section in _READERS[path.suffix.lower()](read_bytes(path), path)
-        for piece in splitter.split_text(section.text)
+        for piece in _with_table_heads(splitter.split_text(section.text))
     ]
+
+
+def _with_table_heads(pieces: list[str]) -> Iterator[str]:
+    """Rows say little without the names of their columns, so each piece of a long table repeats them."""
+    head = ""
+    for piece in pieces:
+        goes_on = head and piece.startswith("|") and not _TABLE_HEAD.match(piece)
+        yield f"{head}\n{piece}" if goes_on else piece
+        head = [head, *_TABLE_HEAD.findall(piece)][-1]
 
 
 def _name(path: Path) -> str:
@@ -67,28 +77,20 @@ def _name(path: Path) -> str:
 
 
 def _plain(data: bytes, path: Path) -> Iterator[Passage]:
-    yield Passage(_name(path), decode(data, str(path)))
+    yield Passage(_name(path), file_text(data, str(path)))
 
 
 def _markdown(data: bytes, path: Path) -> Iterator[Passage]:
+    return _by_heading(file_text(data, str(path)), _name(path))
+
+
+def _by_heading(markdown: str, name: str) -> Iterator[Passage]:
     """One section for each heading, titled with the headings above it."""
-    headings: dict[int, str] = {}
-    lines: list[str] = []
-    in_code = False
-    for line in [*decode(data, str(path)).split("\n"), None]:
-        in_code ^= line is not None and line.lstrip().startswith(("```", "~~~"))
-        heading = None if in_code or line is None else _HEADING.match(line)
-        if line is not None and not heading:
-            lines.append(line)
-            continue
-        level = len(heading[1]) if heading else 0
-        title, text = " > ".join(headings.values()), "\n".join(lines).strip()
-        ends_here = level <= max(headings, default=0)
-        yield Passage(title or _name(path), text or (title if ends_here else ""))
-        lines = []
-        if heading:
-            headings = {above: name for above, name in headings.items() if above < level}
-            headings[level] = heading[2].strip().removesuffix(f" {heading[1]}")
+    parts = groupby(sections(markdown), lambda section: " > ".join(section.headings))
+    found = [(title, "\n\n".join(section.text for section in same).strip()) for title, same in parts]
+    for (title, text), (next_title, _) in pairwise([*found, ("", "")]):
+        # A heading with nothing under it is all that there is to find.
+        yield Passage(title or name, text or ("" if next_title.startswith(f"{title} > ") else title))
 
 
 def _html(data: bytes, path: Path) -> Iterator[Passage]:
@@ -97,15 +99,12 @@ def _html(data: bytes, path: Path) -> Iterator[Passage]:
 
 
 def _pdf(data: bytes, path: Path) -> Iterator[Passage]:
-    pages = pdf_pages(data, str(path))
-    if not any(text.strip() for text in pages):
-        raise InputError(f"{path} holds no text. If it is a scan, run it through OCR first.")
-    for number, text in enumerate(pages, 1):
+    for number, text in enumerate(pdf_pages(data, str(path)), 1):
         yield Passage(_name(path), text, number)
 
 
-def _docx(data: bytes, path: Path) -> Iterator[Passage]:
-    yield Passage(_name(path), docx_text(data, str(path)))
+def _delimited(data: bytes, path: Path) -> Iterator[Passage]:
+    yield Passage(_name(path), table_text(cells for _, cells in delimited_rows(path, decode(data, str(path)))))
 
 
 def _json_lines(data: bytes, path: Path) -> Iterator[Passage]:
@@ -122,6 +121,10 @@ _READERS: dict[str, Callable[[bytes, Path], Iterator[Passage]]] = {
     ".html": _html,
     ".htm": _html,
     ".pdf": _pdf,
-    ".docx": _docx,
+    ".docx": _plain,
+    ".xlsx": _markdown,
+    ".csv": _delimited,
+    ".tsv": _delimited,
     ".jsonl": _json_lines,
 }
+KINDS = ", ".join(_READERS)

@@ -9,14 +9,16 @@ from functools import partial
 from typing import Any
 
 import httpx
-from langchain_core.tools import BaseTool, ToolException
 
 from ...errors import InputError, needs_extra
 from ...redaction import keep_secret
 from ...text import shorten
-from ..conversion import ASKS_FIRST, READ_ONLY, SOURCE, ParcelTool, safe_name
-from ..outcome import MAX_RESULT_CHARS
-from ..tool import CutOffError, describe
+from ..conversion import safe_name
+from ..failures import CutOffError, ToolError, describe
+from ..functions import RemoteFunction
+from ..media import is_binary
+from ..plain_data import MAX_RESULT_CHARS
+from ..tool import Tool
 from .spec import Spec, load_spec
 from .tidying import Json, Tidier
 
@@ -31,7 +33,7 @@ _METHODS = ("get", "put", "post", "delete", "patch", "head", "options", "trace")
 _LONGEST_DESCRIPTION = 1000
 
 
-def openapi_tools(place: str, timeout: float) -> list[BaseTool]:
+def openapi_tools(place: str, timeout: float) -> list[Tool]:
     """Every operation that can be loaded. The others are named."""
     api, tools = _Api(load_spec(place), timeout), []
     for path, method, item, operation in api.operations():
@@ -58,7 +60,7 @@ class _Api:
             for method in (key for key in item if str(key).lower() in _METHODS):
                 yield "/" + str(path).strip().lstrip("/"), method.lower(), item, item[method] or {}
 
-    def tool(self, path: str, method: str, item: Json, operation: Any) -> BaseTool:
+    def tool(self, path: str, method: str, item: Json, operation: Any) -> Tool:
         if not isinstance(operation, dict):
             raise InputError("it is not an object")
         tidy = self._tidier.spec_of(path, method, item, operation)
@@ -66,18 +68,20 @@ class _Api:
         director = RequestDirector(SchemaPath.from_dict(tidy))
         texts = dict.fromkeys(str(operation[key]).strip() for key in ("summary", "description") if operation.get(key))
         name = safe_name(str(operation.get("operationId") or ""))
-        return ParcelTool(
-            name=name if name != "tool" else safe_name(f"{method}_{path.strip('/')}"),
-            description="\n".join(texts)[:_LONGEST_DESCRIPTION] or f"{method.upper()} {path}",
-            args_schema={"type": "object", "properties": {}} | route.flat_param_schema,
-            func=partial(self._call, director, route, self._spec.base_url(operation, item)),
-            metadata={READ_ONLY: method == "get", ASKS_FIRST: method != "get", SOURCE: f"API {self._spec.title}"},
+        send = partial(self._call, director, route, self._spec.base_url(operation, item))
+        return Tool(
+            name if name != "tool" else safe_name(f"{method}_{path.strip('/')}"),
+            "\n".join(texts)[:_LONGEST_DESCRIPTION] or f"{method.upper()} {path}",
+            RemoteFunction(route.flat_param_schema, send),
+            read_only=method == "get",
+            asks_first=method != "get",
+            source=f"API {self._spec.title}",
         )
 
     def _call(self, director: RequestDirector, route: Any, base_url: str | None, given: dict[str, Any]) -> Any:
         base_url = os.environ.get(f"{self._prefix}_URL") or base_url
         if not base_url:
-            raise ToolException(f"its spec names no server. Set {self._prefix}_URL")
+            raise ToolError(f"its spec names no server. Set {self._prefix}_URL")
         built = director.build(route, given, base_url)
         headers, query = self._credentials()
         url = httpx.URL(str(built.url)).copy_merge_params(query) if query else str(built.url)
@@ -90,13 +94,17 @@ class _Api:
                     if len(body) > MAX_RESULT_CHARS:
                         raise CutOffError(f"its reply is over the limit of {MAX_RESULT_CHARS:,} bytes")
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise ToolException(f"cannot reach {base_url}: {error}") from None
+            raise ToolError(f"cannot reach {base_url}: {error}") from None
         except httpx.HTTPError as error:
             raise CutOffError(describe(error)) from None
         text = body.decode(response.encoding or "utf-8", errors="replace")
+        if response.status_code in (502, 504):  # a gateway lost the reply, and not necessarily the request
+            raise CutOffError(f"{response.status_code} {response.reason_phrase}")
         if not response.is_success:
             hint = f" Its key goes in {self._prefix}_TOKEN." if response.status_code in (401, 403) else ""
-            raise ToolException(f"{response.status_code} {response.reason_phrase}: {text[:500]}{hint}")
+            raise ToolError(f"{response.status_code} {response.reason_phrase}: {text[:500]}{hint}")
+        if is_binary(data := bytes(body)):
+            return data
         return text or f"{response.status_code} {response.reason_phrase}"
 
     def _credentials(self) -> tuple[dict[str, str], dict[str, str]]:

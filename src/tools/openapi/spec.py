@@ -12,7 +12,7 @@ import yaml
 
 from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ..sources import is_url
+from ...text import is_url
 
 MAX_SPEC_BYTES = 30_000_000
 _SECONDS = 30

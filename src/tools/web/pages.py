@@ -5,20 +5,26 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-
-import httpx
+from typing import TYPE_CHECKING
 
 from ...decoding import decode
 from ...errors import InputError
 from ..formats import html_text, pdf_pages
+from ..media import is_image
+
+if TYPE_CHECKING:
+    import httpx
 
 MAX_PAGE_BYTES = 10_000_000
-USER_AGENT = "Pengenuity/0.1"
 _REDIRECTS = 8
 _SECONDS = 30
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+
+def user_agent(contact: str | None) -> str:
+    return f"Pengenuity/0.1 ({contact})" if contact else "Pengenuity/0.1"
 
 
 def resolve(host: str) -> list[str]:
@@ -30,32 +36,38 @@ class PageReader:
         self,
         private_hosts: Sequence[str],
         resolver: Callable[[str], list[str]] = resolve,
-        transport: httpx.BaseTransport | None = None,
+        transport: "httpx.BaseTransport | None" = None,
+        contact: str | None = None,
     ) -> None:
         self._allowed = [host.lower() for host in private_hosts]
         self._resolve = resolver
         self._transport = transport
+        self._user_agent = user_agent(contact)
 
-    def read_page(self, url: str) -> str:
+    def read_page(self, url: str) -> str | bytes:
         """Read a web page as text."""
+        import httpx
+
         try:
             place = httpx.URL(url.strip() if "://" in url else f"https://{url.strip()}")
             for _ in range(_REDIRECTS):
                 response, body = self._get(place)
                 if not response.has_redirect_location:
-                    return _as_text(response, body, str(place))
+                    return _content(response, body, str(place))
                 place = place.join(response.headers["location"])
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
             raise InputError(f"cannot read {url}: {error or type(error).__name__}") from error
         raise InputError(f"{url} redirects more than {_REDIRECTS} times")
 
-    def _get(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
+    def _get(self, url: "httpx.URL") -> tuple["httpx.Response", bytes]:
+        import httpx
+
         if url.scheme not in ("http", "https") or not url.host:
             raise InputError(f"only http and https addresses can be read, not {url}")
         host = url.raw_host.decode()
         # The request goes to the address that was checked, so a second look-up cannot give another.
         pinned = url.copy_with(host=str(self._checked_address(host)))
-        headers = {"Host": url.netloc.decode(), "User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
+        headers = {"Host": url.netloc.decode(), "User-Agent": self._user_agent, "Accept-Encoding": "gzip"}
         body, give_up = bytearray(), time.monotonic() + _SECONDS
         with (
             httpx.Client(transport=self._transport or httpx.HTTPTransport(), timeout=_SECONDS) as client,
@@ -92,9 +104,11 @@ def _is_public(address: Address) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def _as_text(response: httpx.Response, body: bytes, url: str) -> str:
+def _content(response: "httpx.Response", body: bytes, url: str) -> str | bytes:
     if not response.is_success:
         raise InputError(f"{url} answered {response.status_code} {response.reason_phrase}")
+    if is_image(body):
+        return body
     if body.startswith(b"%PDF"):
         return "\n\n".join(pdf_pages(body, url))
     kind = response.headers.get("content-type", "text/html").lower()
@@ -104,4 +118,7 @@ def _as_text(response: httpx.Response, body: bytes, url: str) -> str:
         text = body.decode(response.charset_encoding or "utf-8")
     except (UnicodeDecodeError, LookupError):
         text = decode(body, url)
-    return "\n\n".join(filter(None, html_text(text, url))) if "html" in kind else text
+    title, text = html_text(text, url) if "html" in kind else ("", text)
+    if not text.strip():
+        raise InputError(f"{url} answered {response.status_code} with no text. It may need JavaScript")
+    return f"{title}\n\n{text}" if title else text

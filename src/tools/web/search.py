@@ -2,6 +2,7 @@
 
 import html
 import logging
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,6 +12,8 @@ from pydantic import SecretStr
 
 from ...errors import InputError
 from ...settings.tools import ToolSettings
+from ..failures import ToolError, describe
+from .pages import user_agent
 
 logger = logging.getLogger(__name__)
 
@@ -18,10 +21,6 @@ Results = list[dict[str, str]]
 
 _COUNT = 5
 _SECONDS = 15
-
-
-class RefusedError(InputError):
-    """The provider does not serve this key, now or at all."""
 
 
 def provider_name(settings: ToolSettings) -> str:
@@ -41,6 +40,7 @@ class WebSearch:
     def __init__(self, settings: ToolSettings) -> None:
         self._settings = settings
         self._provider = provider_name(settings)
+        self._has_warned = False
 
     def web_search(self, query: str) -> Results | str:
         """Search the web. Gives the title, address and a snippet of the best pages."""
@@ -48,13 +48,21 @@ class WebSearch:
             raise InputError("the query is empty")
         try:
             found = _PROVIDERS[self._provider](self._settings, query)
-        except RefusedError as refusal:
+        except ToolError as failure:
             if self._provider != "google":
                 raise
-            logger.warning("%s. Its Custom Search API closes on 2027-01-01. Searching DuckDuckGo instead.", refusal)
-            self._provider = "duckduckgo"
-            return self.web_search(query)
+            found = self._instead_of_google(query, failure)
         return found[:_COUNT] or "Nothing was found."
+
+    def _instead_of_google(self, query: str, failure: ToolError) -> Results:
+        """For this query only, since the failure may pass."""
+        if not self._has_warned:
+            logger.warning("%s. Its Custom Search API closes on 2027-01-01. Searching DuckDuckGo instead.", failure)
+        self._has_warned = True
+        try:
+            return _duckduckgo(self._settings, query)
+        except ToolError as second:
+            raise ToolError(f"{failure}, and {second}") from None
 
 
 def _google(settings: ToolSettings, query: str) -> Results:
@@ -66,72 +74,77 @@ def _google(settings: ToolSettings, query: str) -> Results:
     http, key = httplib2.Http(timeout=_SECONDS), _plain(settings.google_api_key)
     try:
         with build("customsearch", "v1", http=http, developerKey=key, client_options=options) as service:
+            # Not with `num_retries`, which logs the address, and the key in it.
             reply = service.cse().list(q=query, cx=settings.google_cse_id, num=_COUNT).execute()
     except HttpError as error:  # its own text holds the key, in the address
-        raise RefusedError(f"Google refused the search ({error.status_code}: {error.reason})") from None
+        raise ToolError(f"Google refused the search ({error.status_code}: {error.reason})") from None
+    except (OSError, httplib2.HttpLib2Error) as error:
+        raise ToolError(f"Google did not answer ({describe(error)})") from None
     return _results(reply.get("items", ()), "link", "snippet")
 
 
 def _duckduckgo(settings: ToolSettings, query: str) -> Results:
-    from ddgs import DDGS
+    # The engine itself, because `DDGS` reports a refusal as "No results found".
+    from ddgs.engines.duckduckgo import Duckduckgo
     from ddgs.exceptions import DDGSException
 
     try:
-        return _results(DDGS(timeout=_SECONDS).text(query, max_results=_COUNT, backend="duckduckgo"), "href", "body")
+        found = Duckduckgo(proxy=os.environ.get("DDGS_PROXY"), timeout=_SECONDS).search(query)
     except DDGSException as error:
-        if "No results" in str(error):
-            return []
-        raise InputError(f"DuckDuckGo did not answer: {error}") from error
+        raise ToolError(f"DuckDuckGo did not answer: {error}") from error
+    if found is None:
+        raise ToolError("DuckDuckGo refused the search, as it does after many. Try later, or set AGENT_SEARCH")
+    return _results((vars(result) for result in found if result.href), "href", "body")
 
 
 def _brave(settings: ToolSettings, query: str) -> Results:
     url = f"{(settings.search_url or 'https://api.search.brave.com').rstrip('/')}/res/v1/web/search"
     key = {"X-Subscription-Token": _plain(settings.brave_api_key)}
-    reply = _get("Brave", url, {"q": query, "count": _COUNT}, key)
+    reply = _get("Brave", url, {"q": query, "count": _COUNT}, key, "Check its key")
     return _results((reply.get("web") or {}).get("results", ()), "url", "description")
 
 
 def _searxng(settings: ToolSettings, query: str) -> Results:
     url = f"{str(settings.search_url).rstrip('/').removesuffix('/search')}/search"
     advice = "Its settings.yml must list json under search.formats"
-    return _results(
-        _get("SearXNG", url, {"q": query, "format": "json"}, {}, advice).get("results", ()), "url", "content"
-    )
+    reply = _get("SearXNG", url, {"q": query, "format": "json"}, {}, advice)
+    if not reply.get("results") and (blocked := reply.get("unresponsive_engines")):
+        raise ToolError(f"SearXNG could not search, since its engines did not answer: {blocked}")
+    if "results" not in reply:
+        raise ToolError(f"SearXNG sent no list of results: {reply!r:.200}")
+    return _results(reply["results"], "url", "content")
 
 
 def _wikipedia(settings: ToolSettings, query: str) -> Results:
     site = settings.search_url or "https://en.wikipedia.org"
     asked = {"action": "query", "list": "search", "srsearch": query, "srlimit": _COUNT, "format": "json"}
-    reply = _get("Wikipedia", urljoin(site, "/w/api.php"), asked, {})
-    if "error" in reply:
-        raise RefusedError(f"Wikipedia refused the search: {reply['error'].get('info')}")
-    pages = reply.get("query", {}).get("search", ())
+    advice = "It wants a way to reach you: set tools.contact"
+    reply = _get("Wikipedia", urljoin(site, "/w/api.php"), asked, {"User-Agent": user_agent(settings.contact)}, advice)
+    if "query" not in reply:
+        raise ToolError(f"Wikipedia refused the search: {reply.get('error', {}).get('info', reply)!s:.200}")
+    pages = reply["query"].get("search", ())
     linked = [page | {"url": urljoin(site, f"/wiki/{quote(page['title'].replace(' ', '_'))}")} for page in pages]
     return _results(linked, "url", "snippet")
 
 
-def _get(name: str, url: str, params: dict[str, Any], headers: dict[str, str], advice: str = "Check its key") -> Any:
+def _get(name: str, url: str, params: dict[str, Any], headers: dict[str, str], advice: str) -> Any:
     import httpx
 
-    from .pages import USER_AGENT
-
     try:
-        sent = {"User-Agent": USER_AGENT, "Accept": "application/json", **headers}
+        sent = {"User-Agent": user_agent(None), "Accept": "application/json", **headers}
         response = httpx.get(url, params=params, headers=sent, timeout=_SECONDS)
         if response.status_code == 429:
-            raise RefusedError(f"{name} is limiting the rate of searches (429). Try again later")
+            raise ToolError(f"{name} is limiting the rate of searches (429). Try again later")
         if response.is_client_error:
-            raise RefusedError(f"{name} refused the search ({response.status_code}). {advice}")
+            raise ToolError(f"{name} refused the search ({response.status_code}). {advice}")
         return dict(response.raise_for_status().json())
-    except InputError:
-        raise
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError) as error:
-        raise InputError(f"{name} did not answer: {error}") from error
+        raise ToolError(f"{name} did not answer: {error}") from error
 
 
 def _results(items: Iterable[dict[str, Any]], url: str, snippet: str) -> Results:
     def plain(markup: Any) -> str:
-        return html.unescape(re.sub(r"</?(?:strong|b|em|span)\b[^>]*>", "", str(markup or "")))
+        return html.unescape(re.sub(r"</?(?:strong|b|em|span)\b[^<>]*>", "", str(markup or "")))
 
     return [
         {"title": plain(i.get("title")), "url": str(i.get(url, "")), "snippet": plain(i.get(snippet))} for i in items

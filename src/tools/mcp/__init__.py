@@ -1,0 +1,1 @@
+"""Private. The tools of MCP servers."""
