@@ -17,7 +17,8 @@ class Injection:
 
     def __init__(self, tool: BaseTool) -> None:
         # `_run` is the method that LangChain has authors of tools write.
-        hints = type_hints(getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run)
+        body = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run  # noqa: SLF001
+        hints = type_hints(body)
         self._optional: set[str] = set()
         if isinstance(tool.args_schema, type):
             hints |= get_all_basemodel_annotations(tool.args_schema)
