@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from ...errors import InputError
-from ..editing import with_examples
 from ..examples import Example, Mark
 from ..parameters import Value
 from ..source import Program, read_source
+from ..source_edits import with_examples
 from .folding import Folded, fold
 from .matching import fitting, route
 from .spans import Span, overlap, spans_of, spans_of_text
