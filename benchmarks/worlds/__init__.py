@@ -1,0 +1,1 @@
+"""Small worlds of tools with everyday goals. Records, goals and expected outcomes are model-written."""
