@@ -9,7 +9,7 @@ import pytest
 from tests.support.services import new_database
 
 PROGRAM = """
-import multiprocessing, threading
+import os, signal, sys, threading
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from pengenuity import Memory, StorageError
 from pengenuity.memory.handle import store_of
@@ -18,10 +18,11 @@ def opened():
     return Memory(embeddings=DeterministicFakeEmbedding(size=8))
 
 def forked(work):
-    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
+    if not (child := os.fork()):
+        signal.alarm(60)
+        work()
+        sys.exit()  # unlike multiprocessing, this frees everything
+    assert os.waitpid(child, 0)[1] == 0
 """
 
 
@@ -46,6 +47,15 @@ def test_a_child_uses_its_parents_memory_or_opens_its_own(database, monkeypatch)
             forked(lambda: use(opened(), "The lift is stuck"))
             assert memory.recall("The ramp is closed")[0].text == "The ramp is closed"
             assert memory.stats().active == 302
+    """)
+
+
+def test_a_child_embeds_with_its_parents_local_model_and_exits():
+    run("""
+        with Memory() as memory:
+            memory.remember("The ramp is closed")
+            forked(lambda: memory.remember("The lift is stuck"))
+            assert memory.recall("elevator")[0].text == "The lift is stuck"
     """)
 
 

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
+from ...forking import never_free_in_a_child
 from .vector_index import IndexLostError, IndexUnavailableError
 
 T = TypeVar("T")
@@ -59,6 +60,7 @@ class ChromaFolder:
         self._users = 0
         self._session: ChromaSession | None = None
         self._seen = ""
+        never_free_in_a_child(self)
 
     @classmethod
     def shared(cls, path: Path) -> "ChromaFolder":

@@ -24,7 +24,7 @@ _NOW = bindparam("now", callable_=clock.now, type_=Moment)  # read when a statem
 _FIELDS = tuple(Record.model_fields)
 
 
-def to_row(record: Record, namespace: str) -> dict[str, Any]:
+def to_row(record: Record, namespace: str, terms: str) -> dict[str, Any]:
     claim, ends = claim_of(record), record.details.get("valid_until") if record.kind == "semantic" else None
     return {name: getattr(record, name) for name in _FIELDS} | {
         "namespace": namespace,
@@ -33,7 +33,7 @@ def to_row(record: Record, namespace: str) -> dict[str, Any]:
         "valid_until": datetime.fromisoformat(ends) if isinstance(ends, str) else None,
         "claim": claim_key(namespace, claim) if claim else None,
         "gist": gist(namespace, record.text) if record.kind == "semantic" else None,
-        "terms": f" {' '.join(_terms(record))} ",
+        "terms": terms,
     }
 
 
@@ -91,6 +91,10 @@ def gist(namespace: str, text: str) -> str:
 def aliases_of(record: Record) -> list[str]:
     aliases = record.details.get("aliases")
     return [str(alias) for alias in aliases] if isinstance(aliases, list) else []
+
+
+def terms_of(record: Record) -> str:
+    return f" {' '.join(_terms(record))} "
 
 
 def _terms(record: Record) -> list[str]:

@@ -1,7 +1,6 @@
 """Changes to records, each with its history, tags, keywords and vectors."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -18,10 +17,11 @@ from ..index.vectors import NamespaceVectors
 from ..records import Record, Status, embedded_text, make_record
 from ..tables.records import history, links, pending_extractions, records, tags
 from .backend import Backend
-from .rows import in_namespace, not_found, possible_ids, to_record, to_row
+from .rows import in_namespace, not_found, possible_ids, terms_of, to_record, to_row
 
 _MANY = 1000
 _UNRECORDED = {"uses", "successes", "last_used_at", "created_at", "updated_at"}
+_UNSEARCHED = {"status", "layer", "sources", "pinned", "importance", "decay_rate", "expires_at"}
 _KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
 _OURS = records.c.namespace == bindparam("space")
 BY_IDS = select(records).where(_OURS, among(records.c.id, "ids"))
@@ -30,12 +30,16 @@ _INSERT = insert(records).returning(records.c.id, records.c.key)
 _UPDATE = update(records).where(records.c.key == bindparam("row"))
 
 
-@dataclass(frozen=True)
 class Prepared:
-    """A record with its embedding, which is too slow to make inside a transaction."""
+    """A record with its embedding and search terms, which are too slow to make while others wait for a transaction.
 
-    record: Record
-    chunks: Vectors | None
+    Without `chunks`, it is embedded when a recall or a flush next needs it.
+    """
+
+    def __init__(self, record: Record, chunks: Vectors | None) -> None:
+        self.record = record
+        self.chunks = chunks
+        self.terms = terms_of(record)
 
 
 class Transaction:
@@ -79,7 +83,7 @@ class Transaction:
         stored = {id: item.record for id, item in latest.items()}
         for id, row in existing.items():
             kept = {name: getattr(row, name) for name in _KEPT_ON_UPSERT}
-            stored[id] = self._replace(row, stored[id].model_copy(update=kept), latest[id].chunks, reason)
+            stored[id] = self._replace(row, stored[id].model_copy(update=kept), latest[id], reason)
         return [stored[item.record.id] for item in prepared]
 
     def change(self, id: str, reason: str | None, /, **fields: Any) -> Record:
@@ -137,7 +141,8 @@ class Transaction:
             return
         positions: dict[str, int] = {}
         rows = [
-            to_row(item.record, self.namespace) | {"position": self._next_position(item.record.thread, positions)}
+            to_row(item.record, self.namespace, item.terms)
+            | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
         keys: dict[str, int] = dict(self.connection.execute(_INSERT, rows).all())
@@ -145,13 +150,14 @@ class Transaction:
         self._index(KeywordIndex.add, {keys[str(row["id"])]: row for row in rows})
         self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})
 
-    def _replace(self, row: AnyRow, new: Record, chunks: Vectors | None, reason: str | None) -> Record:
+    def _replace(self, row: AnyRow, new: Record, prepared: Prepared | None, reason: str | None) -> Record:
         old = to_record(row)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changes = {name: [before[name], after[name]] for name in before if before[name] != after[name]}
         changes = {name: change for name, change in changes.items() if name not in _UNRECORDED}
         new = new.model_copy(update={"updated_at": _next_update(row) if changes else old.updated_at})
-        values = to_row(new, self.namespace)
+        terms = prepared.terms if prepared else row.terms if changes.keys() <= _UNSEARCHED else terms_of(new)
+        values = to_row(new, self.namespace, terms)
         position = self._next_position(new.thread, {}) if "thread" in changes else row.position
         self.connection.execute(_UPDATE, values | {"row": row.key, "position": position})
         if changes and reason:
@@ -165,7 +171,7 @@ class Transaction:
             self._index(KeywordIndex.remove, {row.key: row._asdict()})
             self._index(KeywordIndex.add, {row.key: values})
         if moved or embedded_text(old) != embedded_text(new):
-            # Without `chunks`, the next flush embeds it: not here, where other writers would wait.
+            chunks = prepared.chunks if prepared else None
             self._vectors.remove(self.connection, {row.key: old.kind})
             self._vectors.add(self.connection, {row.key: chunks} if embedded_text(new) else {})
         return new

@@ -2,11 +2,13 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Lock
 
 from ...errors import InputError, ProviderError
+from ...forking import never_free_in_a_child
 from ...text import storable
 from .embedder import Vector, Vectors, regroup, unit_rows, windows
 
@@ -62,9 +64,11 @@ def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:
 
 class _Model:
     def __init__(self, path: Path, name: str) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import, when its uploader would start
         import onnxruntime
         from tokenizers import Tokenizer
 
+        never_free_in_a_child(self)
         self._name = name
         folder = path.parent.parent if path.parent.name == "onnx" else path.parent
         options = onnxruntime.SessionOptions()
