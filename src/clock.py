@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 from .errors import InputError
@@ -19,6 +19,11 @@ def now() -> datetime:
 
 def local_now() -> datetime:
     return now().astimezone(zone())
+
+
+def local_day(moment: datetime) -> date:
+    """The user's date at that moment."""
+    return moment.astimezone(zone()).date() if MINYEAR < moment.year < MAXYEAR else moment.date()
 
 
 def zone() -> ZoneInfo:

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sqlalchemy import Connection, delete, insert, select
 
 from ...errors import InputError
-from ...models.embeddings import Embedder, Vector, Vectors
+from ...models.embeddings import Embedder, Vector, Vectors, as_stored, chance_cosine
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED, properties
@@ -33,6 +33,7 @@ class Embeddings:
         self.embedder = embedder
         self._database = database
         self.embed_query = lru_cache(maxsize=64)(self._embed_query)  # a task asks the same of several stores
+        self.chance = cache(lambda: chance_cosine(self.embedder) if self.embedder else 0.0)
 
     def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
         return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
@@ -46,6 +47,7 @@ class Embeddings:
         if not stored or not self.embedder:
             return False
         name, size = json.loads(stored)
+        self.embedder = as_stored(self.embedder, name)
         if name != self.embedder.name or dimensions not in (None, size):
             now = self.embedder.name + (f" ({dimensions} dimensions)" if dimensions else "")
             raise InputError(

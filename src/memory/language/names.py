@@ -5,6 +5,8 @@ import re
 from .words import STOP_WORDS, fold, words
 
 _WORD = re.compile(r"\w+(?:[-.@/]\w+)*")
+_PAUSE = re.compile(r"[.!?:]\s|\n")
+_SPECIFIC = re.compile(r'[ \d"“](?:(?<! )|(?<=[a-z,] )[A-Z][a-z])')  # one class first, which is quick to scan for
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
@@ -13,6 +15,17 @@ def proper_words(text: str) -> list[str]:
     """The words that are capitalised or hold a digit, folded."""
     marked = (word for word in _WORD.findall(text) if word[0].isupper() or any(map(str.isdigit, word)))
     return [words(word)[-1] for word in marked if fold(word) not in STOP_WORDS and words(word)]
+
+
+def inner_names(text: str) -> list[str]:
+    """The capitalised words that do not open a sentence, folded."""
+    marked = (word for sentence in _PAUSE.split(text) for word in _WORD.findall(sentence)[1:] if word[0].isupper())
+    return [part for word in marked for part in words(word)[-1:] if part not in STOP_WORDS]
+
+
+def has_specifics(text: str) -> bool:
+    """Whether `text` holds a name, a number or a quotation."""
+    return bool(_SPECIFIC.search(text))
 
 
 def identifiers(text: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -31,6 +31,15 @@ _RELATIVE = re.compile(
     rf"|(\d{{1,3}}|{'|'.join(_COUNTS)}) (day|week|month|year)s? ago)\b",
     re.I,
 )
+_DAY_AND_MONTH = re.compile(rf"\b(?:{_DAY}(?: of)? ({_MONTH})|({_MONTH})\.? {_DAY})\b", re.I)
+_UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 31, "year": 365}
+_LONGEST_SPAN = 2 * 365
+_SPAN_COUNTS = _COUNTS | {"": 1, "couple of": 2, "few": 3, "several": 4}
+_SPAN = re.compile(
+    rf"\b(?:past|the last) (?:(\d{{1,3}}|{'|'.join(filter(None, _SPAN_COUNTS))}) )?"
+    rf"({'|'.join(_UNIT_DAYS)})s?\b(?! of| before)",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -55,19 +64,31 @@ class Period:
     @property
     def following_terms(self) -> set[str]:
         """The days just after it, when people tell what happened."""
-        if len(self.labels[-1]) < len("2023-05-08") or self.labels[-1] > "9998":
-            return set()
-        return {f"@{label}" for label in _days(date.fromisoformat(self.labels[-1]) + timedelta(1), 7)}
+        return _days_from(self.labels[-1], range(1, 8))
+
+    @property
+    def adjacent_terms(self) -> set[str]:
+        """The day before and the day after, which overlap it in another time zone."""
+        return _days_from(self.labels[0], [-1]) | _days_from(self.labels[-1], [1])
 
 
-def day(moment: date) -> Period:
-    return Period("", _days(moment, 1))
+def told_periods(text: str, written: date) -> list[Period]:
+    """The periods that a memory speaks of."""
+    return [*relative_periods(text, written), *dates(text)]
+
+
+def date_terms(written: date, told: Iterable[Period]) -> set[str]:
+    """The terms of the day on which a memory was written, and of those that it speaks of."""
+    found = (Period("", _days(written, 1)), *told)
+    return {term for period in found for term in period.covering_terms}
 
 
 def periods(text: str, today: date) -> list[Period]:
     """Every period that a query names."""
-    found = [*dates(text), *relative_periods(text, today)]
-    for match in _NAMED_MONTH.finditer(DATE.sub(" ", text)):
+    found = [*dates(text), *_spans(text, today), *relative_periods(_SPAN.sub(" ", text), today)]
+    undated = DATE.sub(" ", text)
+    found += _days_of_any_year(undated, today)
+    for match in _NAMED_MONTH.finditer(_DAY_AND_MONTH.sub(" ", undated)):
         month, year, bare_month, bare_year = match.groups()
         label = bare_year or (f"{year}-{_month(month):02}" if month else f"--{_month(bare_month):02}")
         found.append(Period(match[0], (label,)))
@@ -93,6 +114,27 @@ def relative_periods(text: str, today: date) -> Iterator[Period]:
                 yield Period(match[0], _shifted(today, counted_unit, -(_COUNTS.get(count) or int(count))))
 
 
+def _spans(text: str, today: date) -> Iterator[Period]:
+    """Such as "the past two weeks", which end today."""
+    for match in _SPAN.finditer(text):
+        count, unit = ((part or "").casefold() for part in match.groups())
+        with suppress(OverflowError, ValueError, KeyError):
+            days = (int(count) if count.isdecimal() else _SPAN_COUNTS[count]) * _UNIT_DAYS[unit]
+            if days <= _LONGEST_SPAN:
+                labels = _days(today - timedelta(days), days + 1)
+                months = dict.fromkeys(label[:7] for label in labels)
+                yield Period(match[0], labels if days <= _UNIT_DAYS["month"] else tuple(months))
+
+
+def _days_of_any_year(text: str, today: date) -> Iterator[Period]:
+    """ "On 15 March" is the last such day, or the next."""
+    for match in _DAY_AND_MONTH.finditer(text):
+        month, number = _month(match[2] or match[3]), int(match[1] or match[4])
+        with suppress(ValueError):
+            last = today.year - ((month, number) > (today.month, today.day))
+            yield Period(match[0], tuple(date(year, month, number).isoformat() for year in (last, last + 1)))
+
+
 def _shifted(today: date, unit: str, shift: int) -> tuple[str, ...]:
     monday = today - timedelta(today.weekday()) + timedelta(weeks=shift)
     if unit in _WEEKDAYS:
@@ -106,6 +148,12 @@ def _shifted(today: date, unit: str, shift: int) -> tuple[str, ...]:
     if unit == "weekend":
         return _days(monday + timedelta(calendar.SATURDAY), 2)
     return _days(monday, 7) if unit == "week" else _days(today + timedelta(shift), 1)
+
+
+def _days_from(label: str, offsets: Iterable[int]) -> set[str]:
+    if len(label) < len("2023-05-08") or not "0002" < label < "9998":
+        return set()
+    return {f"@{date.fromisoformat(label) + timedelta(offset)}" for offset in offsets}
 
 
 def _days(first: date, count: int) -> tuple[str, ...]:

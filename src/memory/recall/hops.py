@@ -1,27 +1,27 @@
 """The second step of a two-step question: memories that the best ones name, share a rare name with, or link to."""
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select, union_all
+import numpy as np
+from sqlalchemy import Connection, bindparam, select, union_all
 
 from ...storage.database import AnyRow
 from ...storage.lists import among
 from ...text import shorten
+from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
 from ..tables.records import links, records
-from .pool import Candidate, Pool
+from .pool import Candidate, Column, Pool
 from .query import longest_names
-from .signals import best
 
+MOST_REACHED = 30
 _SEEDS = 3
 _READ = 2000  # characters of a seed that are searched for names
 _BRIDGE_HOLDERS = 30  # a name that more records hold links nothing in particular
-_ADMITTED = 30
 _UNFOLLOWED = ("supersedes", "merged", "evidence")
 
-_TEXTS = select(records.c.key, records.c.title, records.c.text).where(among(records.c.key, "keys"))
 _LINKED = union_all(
     *(
         select(here, links.c.type, records.c.key)
@@ -30,62 +30,56 @@ _LINKED = union_all(
         .where(*(links.c.type != type for type in _UNFOLLOWED))
         for here, there in ((links.c.source, links.c.target), (links.c.target, links.c.source))
     )
-).limit(_ADMITTED)
+).limit(MOST_REACHED)
 
 
 class Hops:
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._seeds = [seed for seed in best(pool, _SEEDS) if seed.base > 0]
-        self._names: dict[int, list[str]] = {}
-        self._bridges: dict[int, set[str]] = {}
-        self._labels: dict[int, str] = {}
-        self._counts: dict[str, int] = {}
-        self._linked: Sequence[AnyRow] = ()
+    """Where the best matches of a pool lead. A later pool must begin with that one's candidates."""
 
-    def admit(self) -> None:
-        pool, seeds = self._pool, self._seeds
-        if not seeds:
-            return
-        rows: Sequence[AnyRow] = pool.connection.execute(_TEXTS, {"keys": [seed.key for seed in seeds]}).all()
-        names = {key: set(capitalised_names(text[:_READ])) for key, _, text in rows}
-        # In a chat, names are mostly those of the speakers, and the thread is the better link.
-        alone = [(key, text) for key, _, text in rows if pool.candidates[key].thread is None]
-        bridges = {key: set(map(stem, proper_words(text[:_READ]))) - pool.query.words.keys() for key, text in alone}
-        self._labels = {key: shorten(title or text, 40) for key, title, text in rows}
-        counts = self._counts = pool.index.counts(pool.connection, set().union(*names.values(), *bridges.values()))
-        self._names = {key: longest_names(found & counts.keys()) for key, found in names.items()}
-        self._bridges = {key: {t for t in ts if 1 < counts.get(t, 0) <= _BRIDGE_HOLDERS} for key, ts in bridges.items()}
-        weights = {term: pool.query.rarity(counts[term]) for terms in self._bridges.values() for term in terms}
-        weights |= {name: 3 * pool.query.rarity(counts[name]) for found in self._names.values() for name in found}
-        values = {"namespace": pool.store.namespace, "ids": [seed.id for seed in seeds]}
-        self._linked = pool.connection.execute(_LINKED, values).all()
-        reached = pool.holders_of(weights | pool.weights, counts | pool.query.counts, _ADMITTED) if weights else []
-        pool.admit([*reached, *(row.key for row in self._linked)])
+    def __init__(self, connection: Connection, index: KeywordIndex, namespace: str, pool: Pool) -> None:
+        query = pool.query
+        seeds = {place: pool.candidates[place] for place in pool.best(_SEEDS) if pool.match[place] > 0}
+        names = {place: set(capitalised_names(seed.text[:_READ])) for place, seed in seeds.items()}
+        bridges = {place: _proper_terms(seed) - query.words.keys() for place, seed in seeds.items()}
+        counts = index.counts(connection, set().union(*names.values(), *bridges.values()))
+        self._seeds = seeds
+        self._names = {place: longest_names(found & counts.keys()) for place, found in names.items()}
+        self._bridges = {
+            p: [t for t in found if 1 < counts.get(t, 0) <= _BRIDGE_HOLDERS] for p, found in bridges.items()
+        }
+        values = {"namespace": namespace, "ids": [seed.id for seed in seeds.values()]}
+        self._links: Sequence[AnyRow] = connection.execute(_LINKED, values).all()
+        self.linked = [row.key for row in self._links]
+        self.counts = counts
+        self.weights = {term: query.rarity(counts[term]) for found in self._bridges.values() for term in found}
+        """Of the terms that lead on."""
+        self.weights |= {name: 3 * query.rarity(counts[name]) for found in self._names.values() for name in found}
+        self.reasons: dict[int, dict[str, str]] = defaultdict(dict)
+        """For a candidate's place and a signal, what led to it. `signals` fills it."""
 
-    def score(self) -> None:
-        standing = {seed.key: seed.base + 0.5 * seed.signals.get("title", 0) for seed in self._seeds}
-        for seed in self._seeds:
-            trust = (standing[seed.key] / max(standing.values())) ** 4
-            others = [candidate for candidate in self._pool.candidates.values() if candidate is not seed]
-            if seed.key in self._labels:
-                self._spread(seed, trust, others)
-            for id, type, key in self._linked:
-                if id == seed.id and (candidate := self._pool.candidates.get(key)):
-                    _raise(candidate, "link", trust, f'linked ({type}) to "{self._labels.get(seed.key)}"')
+    def signals(self, pool: Pool) -> dict[str, Column]:
+        found = {signal: np.zeros(len(pool)) for signal in ("named", "bridge", "link")}
+        standing = {place: pool.match[place] + 0.5 * pool.titled[place] for place in self._seeds}
 
-    def _spread(self, seed: Candidate, trust: float, others: list[Candidate]) -> None:
-        pool, label = self._pool, self._labels[seed.key]
-        rarest = pool.query.rarity(1)
-        bridges = {f" {t} ": pool.query.rarity(self._counts[t]) / rarest for t in self._bridges.get(seed.key, ())}
-        names = [name for name in self._names[seed.key] if not seed.has(name)]
-        for candidate in others if names or bridges else ():
-            for name in filter(candidate.has, names):
-                _raise(candidate, "named", trust / math.sqrt(self._counts[name]), f'named by "{label}"')
-            if candidate.thread is None and (shared := [w for term, w in bridges.items() if term in candidate.terms]):
-                _raise(candidate, "bridge", trust * max(shared), f'shares a name with "{label}"')
+        def lead(source: int, signal: str, reached: Column, how: str) -> None:
+            seed, gains = self._seeds[source], reached * (standing[source] / max(standing.values())) ** 4
+            gains[source] = 0
+            for place in np.flatnonzero(gains > found[signal]).tolist():
+                found[signal][place] = gains[place]
+                self.reasons[place][signal] = f'{how} "{shorten((seed.title or seed.text)[:_READ], 40)}"'
+
+        alone = np.array([candidate.thread is None for candidate in pool.candidates])
+        for source, seed in self._seeds.items():
+            for name in (name for name in self._names[source] if f" {name} " not in seed.terms):
+                lead(source, "named", pool.has(name) / self.counts[name] ** 0.5, "named by")
+            for term in self._bridges[source]:
+                rarity = self.weights[term] / pool.query.rarity(1)
+                lead(source, "bridge", (pool.has(term) & alone) * rarity, "shares a name with")
+            for _, type, key in (link for link in self._links if link[0] == seed.id):
+                lead(source, "link", np.array([c.key == key for c in pool.candidates]), f"linked ({type}) to")
+        return found
 
 
-def _raise(candidate: Candidate, signal: str, value: float, note: str) -> None:
-    if value > candidate.signals.get(signal, 0):
-        candidate.signals[signal], candidate.notes[signal] = value, note
+def _proper_terms(seed: Candidate) -> set[str]:
+    """In a chat, names are mostly those of the speakers, and the thread is the better link."""
+    return set() if seed.thread else set(map(stem, proper_words(seed.text[:_READ])))

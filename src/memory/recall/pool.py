@@ -1,154 +1,142 @@
-"""The candidates of one recall. Indexes only propose them; each is checked against SQL and scored exactly."""
+"""The candidates of one recall, as columns, with how well each matches the query's words and meaning."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, or_, select
+from numpy.typing import NDArray
 
-from ...models.embeddings import Vector
-from ...storage.database import AnyRow, batched
+from ...models.embeddings import Vector, Vectors
 from ..index.embeddings import unpack
-from ..index.keywords import KeywordIndex
-from ..store.store import Store
+from ..language.sentences import is_bare_question
+from ..language.words import content_terms
 from ..tables.records import records
-from .nearest import nearest, scan
+from ..tables.vectors import embeddings
 from .query import Query
-from .search import Scope, Search
 
-_POSTINGS = 12_000  # read for one query; the commonest terms are left out first, as they tell least
-_BY_WORDS = 50
-_BY_MEANING = 30
-_WIDEST = 3000  # nearest vectors; a filter that needs more is served by a scan
-_UNKNOWN_WORD = 0.5  # of the weight of the rarest word
+Column: TypeAlias = NDArray[Any]  # one value for each candidate
+
+USER = "user"
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5  # BM25's k1 and b
-
-_SPAN = [
-    (records.c.namespace == bindparam("namespace"))
-    & (records.c.thread == bindparam(f"thread{n}"))
-    & records.c.position.between(bindparam(f"first{n}"), bindparam(f"last{n}"))
-    for n in range(12)
-]
-_AROUND = select(records.c.key).where(or_(*_SPAN))
+_CROWD, _NEAR = 5, 0.4
+_ECHO = 0.3  # what is left of the match of a question that the user asked before
 
 
-@dataclass(slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     key: int
     id: str
-    terms: str
+    kind: str
+    origin: str
     actor: str | None
     thread: str | None
     position: int | None
+    at: datetime
     importance: float
     uses: int
-    length: int
-    vector: Vector | None
-    cosine: float
-    matches: dict[str, float]
-    """What each of the query's terms adds to its BM25."""
-    base: float = 0
-    signals: dict[str, float] = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)
+    terms: str
+    title: str | None
+    text: str
+    chunks: int | None
+    data: bytes | None
 
-    def has(self, term: str) -> bool:
-        return f" {term} " in self.terms
+
+COLUMNS = [records.c[name] if name in records.c else embeddings.c[name] for name in Candidate._fields]
 
 
 class Pool:
-    def __init__(self, store: Store, connection: Connection, search: Search, query: Query, index: KeywordIndex) -> None:
-        self.store, self.connection, self.query, self.index = store, connection, query, index
-        self.candidates: dict[int, Candidate] = {}
-        self.weights = {term: query.weight(term) for term in query.words if term in query.counts}
-        # Words that no memory holds count too, or one chance word in common would look like a full match.
-        unknown = len(query.words) - len(self.weights)
-        self.total_weight = sum(self.weights.values()) + _UNKNOWN_WORD * unknown * query.rarity(1) or 1
-        self.vector: Vector | None = search.vector
-        self._search = search
-        self._scope = Scope(connection, store.namespace, search, query.words if search.all_words else ())
-        self._postings: dict[str, list[int]] = {}
-        self._holds_all = False
+    """`chance` gives the cosine that the embedder has for texts with nothing in common."""
 
-    def share(self, terms: Iterable[str]) -> float:
-        """How much of the query these terms are."""
-        return sum(map(self.weights.__getitem__, terms)) / self.total_weight
+    def __init__(
+        self, candidates: Sequence[Candidate], query: Query, vector: Vector | None, chance: Callable[[], float]
+    ) -> None:
+        self.candidates, self.query, self._vector, self._ask_chance = candidates, query, vector, chance
+        self._terms = [candidate.terms for candidate in candidates]
+        self.lengths = np.array([terms.count(" ") - 1 for terms in self._terms])
+        self.vectors, cosines = _compared(candidates, vector)
+        self.is_embedded = self.vectors.any(1)
+        # Finding out costs some embeddings, so it waits until everything seems near.
+        is_crowded = self.is_embedded.sum() >= _CROWD and cosines[self.is_embedded].min() > _NEAR
+        self._chance = chance() if is_crowded else 0
+        padded = [f" {term} " for term in query.weights]
+        times = np.array([terms.count(term) for terms in self._terms for term in padded])
+        times = times.reshape(len(candidates), len(padded))
+        self.holds = times > 0
+        """A row for each candidate, and a column for each of `query.weights`."""
+        self.echoes = np.array([_is_echo(candidate, query) for candidate in candidates], dtype=bool)
+        self.strength = np.where(self.echoes, _ECHO, 1)
+        self._weights = np.array(list(query.weights.values()))
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / query.mean_length)
+        bm25 = (times * (1 + _SATURATION) / (times + damping[:, None])) @ self._weights * self.strength
+        # Against the best match, unless even that holds little of the query.
+        self.keywords = bm25 / bm25.max(initial=max(0.5 * query.total_weight, 1e-9))
+        self.meaning = self._above_chance(cosines) * self.is_embedded * self.strength
+        self.match = 0.4 * self.keywords + np.maximum(self.meaning, 0)
+        """What other signals spread to a candidate's thread, and to what it names."""
 
-    def gather(self) -> None:
-        """Admit the best by keywords and by meaning, or everything when the filters leave little."""
-        few, more = self._scope.few(), self._search.k
-        if few is not None:
-            self.admit(few)
-            self._holds_all = True
-        elif self._search.all_words:
-            found = self.index.holders(self.connection, list(self.query.words), _POSTINGS) if self.weights else []
-            self.admit(self._scope.first(found, 10 * _BY_WORDS + more))
-        else:
-            dates = {term: self.query.weight(term) for period in self.query.periods for term in period.terms}
-            named = {name: 2 * self.query.weight(name) for name in self.query.names}
-            by_words = self.holders_of(self.weights | dates | named, self.query.counts, _BY_WORDS + more)
-            self.admit([*by_words, *self._by_meaning(_BY_MEANING + more)])
+    def __len__(self) -> int:
+        return len(self.candidates)
 
-    def holders_of(self, weights: Mapping[str, float], counts: Mapping[str, int], count: int) -> list[int]:
-        """The records with the greatest weight of these terms."""
-        if self._holds_all:
-            return []
-        known = sorted((term for term in weights if term in counts), key=counts.__getitem__)
-        keys: list[int] = []
-        gains: list[float] = []
-        for term in known:
-            if keys and len(keys) + counts[term] > _POSTINGS:
-                break
-            if term not in self._postings:
-                self._postings[term] = self.index.holders(self.connection, [term], _POSTINGS)
-            keys += self._postings[term]
-            gains.append(weights[term])
-        if not keys:
-            return []
-        each = np.repeat(gains, [len(self._postings[term]) for term in known[: len(gains)]])
-        distinct, places = np.unique(np.array(keys), return_inverse=True)
-        order = np.argsort(np.bincount(places, each), kind="stable")[::-1]  # among equals, the newest first
-        return self._scope.first(distinct[order].tolist(), count)
+    def with_all(self, candidates: Sequence[Candidate]) -> "Pool":
+        return self if len(candidates) == len(self) else Pool(candidates, self.query, self._vector, self._ask_chance)
 
-    def admit(self, keys: Iterable[int]) -> None:
-        for row in self._scope.rows(set(keys) - self.candidates.keys()):
-            self.candidates[row[0]] = self._candidate(row)
+    def likeness(self, first: int | list[int], second: int) -> Column:
+        """How near candidates are to each other in meaning."""
+        return self._above_chance(self.vectors[first] @ self.vectors[second])
 
-    def admit_around(self, seeds: Iterable[Candidate], reach: int) -> None:
-        """Admit the neighbours of `seeds` in their threads."""
-        spans = [(seed.thread, seed.position - reach, seed.position + reach) for seed in seeds if seed.position]
-        for batch in batched(spans, len(_SPAN)):
-            values: dict[str, Any] = {"namespace": self.store.namespace}
-            for n in range(len(_SPAN)):  # always as many, so that the statement is compiled once
-                values |= zip((f"thread{n}", f"first{n}", f"last{n}"), batch[n % len(batch)], strict=True)
-            self.admit(self.connection.scalars(_AROUND, values).all())
+    def content(self, place: int) -> set[str]:
+        return set(content_terms(self.candidates[place].text))
 
-    def _by_meaning(self, count: int) -> list[int]:
-        if self.vector is None:
-            return []
-        asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
-        while near := nearest(self.store, self.connection, self.vector, self._search.kind, asked):
-            passed = self._scope.first(near, count)
-            if len(passed) >= max(count // 3, self._search.k) or len(near) < asked / 2:
-                return passed
-            if (asked := asked * 4) > _WIDEST:
-                break
-        everything = self._search.keys is not None
-        where = [self.store.ours, *self._scope.conditions]
-        found = [] if near == [] else scan(self.connection, self.vector, where, 10**9 if everything else count)
-        return self._scope.first(found, count)
+    def has(self, *terms: str) -> Column:
+        """Whether each candidate holds any of `terms`."""
+        found = np.zeros(len(self), dtype=bool)
+        for padded in (f" {term} " for term in terms):
+            found |= [padded in held for held in self._terms]
+        return found
 
-    def _candidate(self, row: AnyRow) -> Candidate:
-        key, id, terms, actor, thread, position, importance, uses, chunks, data = row
-        vector, cosine = None, 0.0
-        if data is not None and self.vector is not None and len(data) == 4 * chunks * len(self.vector):
-            vectors = unpack(data, chunks)
-            vector, cosine = vectors[0], max((vectors @ self.vector).tolist())
-        length = terms.count(" ") - 1
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self.query.mean_length)
-        matches = {
-            term: weight * times * (1 + _SATURATION) / (times + damping)
-            for term, weight in self.weights.items()
-            if (times := terms.count(f" {term} "))
-        }
-        return Candidate(key, id, terms, actor, thread, position, importance, uses, length, vector, cosine, matches)
+    def share(self, held: NDArray[Any]) -> Column:
+        """How much of the query is in each row of a table like `holds`."""
+        shares: Column = held @ self._weights / self.query.total_weight
+        return shares
+
+    def matched(self, place: int) -> list[str]:
+        """The query's terms that one candidate holds."""
+        return [term for term, held in zip(self.query.weights, self.holds[place].tolist(), strict=True) if held]
+
+    @cached_property
+    def titled(self) -> Column:
+        """How surely the query names each candidate's title."""
+        query, found = self.query, np.zeros(len(self))
+        for title in query.titles:
+            # A name that is also an everyday word says little.
+            weight = sum(query.weights.get(term, 0) for term in content_terms(title[1:].replace("_", " ")))
+            strength = min(1.0, weight / (1.5 * query.rarity(1))) / query.counts[title] ** 0.5
+            found = np.maximum(found, strength * self.has(title))
+        return found
+
+    def best(self, count: int) -> list[int]:
+        """The places of the best matches, best first."""
+        return list(np.argsort(-self.match - 0.3 * self.titled, kind="stable")[:count].tolist())
+
+    def _above_chance(self, cosines: Column) -> Column:
+        return (cosines - self._chance) / (1 - self._chance)
+
+
+def _compared(candidates: Iterable[Candidate], vector: Vector | None) -> tuple[Vectors, Column]:
+    """Each one's first vector, and the cosine of its nearest chunk. Both are 0 where there is none."""
+    vector = np.zeros(1, np.float32) if vector is None else vector
+    size = vector.nbytes
+    blank = bytes(size)
+    data = [c.data if c.data and len(c.data) == size * (c.chunks or 0) else blank for c in candidates]
+    chunks = np.array([len(blob) // size for blob in data], dtype=int)
+    every, firsts = unpack(b"".join(data) + blank, chunks.sum() + 1)[:-1], chunks.cumsum() - chunks
+    return every[firsts], np.maximum.reduceat(every @ vector, firsts).astype(float)
+
+
+def _is_echo(candidate: Candidate, query: Query) -> bool:
+    """Whether the user only asked much the same before. That matches best of all, and answers nothing."""
+    if candidate.actor not in (None, USER) or candidate.kind != "episodic" or candidate.origin == "caller":
+        return False
+    asked = set(content_terms(candidate.text)) if is_bare_question(candidate.text) else set()
+    return 2 * len(asked & query.words.keys()) >= len(asked) > 0

@@ -2,51 +2,40 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from sqlalchemy import Connection
 
 from ... import clock
 from ..index.keywords import LENGTH, RECORDS, KeywordIndex
+from ..language.names import inner_names
 from ..language.periods import Period, periods
 from ..language.words import STOP_WORDS, possible_names, stem, words
-from .search import Search
 
 _LONGEST = 4000  # characters that are read
 _MOST_TERMS = 64
+_MOST_PERIODS = 4
 _NAMES_WITHIN = 600
 _MOST_RESPELLED = 3
-_FILTER = re.compile(r"(?<!\S)(type|tag):(\S+)")
-_ASKS_WHEN = re.compile(r"^\W*(when|how long|(what|which) (year|month|day|date))\b", re.I)
+_UNKNOWN_WORD = 0.5  # of the weight of the rarest word
+_ASKS_WHEN = re.compile(r"\W*(when|how long|(what|which) (year|month|day|date))\b", re.I)
 
 
-def with_inline_filters(search: Search) -> Search:
-    """`type:error github` is the query `github` among memories of the type `error`."""
-    found = _FILTER.findall(search.query)
-    if not found:
-        return search
-    changes = {
-        "query": _FILTER.sub("", search.query).strip(),
-        "type": search.type or next((value for name, value in found if name == "type"), None),
-        "tags": (*search.tags, *(value for name, value in found if name == "tag")),
-    }
-    return search.model_copy(update=changes)
-
-
-@dataclass
+@dataclass(frozen=True)
 class Query:
     text: str
-    records: int = 0
-    mean_length: float = 1
-    counts: dict[str, int] = field(default_factory=dict)
-    """In how many records each term occurs."""
-    words: dict[str, str] = field(default_factory=dict)
+    words: dict[str, str]
     """Each term, with the word that it came from."""
-    pairs: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    periods: list[Period] = field(default_factory=list)
-    asks_when: bool = False
+    pairs: list[str]
+    titles: list[str]
+    """The titles, subjects and aliases of memories that it names."""
+    periods: list[Period]
+    counts: dict[str, int]
+    """In how many records each of its terms occurs. Those in none are left out."""
+    records: int
+    mean_length: float
 
     def rarity(self, count: int) -> float:
         return math.log(1 + (max(self.records - count, 0) + 0.5) / (count + 0.5))
@@ -54,28 +43,47 @@ class Query:
     def weight(self, term: str) -> float:
         return self.rarity(self.counts.get(term, 0))
 
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Of the words that some memory holds."""
+        return {term: self.weight(term) for term in self.words if term in self.counts}
+
+    @cached_property
+    def total_weight(self) -> float:
+        """Words that no memory holds count too, or one chance word in common would look like a full match."""
+        unknown = len(self.words) - len(self.weights)
+        return sum(self.weights.values()) + _UNKNOWN_WORD * unknown * self.rarity(1) or 1
+
+    @property
+    def asks_when(self) -> bool:
+        return bool(_ASKS_WHEN.match(self.text))
+
+    @property
+    def unknown_names(self) -> float:
+        """The share of the names in it that no memory holds."""
+        named = set(map(stem, inner_names(self.text[:_NAMES_WITHIN]))) & self.words.keys()
+        named -= {stem(word) for period in self.periods for word in words(period.phrase)}
+        return len(named - self.counts.keys()) / max(len(named), 1)
+
 
 def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
     text = text[:_LONGEST]
     found = words(text)
     content = [word for word in found if word not in STOP_WORDS] or found
-    query = Query(text, periods=periods(text, clock.now().date())[:4], asks_when=bool(_ASKS_WHEN.match(text)))
-    query.words = {stem(word): word for word in content[:_MOST_TERMS]}
-    query.pairs = [
-        f" {a} {b} " for a, b in pairwise(map(stem, found[: 2 * _MOST_TERMS])) if {a, b} <= query.words.keys()
-    ]
+    terms = {stem(word): word for word in content[:_MOST_TERMS]}
+    pairs = [f"{a} {b}" for a, b in pairwise(map(stem, found[: 2 * _MOST_TERMS])) if a in terms and b in terms]
     names = set(possible_names(text[:_NAMES_WITHIN]))
-    days = {term for period in query.periods for term in period.terms | period.following_terms}
-    query.counts = index.counts(connection, {RECORDS, LENGTH, *query.words, *names, *days})
-    query.records = query.counts.pop(RECORDS, 0)
-    query.mean_length = query.counts.pop(LENGTH, 1) / max(query.records, 1)
-    query.names = longest_names(names & query.counts.keys())
-    unknown = [term for term, word in query.words.items() if term not in query.counts and _may_be_misspelt(word)]
+    named_periods = periods(text, clock.local_now().date())[:_MOST_PERIODS]
+    days = {term for period in named_periods for term in period.terms | period.adjacent_terms}
+    counts = index.counts(connection, {RECORDS, LENGTH, *terms, *names, *days})
+    unknown = [term for term, word in terms.items() if term not in counts and _may_be_misspelt(word)]
     for term in unknown[:_MOST_RESPELLED]:
-        if (known := index.respelled(connection, term)) and known not in query.words:
-            query.words[known] = query.words.pop(term)
-            query.counts |= index.counts(connection, [known])
-    return query
+        if (known := index.respelled(connection, term)) and known not in terms:
+            terms[known] = terms.pop(term)
+            counts |= index.counts(connection, [known])
+    records = counts.pop(RECORDS, 0)
+    mean_length = counts.pop(LENGTH, 1) / max(records, 1)
+    return Query(text, terms, pairs, longest_names(names & counts.keys()), named_periods, counts, records, mean_length)
 
 
 def longest_names(names: set[str]) -> list[str]:

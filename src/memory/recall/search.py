@@ -1,28 +1,19 @@
-"""What a recall asks for, and which records may answer it."""
+"""What a recall asks for."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import re
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, false, or_, select
 
 from ...dates import EndTime, Time
 from ...errors import InputError
-from ...storage.database import AnyRow, batched
-from ...storage.lists import among, joined, split
 from ...text import storable
 from ...validation import validated
 from ..records import MEMORY_KINDS, Kind, Layer
-from ..store.rows import in_namespace, is_live
-from ..tables.records import records, tags
-from ..tables.vectors import embeddings
 
 MAX_HITS = 10_000
-_OWN_TAGS = tags.alias("own_tags")
-_SCORED = ("key", "id", "terms", "actor", "thread", "position", "importance", "uses")
-_FEW = 300  # up to this many matching records are all scored, with no index
+_MOST_TAGS = 10_000
+_INLINE_FILTER = re.compile(r"(?<!\S)(type|tag):(\S+)")
 
 
 class Search(BaseModel):
@@ -32,8 +23,8 @@ class Search(BaseModel):
     k: int = Field(10, ge=0)
     kind: tuple[Kind, ...] = MEMORY_KINDS
     type: str | None = None
-    tags: tuple[str, ...] = Field((), max_length=100)
-    any_tags: tuple[str, ...] = Field((), max_length=10_000)
+    tags: tuple[str, ...] = Field((), max_length=_MOST_TAGS)
+    any_tags: tuple[str, ...] = Field((), max_length=_MOST_TAGS)
     layer: Layer | None = None
     since: Time | None = None
     until: EndTime | None = None
@@ -59,97 +50,14 @@ class Search(BaseModel):
         given = {name: value for name, value in options.items() if value is not None}
         return validated(cls, {"query": storable(query), **given}, "A recall")
 
-
-class Scope:
-    """The filters of a search, as SQL."""
-
-    def __init__(self, connection: Connection, namespace: str, search: Search, words: Iterable[str] = ()) -> None:
-        self._connection = connection
-        self._namespace = namespace
-        self._search = search
-        shape = search.model_copy(update={"query": "", "k": 0, "keys": None, "vector": None})
-        self._sql = _statements(namespace, shape, tuple(words))
-        self.conditions = self._sql.conditions
-        self.is_filtered = self._sql.is_filtered or search.keys is not None
-
-    def rows(self, keys: Iterable[int]) -> Sequence[AnyRow]:
-        """What scoring needs of those of `keys` that pass the filters."""
-        wanted = list(filter(self.holds, keys))
-        return self._connection.execute(self._sql.rows, {"keys": wanted}).all() if wanted else ()
-
-    def holds(self, key: int) -> bool:
-        return self._search.keys is None or key in self._search.keys
-
-    def first(self, keys: Sequence[int], count: int) -> list[int]:
-        """The first `count` of `keys` that pass the filters."""
-        passed: list[int] = []
-        for batch in batched(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
-            allowed = set(split(self._connection.scalar(self._sql.allowed, {"keys": batch})))
-            passed += [key for key in batch if key in allowed]
-            if len(passed) >= count:
-                break
-        return passed[:count]
-
-    def few(self) -> Collection[int] | None:
-        """Every record that passes, if the filters leave only a few."""
-        search = self._search
-        if search.keys is not None:
-            return search.keys if len(search.keys) <= _FEW else None
-        if not self.is_filtered or search.all_words:
-            return None
-        found = split(self._connection.scalar(self._sql.first_few))
-        return found if len(found) <= _FEW else None
-
-
-@dataclass(frozen=True)
-class _Statements:
-    conditions: list[ColumnElement[bool]]
-    is_filtered: bool
-    allowed: Select[Any]
-    rows: Select[*tuple[Any, ...]]
-    first_few: Select[Any]
-
-
-@lru_cache(maxsize=64)  # building a statement takes longer than running it
-def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Statements:
-    narrowing = [*filters(namespace, search), *holding(words)]
-    conditions = [
-        or_(false(), *(records.c.kind == kind for kind in search.kind)),  # an IN would be compiled at each call
-        is_live(search.as_of),
-        *narrowing,
-        *search.where,
-    ]
-    by_key = [among(records.c.key, "keys"), in_namespace(namespace), *conditions]
-    rows = select(*(records.c[name] for name in _SCORED), embeddings.c.chunks, embeddings.c.data)
-    every = select(records.c.key).where(records.c.namespace == namespace)
-    if wanted := search.tags[:1] or search.any_tags:
-        tagged = tags.join(records, records.c.key == tags.c.key)
-        every = select(tags.c.key).select_from(tagged).where(_tagged(namespace, wanted, tags))
-    return _Statements(
-        conditions,
-        bool(narrowing),
-        allowed=select(joined(records.c.key)).where(*by_key),
-        rows=rows.outerjoin(embeddings, embeddings.c.key == records.c.key).where(*by_key),
-        first_few=select(joined(every.where(*conditions).limit(_FEW + 1).subquery().c.key)),
-    )
-
-
-def filters(namespace: str, search: Search) -> Iterator[ColumnElement[bool]]:
-    for wanted in (*([tag] for tag in search.tags), *filter(None, [search.any_tags])):
-        yield exists().where(_tagged(namespace, wanted, _OWN_TAGS), _OWN_TAGS.c.key == records.c.key)
-    if search.type:
-        yield records.c.type == search.type
-    if search.layer:
-        yield records.c.layer == search.layer
-    if search.since:
-        yield records.c.at >= search.since
-    for end in filter(None, (search.until, search.as_of)):
-        yield records.c.at <= end
-
-
-def holding(terms: Iterable[str]) -> Iterator[ColumnElement[bool]]:
-    return (records.c.terms.contains(f" {term} ", autoescape=True) for term in terms)
-
-
-def _tagged(namespace: str, wanted: Sequence[str], table: FromClause) -> ColumnElement[bool]:
-    return (table.c.namespace == namespace) & table.c.tag.in_(wanted)
+    def with_inline_filters(self) -> Self:
+        """`type:error github` is the query `github` among memories of the type `error`."""
+        found = _INLINE_FILTER.findall(self.query)
+        if not found:
+            return self
+        changes = {
+            "query": _INLINE_FILTER.sub("", self.query).strip(),
+            "type": self.type or next((value for name, value in found if name == "type"), None),
+            "tags": (*self.tags, *(value for name, value in found if name == "tag")),
+        }
+        return validated(type(self), vars(self) | changes, "A recall")

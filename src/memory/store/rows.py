@@ -19,6 +19,7 @@ from ..tables.records import records
 
 QUESTION = "?question"  # a term of every text that ends by asking
 DATED = "?dated"  # a term of every text that says when something happened
+OUTDATED = "?outdated"  # a term of every message whose fact no longer holds
 
 _NOW = bindparam("now", callable_=clock.now, type_=Moment)  # read when a statement runs, so that it can be kept
 _FIELDS = tuple(Record.model_fields)
@@ -101,7 +102,8 @@ def _terms(record: Record) -> list[str]:
     """Its words in order, then what else finds it: the names it is about (`=`), and its dates (`@`)."""
     aliases = aliases_of(record)
     names = {name_term(str(name)) for name in (record.title, record.details.get("subject"), *aliases) if name}
-    told = [*periods.relative_periods(record.text, record.at.date()), *periods.dates(record.text)]
-    dates = {term for period in (periods.day(record.at.date()), *told) for term in period.covering_terms}
+    told = periods.told_periods(record.text, record.at.date())
+    dates = periods.date_terms(record.at.date(), told)
     marks = [QUESTION] * record.text.rstrip().endswith(("?", "？")) + [DATED] * bool(told)
+    marks += [OUTDATED] * bool(record.details.get("outdated"))
     return [*terms(" ".join([searchable_text(record), *aliases])), *sorted((names | dates) - {"="}), *marks]

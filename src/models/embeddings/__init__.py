@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from functools import cache
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
-from .embedder import Embedder, Vector, Vectors
+from .embedder import Embedder, Vector, Vectors, chance_cosine
+from .onnx import OnnxEmbedder
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
     from ...settings.schema import Settings
 
-__all__ = ["Embedder", "Vector", "Vectors", "load_embedder"]
+__all__ = ["Embedder", "Vector", "Vectors", "as_stored", "chance_cosine", "load_embedder"]
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_MODELS = {
     "local": "Xenova/all-MiniLM-L6-v2",
@@ -48,9 +52,15 @@ def load_embedder(spec: str | Embeddings, settings: Settings) -> Embedder | None
     return HostedEmbedder.openai(model, key.get_secret_value() if key else None, settings.chat.base_url)
 
 
+def as_stored(embedder: Embedder, stored_name: str) -> Embedder:
+    """The form of `embedder` that made a store's vectors. Those made without their model's prefixes stay usable."""
+    if isinstance(embedder, OnnxEmbedder) and embedder.name != stored_name == embedder.plain_name:
+        logger.warning("This store was embedded without the prefixes that its model expects. `reindex` adds them.")
+        return embedder.without_prefixes()
+    return embedder
+
+
 @cache
 def _local(model: str) -> Embedder:
     """One copy of a model serves every `Memory` in the process."""
-    from .onnx import OnnxEmbedder
-
     return OnnxEmbedder(model)

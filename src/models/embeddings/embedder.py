@@ -1,7 +1,7 @@
 """What every embedder offers, and the steps they share."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 from typing import TYPE_CHECKING, Annotated, Protocol, TypeAlias
 
 from ...errors import ProviderError
@@ -14,6 +14,8 @@ Vector: TypeAlias = Annotated["NDArray[np.float32]", "of unit length"]
 Vectors: TypeAlias = Annotated["NDArray[np.float32]", "one row for each chunk or text"]
 
 CHUNK_CHARACTERS = 2000  # for models whose tokenizer we do not have; under 8,192 tokens in any script
+_UNRELATED = ("The invoice is due on Friday.", "Whales sing at night.", "How do I sort a list?")
+_USUAL_CHANCE, _GREATEST_CHANCE = 0.1, 0.85
 
 
 class Embedder(Protocol):
@@ -25,6 +27,12 @@ class Embedder(Protocol):
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one vector for each of its chunks."""
+
+
+def chance_cosine(embedder: Embedder) -> float:
+    """How much nearer than usual it puts texts that have nothing in common. Some models give those 0.7."""
+    cosines = [float(a @ b) for a, b in combinations(map(embedder.embed_query, _UNRELATED), 2)]
+    return min(max(0, (min(cosines) - _USUAL_CHANCE) / (1 - _USUAL_CHANCE)), _GREATEST_CHANCE)
 
 
 def unit_rows(rows: "ArrayLike", count: int, source: str) -> Vectors:

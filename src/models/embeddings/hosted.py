@@ -63,8 +63,9 @@ class HostedEmbedder:
         body = {"model": self._model, "input": [storable(text) or " " for text in texts]}
         response = self._post(body | ({"input_type": input_type} if self._input_types else {}))
         try:
-            return [item["embedding"] for item in sorted(response.json()["data"], key=lambda item: item["index"])]
-        except (ValueError, KeyError, TypeError) as error:
+            items = sorted(response.json()["data"], key=lambda item: item.get("index") or 0)  # Gemini leaves out a 0
+            return [item["embedding"] for item in items]
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise self._failure(f"sent a reply with no embeddings: {response.text[:200]}") from error
 
     def _post(self, body: object) -> httpx.Response:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Lock
@@ -18,21 +19,34 @@ MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 CHUNK_TOKENS = 254
 BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are slower
 QUERY_CHARACTERS = 4000
+# What models were trained to find before a query and before a text, by their names.
+PREFIXES = {
+    r"\be5[-_](small|base|large)(?!.*instruct)": ("query: ", "passage: "),
+    r"nomic-embed-text": ("search_query: ", "search_document: "),
+    r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
+}
 
 
 class OnnxEmbedder:
     """`source` is a folder or a Hugging Face repository that holds `tokenizer.json` and the model."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, prefixed: bool = True) -> None:
         folder = Path(source).expanduser()
         self._source: Path | str = folder.absolute() if folder.is_dir() else source
-        self.name = f"local:{folder.resolve().name if folder.is_dir() else source}"
+        self.plain_name = f"local:{folder.resolve().name if folder.is_dir() else source}"
+        known = (pair for model, pair in PREFIXES.items() if prefixed and re.search(model, self.plain_name, re.I))
+        self._query_prefix, self._text_prefix = next(known, ("", ""))
+        self.name = self.plain_name + " with prefixes" * bool(self._text_prefix)
         self._loading = Lock()
         self._loaded: _Model | None = None
 
+    def without_prefixes(self) -> "OnnxEmbedder":
+        return OnnxEmbedder(str(self._source), prefixed=False)
+
     def embed_query(self, text: str) -> Vector:
         model = self._model()
-        vector: Vector = model.run([model.tokenize([text[:QUERY_CHARACTERS]])[0][:CHUNK_TOKENS]])[0]
+        [ids] = model.tokenize([self._query_prefix + text[:QUERY_CHARACTERS]])
+        vector: Vector = model.run([ids[:CHUNK_TOKENS]])[0]
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
@@ -41,7 +55,9 @@ class OnnxEmbedder:
         if not texts:
             return []
         model = self._model()
-        split = [[ids[window] for window in windows(len(ids), CHUNK_TOKENS)] for ids in model.tokenize(texts)]
+        prefix, *tokenized = model.tokenize([self._text_prefix.strip(), *texts])
+        room = CHUNK_TOKENS - len(prefix)
+        split = [[prefix + ids[window] for window in windows(len(ids), room)] for ids in tokenized]
         chunks = [chunk for pieces in split for chunk in pieces]
         order = sorted(range(len(chunks)), key=lambda index: -len(chunks[index]))
         vectors = np.concatenate([model.run(batch) for batch in _batches([chunks[index] for index in order])])

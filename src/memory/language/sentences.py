@@ -1,0 +1,42 @@
+"""What a sentence does, going by its form: whether it asks, corrects or repeats."""
+
+import re
+
+from .words import fold, stem
+
+_LONGEST_QUESTION = 300
+_ASKING = re.compile(
+    r"\W*(?:wh(?:at|ich|om?|ose|en|ere|y)|how)(?:['’]?s| \w+)?? (?:do|does|did|is|are|was|were|have|my)\b", re.I
+)
+_SENTENCE_END = re.compile(r"[.!] \w|[。！]")
+_CORRECTING = re.compile(r"\W*(?:correction|corrected|update|actually|sorry|oops|scratch that|change of plan)\b", re.I)
+_CHANGING = re.compile(r"\b(?:now|no longer|instead|changed|moved|switched|rescheduled|postponed|cancell?ed)\b", re.I)
+_LIGHT_WORDS = "a an the to in on at of that each every always usually really very quite just also too"
+_LIGHT = frozenset(_LIGHT_WORDS.split())
+_WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:/-]\d+)*|\w+|[^\w\s.,;:!'’\"“”-]")
+_LONGEST_SENTENCE = 40  # words
+
+
+def is_bare_question(text: str) -> bool:
+    """Whether `text` asks, and tells nothing besides."""
+    if len(text) > _LONGEST_QUESTION or _SENTENCE_END.search(text):
+        return False
+    return text.rstrip().endswith(("?", "？", "؟")) or bool(_ASKING.match(text) and text.rstrip()[-1] not in ".!")
+
+
+def opens_as_correction(text: str) -> bool:
+    return bool(_CORRECTING.match(text))
+
+
+def tells_of_change(text: str) -> bool:
+    return opens_as_correction(text) or bool(_CHANGING.search(text))
+
+
+def bare_words(text: str) -> tuple[str, ...]:
+    """What is the same in "I like tea in the morning" and "Each morning I really like tea"."""
+    found = tuple(
+        stem(word) if word.isalpha() else word for word in _WORD_OR_SIGN.findall(fold(text)) if word not in _LIGHT
+    )
+    if not 0 < len(found) <= _LONGEST_SENTENCE:
+        return found or (text,)
+    return min(found[start:] + found[:start] for start, word in enumerate(found) if word == min(found))

@@ -1,0 +1,86 @@
+"""What a message has for it from those around it. An answer does not repeat its question, and people spread one
+thought over several messages. A memory outside any thread is its own context, or every message would outrank it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..language.names import has_specifics
+from ..store.rows import DATED, QUESTION
+from .pool import Column, Pool
+
+_SEEDS = 12
+_REACH = 4  # messages, to either side
+_SHORT = 25  # terms; where messages are longer, half the reach holds as much
+_FULL_LENGTH = 45  # terms
+_OPENING = 20  # messages
+_GAP = 20  # messages without a candidate, which part a long thread into stretches
+_ORDINARY = 40  # a match counts for its neighbours as far as it is better than this many others
+_CROWD = 30
+_FADING = 0.7  # of a question, with each message that follows
+
+
+def spans_to_read(pool: Pool) -> Iterator[tuple[str | None, int, int]]:
+    """The parts of threads around the best matches."""
+    reach = _REACH if pool.query.mean_length < _SHORT else _REACH // 2
+    for seed in (pool.candidates[place] for place in pool.best(_SEEDS)):
+        if seed.position:
+            yield seed.thread, seed.position - reach, seed.position + reach
+
+
+def thread_signals(pool: Pool) -> dict[str, Column]:
+    positions = np.array([candidate.position or 0 for candidate in pool.candidates])
+    is_message = positions > 0
+    near, stretch = _layout(pool, positions)
+    before, after = near[_REACH - 1 :: -1], near[_REACH + 1]
+    # Each table gets a last row of zeros, which stands for a neighbour that is not in the pool.
+    match = np.append(np.maximum(pool.match - np.sort(pool.match)[-_ORDINARY:][0], 0), 0)
+    holds = np.vstack([pool.holds * pool.strength[:, None], np.zeros(pool.holds.shape[1])])
+    asks = np.append(pool.has(QUESTION), False)
+    speakers = np.array([hash(c.actor or c.key) for c in pool.candidates] + [0])
+    asked = match[before] * asks[before] * (speakers[before] != speakers[:-1])
+    context = np.where(is_message, 1, 0.5)
+    return {
+        "coverage": pool.share(holds[:-1]),
+        "context": pool.share(holds[near[_REACH - 2 : _REACH + 3]].max(0)) * context,
+        "lead": pool.share(holds[near[: _REACH + 1]].max(0)) * context,
+        "topic": pool.share(_greatest(holds[:-1], stretch)) * context,
+        "thread": _greatest(match[:-1], stretch),
+        "reply": (asked * _FADING ** np.arange(_REACH)[:, None]).max(0),
+        "prompt": match[after],
+        "opening": np.maximum(0, 1 - np.log(np.maximum(positions, 1)) / np.log(_OPENING)) * is_message,
+        "specific": np.array([bool(c.position) and has_specifics(c.text) for c in pool.candidates]),
+        "dated": pool.has(DATED) & is_message,
+        "brief": np.maximum(0, np.log(_FULL_LENGTH / np.maximum(pool.lengths, 1))) * is_message,
+        "question": asks[:-1] & is_message,
+        "bland": _blandness(pool, is_message & pool.is_embedded),
+    }
+
+
+def _layout(pool: Pool, positions: Column) -> tuple[Column, Column]:
+    """The places of the candidates' neighbours, in a row for each step from `-_REACH` on, and each one's stretch."""
+    threads: dict[str | int, int] = {}
+    numbers = [threads.setdefault(c.thread or c.key, len(threads)) for c in pool.candidates]
+    line = (np.array(numbers, dtype=np.int64) << 32) + positions
+    order = np.argsort(line)
+    wanted = line + np.arange(-_REACH, _REACH + 1)[:, None]
+    found = order[np.searchsorted(line[order], wanted).clip(max=len(pool) - 1)]
+    stretches = np.cumsum(np.diff(line[order], prepend=0) > _GAP)
+    return np.where(line[found] == wanted, found, -1), stretches[np.argsort(order)]
+
+
+def _greatest(values: Column, groups: Column) -> Column:
+    """For each row, the greatest values of its group."""
+    tops = np.zeros((groups.max() + 1, *values.shape[1:]))
+    np.maximum.at(tops, groups, values)
+    greatest: Column = tops[groups]
+    return greatest
+
+
+def _blandness(pool: Pool, embedded: Column) -> Column:
+    """Small talk is close to all the other messages, and so to any query, and says least."""
+    if embedded.sum() < _CROWD:
+        return np.zeros(len(pool))
+    centre = pool.vectors[embedded].sum(0)
+    closeness = pool.vectors @ centre / (np.linalg.norm(centre) or 1)
+    return np.where(embedded, closeness - closeness[embedded].mean(), 0)
