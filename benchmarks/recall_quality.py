@@ -2,49 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from heapq import nlargest
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from pengenuity import AgentTool, Memory, Toolbox
+import numpy as np
+
+from pengenuity import AgentTool, Hit, Memory, Toolbox, clock
 from pengenuity.memory.handle import store_of
-from pengenuity.memory.recall.ranking import WEIGHTS, scored_pool
-from pengenuity.memory.recall.search import Search
+from pengenuity.memory.recall import RELEVANT, Search, rank
+from pengenuity.memory.recall.ranking import WEIGHTS, gather
 
 from .common import read_jsonl
 from .embedding_cache import SameEmbeddings
+from .recall_sets import Corpus, Row
 
-Row = dict[str, Any]
-
-
-@dataclass
-class Corpus:
-    namespace: str
-    items: list[Row]
-    questions: list[Row]
-    k: int
-
-
-def locomo(data: Path) -> Iterator[Corpus]:
-    for file in sorted(data.glob("locomo/*.turns.jsonl")):
-        name = file.name.partition(".")[0]
-        turns = [turn | {"kind": "episodic"} for turn in read_jsonl(file)]
-        yield Corpus(name, turns, list(read_jsonl(file.with_name(f"{name}.questions.jsonl"))), 10)
-
-
-def corpora(data: Path) -> dict[str, list[Corpus]]:
-    def passages(name: str) -> list[Corpus]:
-        return [
-            Corpus(name, *(list(read_jsonl(data / name / f"{part}.jsonl")) for part in ("passages", "questions")), 5)
-        ]
-
-    return {
-        "LoCoMo recall@10": list(locomo(data)),
-        "2Wiki recall@5": passages("2wiki"),
-        "MuSiQue recall@5": passages("musique"),
-    }
+_UNSUPPLIED = ("link", "importance", "use")  # signals that no set has
 
 
 def load(memory: Memory, sets: Sequence[Corpus]) -> None:
@@ -53,15 +27,24 @@ def load(memory: Memory, sets: Sequence[Corpus]) -> None:
 
 
 def share_found(sets: Sequence[Corpus], search: Callable[[Corpus, str], list[str]]) -> float:
-    return mean(
-        len(set(search(corpus, row["question"])) & set(row["evidence"])) / len(set(row["evidence"]))
-        for corpus in sets
-        for row in corpus.questions
-    )
+    return mean(_share(search(corpus, row["question"]), row) for corpus in sets for row in corpus.questions)
 
 
 def ours(memory: Memory, sets: Sequence[Corpus]) -> float:
-    return share_found(sets, lambda c, query: [hit.id for hit in memory.in_namespace(c.namespace).recall(query, c.k)])
+    def search(corpus: Corpus, query: str) -> list[str]:
+        with _when_asked(corpus):
+            return [hit.id for hit in memory.in_namespace(corpus.namespace).recall(query, corpus.k)]
+
+    return share_found(sets, search)
+
+
+def _share(ids: Sequence[str], row: Row) -> float:
+    return len(set(ids) & set(row["evidence"])) / len(set(row["evidence"]))
+
+
+def _when_asked(corpus: Corpus) -> AbstractContextManager[None]:
+    moment = corpus.asked_at
+    return clock.simulated(lambda: moment) if moment else nullcontext()
 
 
 def plain(sets: Sequence[Corpus]) -> float:
@@ -89,35 +72,49 @@ def plain_store(
     return store
 
 
-def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterator[list[Any]]:
-    """What each measure loses when one signal's weight is 0."""
-    pools = {
-        name: [(c, row, _signals(memory, c, row["question"])) for c in group for row in c.questions]
-        for name, group in sets.items()
-    }
+def nothing_fits(memory: Memory, talks: Sequence[Corpus]) -> Iterator[list[Any]]:
+    """At two thresholds: the share of evidence hits that stay, and of others' questions that get no hit.
 
-    def found(left_out: str | None, corpus: Corpus, row: Row, pool: dict[str, dict[str, float]]) -> float:
-        scores = {
-            id: sum(WEIGHTS[s] * value for s, value in signals.items() if s != left_out) for id, signals in pool.items()
-        }
-        return len(set(nlargest(corpus.k, scores, key=scores.__getitem__)) & set(row["evidence"])) / len(
-            set(row["evidence"])
-        )
+    Each question is put to its own conversation, and to one of the others in turn.
+    """
 
-    for signal in [name for name in WEIGHTS if name not in ("link", "importance", "use")]:  # no set has these
+    def hits(talk: Corpus, row: Row) -> list[Hit]:
+        with _when_asked(talk):
+            return rank(store_of(memory.in_namespace(talk.namespace)), Search.of(row["question"], k=talk.k))
+
+    evidence, strays = [], []
+    for place, talk in enumerate(talks):
+        others = [*talks[place + 1 :], *talks[:place]]
+        for number, row in enumerate(talk.questions):
+            evidence += [hit.relevance for hit in hits(talk, row) if hit.id in row["evidence"]]
+            strays.append(max((hit.relevance for hit in hits(others[number % len(others)], row)), default=0))
+    for threshold in (sorted(evidence)[len(evidence) // 20], RELEVANT):
         yield [
-            signal,
-            *(f"{mean(found(None, *case) - found(signal, *case) for case in cases):+.3f}" for cases in pools.values()),
+            threshold,
+            *(float(np.mean(kept)) for kept in (np.array(evidence) >= threshold, np.array(strays) < threshold)),
         ]
 
 
-def _signals(memory: Memory, corpus: Corpus, question: str) -> dict[str, dict[str, float]]:
-    store = store_of(memory.in_namespace(corpus.namespace))
-    with store.database.read() as connection:
-        pool = scored_pool(
-            store, connection, Search.of(question, k=corpus.k, vector=store.embeddings.embed_query(question))
-        )
-    return {candidate.id: candidate.signals for candidate in pool.candidates.values()}
+def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterator[list[Any]]:
+    """What each measure loses when one signal's weight is 0."""
+    losses = [[_losses(memory, corpus, row) for corpus in group for row in corpus.questions] for group in sets.values()]
+    for signal in WEIGHTS:
+        if signal not in _UNSUPPLIED:
+            yield [signal, *(f"{mean(case[signal] for case in cases):+.3f}" for cases in losses)]
+
+
+def _losses(memory: Memory, corpus: Corpus, row: Row) -> dict[str, float]:
+    store, search = store_of(memory.in_namespace(corpus.namespace)), Search.of(row["question"], k=corpus.k)
+    with _when_asked(corpus), store.database.read() as connection:
+        evidence = gather(store, connection, search, store.embeddings.embed_query(search.query))
+    assert evidence
+    gains = {signal: weight * evidence.signals[signal] for signal, weight in WEIGHTS.items()}
+    total = np.sum(list(gains.values()), axis=0)
+
+    def found(scores: Any) -> float:
+        return _share([evidence.pool.candidates[place].id for place in np.argsort(-scores)[: corpus.k]], row)
+
+    return {signal: found(total) - found(total - gain) for signal, gain in gains.items()}
 
 
 def tool_choice(data: Path, memory: Memory, queries: int | None = None) -> tuple[float, float]:

@@ -66,7 +66,10 @@ def in_bursts(talk: Corpus) -> Corpus:
         wanted = [set(content_terms(str(row[part]))) for part in ("answer", "question")]
 
         def fit(message: Row) -> list[int]:
-            return [*(len(terms.intersection(content_terms(message["text"]))) for terms in wanted), len(message["text"])]
+            return [
+                *(len(terms.intersection(content_terms(message["text"]))) for terms in wanted),
+                len(message["text"]),
+            ]
 
         return str(max(bursts[turn], key=fit)["id"]) if turn in bursts else turn
 

@@ -23,6 +23,7 @@ from . import recall_quality as quality
 from .common import print_table
 from .embedding_cache import cached_embeddings
 from .filler import filler
+from .recall_sets import locomo
 from .recall_speed import build
 
 CAP, A_DAY, REGULARS = 500, 20, 100
@@ -55,7 +56,7 @@ def year(data: Path, work: Path) -> Rows:
 def _year(data: Path, work: Path, turns: list[dict[str, Any]]) -> tuple[int, str]:
     """Each regular memory is asked for every three weeks, by a question of LoCoMo that finds it at the start."""
     now = [datetime(2030, 1, 1, tzinfo=UTC)]
-    talk = next(quality.locomo(data))
+    talk = next(locomo(data))
     with (
         tempfile.TemporaryDirectory() as folder,
         cached_embeddings(work / "filler.pickle"),
@@ -83,7 +84,7 @@ def _year(data: Path, work: Path, turns: list[dict[str, Any]]) -> tuple[int, str
 
 
 def duplicates(data: Path, work: Path) -> Rows:
-    talks = list(quality.locomo(data))
+    talks = list(locomo(data))
     texts = list(dict.fromkeys(turn["text"] for turn in talks[0].items + talks[1].items if len(turn["text"]) > 60))
     same = [(text, RETYPED[n % len(RETYPED)](text)) for n, text in enumerate(texts[:300])]
     near = [CHANGED[n % len(CHANGED)](text) for n, text in enumerate(texts[300:600])]

@@ -13,8 +13,9 @@ pytestmark = [pytest.mark.data, pytest.mark.skipif(not DATA, reason="BENCHMARK_D
 
 def test_one_conversation():
     from benchmarks import recall_quality as quality
+    from benchmarks import recall_sets
 
-    conversation = [next(quality.locomo(Path(DATA)))]
+    conversation = [next(recall_sets.locomo(Path(DATA)))]
     with Memory() as memory:
         quality.load(memory, conversation)
         assert quality.ours(memory, conversation) >= 0.78
@@ -22,8 +23,9 @@ def test_one_conversation():
 
 def test_two_step_questions_among_a_thousand_passages():
     from benchmarks import recall_quality as quality
+    from benchmarks import recall_sets
 
-    [passages] = quality.corpora(Path(DATA))["2Wiki recall@5"]
+    passages = recall_sets.passages(Path(DATA), "2wiki")
     needed = {id for row in passages.questions for id in row["evidence"]}
     passages.items = [item for place, item in enumerate(passages.items) if place < 800 or item["id"] in needed]
     with Memory() as memory:

@@ -22,7 +22,11 @@ def put_later_first(pool: Pool, scores: Column, in_period: Column, order: Sequen
     for number, later in enumerate(notes):
         for earlier in notes[:number]:
             is_behind = scores[earlier] > scores[later] and in_period[later] >= in_period[earlier]
-            if is_behind and _may_correct(pool.candidates[later], pool.candidates[earlier]) and _answers_too(pool, later, earlier):
+            if (
+                is_behind
+                and _may_correct(pool.candidates[later], pool.candidates[earlier])
+                and _answers_too(pool, later, earlier)
+            ):
                 scores[later] = scores[earlier] + _JUST_ABOVE
                 reasons[later] = f"later than {pool.candidates[earlier].id}"
     return reasons
