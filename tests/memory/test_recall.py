@@ -199,7 +199,7 @@ def test_shared_namespaces_are_read_and_written_as_allowed(words):
         ({"text": " "}, "empty"),
         ({"tag": "x"}, "tags"),
         ({"ttl": -1}, "ttl"),
-        ({"text": "x" * 1_000_001}, "1000000"),
+        ({"text": "x" * 1_000_001}, "1,000,000"),
     ],
 )
 def test_one_bad_item_stores_none(words, item, named):
