@@ -14,6 +14,7 @@ from . import editing, exporting, graph, importing, reports, writing
 from .handle import StoreHandle
 from .holdings import Removal
 from .profile import profile_text
+from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
 from .store.store import Store
@@ -140,8 +141,6 @@ class Memory(StoreHandle):
         min_relevance: float = 0,
     ) -> list[Hit]:
         """The `k` memories that best match any string. `as_of` gives the facts that held at a past time."""
-        from .recall import Search, recall  # ranking loads NumPy
-
         filters = {"tags": tags, "any_tags": any_tags, "type": type, "layer": layer, "all_words": all_words}
         search = Search.of(
             query,

@@ -1,9 +1,7 @@
 """Private. The one ranking behind every search. `ranking.py` shows it from top to bottom."""
 
 from .listing import browse
-from .ranking import rank
-from .recalling import recall
-from .relevance import RELEVANT
-from .search import Search
+from .recalling import rank, recall
+from .search import RELEVANT, Search
 
 __all__ = ["RELEVANT", "Search", "browse", "rank", "recall"]

@@ -12,9 +12,8 @@ from ..index.keywords import KeywordIndex
 from ..store.store import Store
 from ..tables.records import records
 from .nearest import nearest, scan
-from .pool import Candidate
 from .query import Query
-from .scope import Scope
+from .scope import Candidate, Scope
 from .search import Search
 
 _POSTINGS = 12_000  # read for one query; the commonest terms are left out first, as they tell least

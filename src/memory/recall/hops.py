@@ -13,8 +13,9 @@ from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
 from ..language.words import capitalised_names, stem
 from ..tables.records import links, records
-from .pool import Candidate, Column, Pool
+from .pool import Column, Pool
 from .query import longest_names
+from .scope import Candidate
 
 MOST_REACHED = 30
 _SEEDS = 3

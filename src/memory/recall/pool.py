@@ -1,9 +1,8 @@
 """The candidates of one recall, as columns, with how well each matches the query's words and meaning."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,8 @@ from ...models.embeddings import Vector, Vectors
 from ..index.embeddings import unpack
 from ..language.sentences import is_bare_question
 from ..language.words import content_terms
-from ..tables.records import records
-from ..tables.vectors import embeddings
 from .query import Query
+from .scope import Candidate
 
 Column: TypeAlias = NDArray[Any]  # one value for each candidate
 
@@ -22,27 +20,6 @@ USER = "user"
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5  # BM25's k1 and b
 _CROWD, _NEAR = 5, 0.4
 _ECHO = 0.3  # what is left of the match of a question that the user asked before
-
-
-class Candidate(NamedTuple):
-    key: int
-    id: str
-    kind: str
-    origin: str
-    actor: str | None
-    thread: str | None
-    position: int | None
-    at: datetime
-    importance: float
-    uses: int
-    terms: str
-    title: str | None
-    text: str
-    chunks: int | None
-    data: bytes | None
-
-
-COLUMNS = [records.c[name] if name in records.c else embeddings.c[name] for name in Candidate._fields]
 
 
 class Pool:

@@ -12,16 +12,15 @@ from ..store.rows import OUTDATED, fields_of
 from ..store.store import Store
 from ..tables.records import records
 from .candidates import Finder
-from .hits import as_hit, reasons_for
+from .hits import as_hit
 from .hops import MOST_REACHED, Hops
-from .listing import browse
 from .pool import Column, Pool
 from .query import read_query
+from .reasons import reasons_for
 from .relevance import relevance_of
 from .repeats import put_repeats_last
 from .rivals import put_later_first
-from .scope import filters
-from .search import MAX_HITS, Search
+from .search import Search
 from .signals import own_signals
 from .threads import spans_to_read, thread_signals
 
@@ -69,12 +68,7 @@ class Evidence:
     hop_reasons: dict[int, dict[str, str]]
 
 
-def rank(store: Store, search: Search) -> list[Hit]:
-    """The best hits of one namespace. It changes nothing."""
-    search = search.with_inline_filters().model_copy(update={"k": min(search.k, MAX_HITS)})
-    if not search.query.strip() and search.vector is None:
-        # Filters alone list what passes them. No query and no filter finds nothing.
-        return browse(store, search) if search.keys is not None or list(filters(store.namespace, search)) else []
+def ranked_hits(store: Store, search: Search) -> list[Hit]:
     vector = store.embeddings.embed_query(search.query) if search.vector is None else search.vector
     with store.database.read() as connection:
         evidence = gather(store, connection, search, vector)

@@ -4,8 +4,9 @@ from ..beliefs import Beliefs
 from ..records import Hit
 from ..store.store import Store
 from ..tables.records import records
-from .ranking import rank
-from .search import Search
+from .listing import browse
+from .scope import filters
+from .search import MAX_HITS, Search
 
 _USED_HITS = 3
 _REFRESHED_HITS = 10  # these may be what was wanted, so they must not fade; but they earn nothing
@@ -27,3 +28,14 @@ def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[
             if hit.namespace == store.namespace and hit.score >= _CLOSE_SHARE * hits[0].score > 0:
                 store.uses.note([hit.id], times=int(place < _USED_HITS))
     return hits
+
+
+def rank(store: Store, search: Search) -> list[Hit]:
+    """The best hits of one namespace. It changes nothing."""
+    search = search.with_inline_filters().model_copy(update={"k": min(search.k, MAX_HITS)})
+    if not search.query.strip() and search.vector is None:
+        # Filters alone list what passes them. No query and no filter finds nothing.
+        return browse(store, search) if search.keys is not None or list(filters(store.namespace, search)) else []
+    from .ranking import ranked_hits  # NumPy loads with the first query
+
+    return ranked_hits(store, search)

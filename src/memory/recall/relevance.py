@@ -6,9 +6,6 @@ import numpy as np
 
 from .pool import Column, Pool
 
-RELEVANT = 0.3
-"""The least relevance of a memory that is worth a place in a prompt."""
-
 _SECOND_HAND = 0.8  # of what a message gets from those before it, or a memory from the one that leads to it
 _UNKNOWN_NAMES = 0.2  # is lost when the query is about people or things that no memory names
 

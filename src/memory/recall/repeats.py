@@ -6,7 +6,8 @@ from ..language.names import proper_words
 from ..language.sentences import bare_words
 from ..language.words import is_negated, stem
 from ..store.rows import DATED
-from .pool import Candidate, Column, Pool
+from .pool import Column, Pool
+from .scope import Candidate
 
 _COPY, _PARAPHRASE = 0.25, 0.6  # what is left of its score
 _ALIKE = 0.93  # cosine

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ..language.sentences import opens_as_correction, tells_of_change
 from ..language.words import is_negated
-from .pool import USER, Candidate, Column, Pool
+from .pool import USER, Column, Pool
+from .scope import Candidate
 
 _COMPARED = 10  # of the best
 _LONGEST_NOTE = 60  # terms

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, false, func, or_, select
 
@@ -12,11 +13,33 @@ from ...storage.lists import among, joined, split
 from ..store.rows import in_namespace, is_live
 from ..tables.records import records, tags
 from ..tables.vectors import embeddings
-from .pool import COLUMNS
 from .search import Search
 
 _OWN_TAGS = tags.alias("own_tags")
 _FEW = 300  # up to this many matching records are all scored, with no index
+
+
+class Candidate(NamedTuple):
+    """What scoring needs of a record."""
+
+    key: int
+    id: str
+    kind: str
+    origin: str
+    actor: str | None
+    thread: str | None
+    position: int | None
+    at: datetime
+    importance: float
+    uses: int
+    terms: str
+    title: str | None
+    text: str
+    chunks: int | None
+    data: bytes | None
+
+
+_COLUMNS = [records.c[name] if name in records.c else embeddings.c[name] for name in Candidate._fields]
 
 
 class Scope:
@@ -79,7 +102,7 @@ def _statements(namespace: str, search: Search, words: tuple[str, ...]) -> _Stat
         *search.where,
     ]
     by_key = [among(records.c.key, "keys"), in_namespace(namespace), *conditions]
-    rows = select(*COLUMNS).select_from(records)
+    rows = select(*_COLUMNS).select_from(records)
     every = select(records.c.key).where(records.c.namespace == namespace)
     if wanted := search.tags[:1] or search.any_tags:
         tagged = tags.join(records, records.c.key == tags.c.key)

@@ -11,6 +11,9 @@ from ...text import storable
 from ...validation import validated
 from ..records import MEMORY_KINDS, Kind, Layer
 
+RELEVANT = 0.3
+"""The least relevance of a memory that is worth a place in a prompt."""
+
 MAX_HITS = 10_000
 _MOST_TAGS = 10_000
 _INLINE_FILTER = re.compile(r"(?<!\S)(type|tag):(\S+)")

@@ -8,7 +8,8 @@ from ... import clock
 from ..language.periods import date_terms, told_periods
 from ..language.words import content_terms
 from ..store.rows import DATED
-from .pool import USER, Candidate, Column, Pool
+from .pool import USER, Column, Pool
+from .scope import Candidate
 
 _JUST_AFTER = 0.7  # people tell what happened in the days that follow
 

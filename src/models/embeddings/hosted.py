@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
+import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
 from ...errors import InputError, ProviderError
@@ -14,6 +14,7 @@ from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, un
 
 if TYPE_CHECKING:
     import httpx
+    from tenacity import RetryCallState
 
 BATCH = 48  # 48 full chunks stay under the tokens that either service takes in one request
 ATTEMPTS = 4
@@ -52,13 +53,6 @@ class HostedEmbedder:
         rows = [row for batch in batches for row in self._request(batch, "document")]
         return regroup(unit_rows(rows, len(chunks), self.name), [len(pieces) for pieces in split])
 
-    @cached_property
-    def _client(self) -> httpx.Client:
-        import httpx
-
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS)
-
     def _request(self, texts: list[str], input_type: str) -> list[list[float]]:
         body = {"model": self._model, "input": [storable(text) or " " for text in texts]}
         response = self._post(body | ({"input_type": input_type} if self._input_types else {}))
@@ -70,25 +64,41 @@ class HostedEmbedder:
 
     def _post(self, body: object) -> httpx.Response:
         import httpx
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
-        for attempt in range(1, ATTEMPTS + 1):
-            wait = 0.25 * 2**attempt
-            try:
-                response = self._client.post(self._url, json=body)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                problem = f"cannot be reached at {self._url}: {error}"
-            else:
-                if response.is_success:
-                    return response
-                problem = f"answered {response.status_code}: {response.text[:300]}"
-                rate_limited = response.status_code == 429 and "insufficient_quota" not in response.text
-                if not (rate_limited or response.is_server_error):
-                    break
-                if (asked := response.headers.get("retry-after", "")).isdecimal():
-                    wait = min(int(asked), LONGEST_WAIT_SECONDS)
-            if attempt < ATTEMPTS:
-                time.sleep(wait)
-        raise self._failure(problem)
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass), stop=stop_after_attempt(ATTEMPTS), wait=_pause, reraise=True
+        )
+        try:
+            return retrying(lambda: _client(os.getpid()).post(self._url, json=body, headers=headers).raise_for_status())
+        except httpx.HTTPStatusError as error:
+            raise self._failure(f"answered {error.response.status_code}: {error.response.text[:300]}") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._failure(f"cannot be reached at {self._url}: {error}") from None
 
     def _failure(self, problem: str) -> ProviderError:
         return ProviderError(redact(f"The embedder {self.name} {problem}"))
+
+
+@cache
+def _client(process: int) -> httpx.Client:
+    """One for each process, as a forked child must not use its parent's connections."""
+    import httpx
+
+    return httpx.Client(timeout=TIMEOUT_SECONDS)
+
+
+def _may_pass(error: BaseException) -> bool:
+    import httpx
+
+    if not isinstance(error, httpx.HTTPStatusError):
+        return isinstance(error, httpx.TransportError)
+    response = error.response
+    return response.is_server_error or (response.status_code == 429 and "insufficient_quota" not in response.text)
+
+
+def _pause(state: RetryCallState) -> float:
+    response = getattr(state.outcome and state.outcome.exception(), "response", None)
+    asked = response.headers.get("retry-after", "") if response else ""
+    return float(min(int(asked), LONGEST_WAIT_SECONDS) if asked.isdecimal() else 0.25 * 2**state.attempt_number)
