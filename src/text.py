@@ -18,6 +18,15 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= 4 * length else f"{line[: length - 3]}..."
 
 
+def cut(text: str, limit: int, hint: str = "") -> str:
+    """`text` in about `limit` characters: its start and its end, around a mark that says what is missing."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    mark = f"[... {len(text) - limit:,} of {len(text):,} characters cut. {hint}".rstrip()
+    return f"{text[: limit - tail]}\n{mark}]\n{text[len(text) - tail :]}"
+
+
 def storable(text: str) -> str:
     """`text` without the characters that databases, tokenizers and encoders refuse."""
     return _UNSTORABLE.sub("\ufffd", text)

@@ -5,7 +5,9 @@ from functools import cached_property
 
 from ..memory.beliefs import Beliefs
 from ..memory.language.words import content_terms
-from ..memory.profile import profile_text
+from ..memory.profile import profile_records, profile_text
+from ..memory.recollections import holds, relevant, within_budget
+from ..memory.records import Recollection
 from ..memory.store.store import Store
 from ..runs import events as ev
 from ..runs.policy import Call
@@ -14,7 +16,6 @@ from ..tools.tool import Tool
 from ..tools.toolbox import ToolSet
 from .learning.learner import Learner
 from .prompts import prompt
-from .recollections import from_advice, relevant, within_budget
 
 
 class Briefing:
@@ -43,7 +44,18 @@ class Briefing:
         advice = Learner(self._store).advice(text, self._allowed, most=1 if self._is_small else 3)
         told = {memory.id for turn in (*self.earlier, run) for memory in turn.memories}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
-        found = (*from_advice(advice), *relevant(self._store, text, except_run=run.id))
+        profile = profile_records(self._store, self._store.settings.facts.profile_tokens)
+        notes = (
+            Recollection(
+                id=n.id,
+                kind="procedural" if n.kind == "procedure" else "strategic",
+                text=n.text,
+                age="from earlier runs",
+                source=f"a {n.kind}",
+            )
+            for n in advice
+        )
+        found = (*notes, *relevant(self._store, text, profile, except_run=run.id))
         fresh = (m for m in found if m.id not in told and not (m.episode or m.id).startswith(turns))
         memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if self._is_small else 1))
         self._store.uses.note(memory.id for memory in memories)
@@ -59,7 +71,7 @@ class Briefing:
     def gone(self) -> set[str]:
         """The memories that earlier runs of the thread were shown, and that no longer hold."""
         shown = [memory.id for run in self.earlier for memory in run.memories]
-        holding = {id for id, record in self._store.get_many(shown).items() if record.status == "active"}
+        holding = {id for id, record in self._store.get_many(shown).items() if holds(record)}
         return set(shown) - holding
 
     def stale_call(self, run: Run, answer: str) -> Call | None:

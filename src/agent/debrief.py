@@ -3,9 +3,10 @@
 from functools import partial
 from typing import Literal
 
-from ..errors import InputError, ProviderError
+from ..errors import InputError
+from ..memory.learning.episodes import store_episode, user_episode
 from ..memory.store.store import Store
-from ..models.errors import ContextError, ReplyError, StoppedError
+from ..models.errors import StoppedError
 from ..runs import events as ev
 from ..runs.budget import PauseError
 from ..runs.journal import Journal, checked_goal
@@ -13,8 +14,6 @@ from ..runs.lease import Lease
 from ..runs.result import warnings_of
 from ..runs.run import Run
 from ..tools.toolbox import ToolSet
-from .episodes import store_episode, user_episode
-from .extraction import Extractor
 from .learning.experience import Call, Cost, Experience, Verdict
 from .learning.learner import Learner
 from .learning.replay import Replay
@@ -41,13 +40,13 @@ def learn_after(
 
 
 def _facts(store: Store, run: Run, model: RunModel) -> ev.Learned:
-    extractor = Extractor(store, model.gateway)
+    from ..memory.learning.extraction import extract  # a run that a procedure answers does without LangChain
+
     try:
-        episodes = extractor.pending(run.id)
-        facts = extractor.extract(episodes, model.options()) if episodes else []
-    except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
+        learned = extract(store, model.gateway, run.id, model.options())
+    except (StoppedError, PauseError) as error:
         return ev.Learned(pending=str(error))  # the answer does not depend on this
-    return ev.Learned(facts=[ev.Fact(id=fact.id, text=fact.text) for fact in facts])
+    return ev.Learned(facts=[ev.Fact(id=fact.id, text=fact.text) for fact in learned.added], pending=learned.pending)
 
 
 def _stands_alone(store: Store, run: Run) -> bool:

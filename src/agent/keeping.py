@@ -3,20 +3,17 @@
 from collections.abc import Mapping
 from functools import partial
 
+from ..memory.learning.episodes import call_episode, store_episode, user_episode
 from ..runs.lease import Lease, Write
 from ..runs.run import Run, Step
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
-from .episodes import call_episode, store_episode, user_episode
-from .learning.experience import Call
-
-_CONTEXT_CHARS = 2000
 
 
 def keep_words(run: Run, words: str, id: str = "goal") -> Write | None:
     if not run.options.learns:
         return None
-    return partial(store_episode, episode=user_episode(run.id, words, id), group=run.id)
+    return partial(store_episode, episode=user_episode(run.id, words, id, run.thread), group=run.id)
 
 
 def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outcome) -> tuple[str, Write] | None:
@@ -24,6 +21,6 @@ def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outc
     run, by_procedure = lease.run, step.decided.task is None
     if not (run.options.learns and tools[step.tool].is_evidence) or (by_procedure and step.decided.read_only):
         return None
-    call, context = Call(tool=step.tool, args=step.args, ok=outcome.ok), run.task.text if run.task else run.goal
-    episode = call_episode(run.id, step.number, call, outcome.text, context[:_CONTEXT_CHARS])
+    context = run.task.text if run.task else run.goal
+    episode = call_episode(run.id, step.number, step.tool, step.args, outcome.ok, outcome.text, context)
     return episode.id, partial(store_episode, episode=episode, group=None if by_procedure else run.id)

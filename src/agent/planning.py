@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_validator
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..runs.lease import Lease
-from ..tools.excerpts import cut
+from ..text import cut
 from . import tasks
 from .prompts import prompt
 from .run_model import RunModel

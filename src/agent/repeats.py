@@ -2,7 +2,7 @@
 
 from ..runs import events as ev
 from ..runs.run import Run, Step
-from ..tools.excerpts import cut
+from ..text import cut
 from ..tools.tool import Tool
 
 _SAME_RESULTS = 6

@@ -11,7 +11,7 @@ from .. import clock
 from ..models.prompting import compact
 from ..runs import events as ev
 from ..runs.run import Run, Step
-from ..tools.excerpts import cut
+from ..text import cut
 from .own_tools import READ_RESULT
 
 _LEAST_SHARE = 200  # characters of each result in a procedure's report

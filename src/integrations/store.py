@@ -26,14 +26,13 @@ from .. import clock
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.recall import Search, recall
-from ..memory.records import Record, make_record
+from ..memory.records import STORE_ITEM, Record, make_record
 from ..memory.store.rows import is_live
 from ..memory.tables.records import records, tags
 from ..text import digest
 from .filters import matching_keys
 
-_ITEM = "store_item"
-_ITEMS = (records.c.kind == "semantic", records.c.type == _ITEM)
+_ITEMS = (records.c.kind == "semantic", records.c.type == STORE_ITEM)
 _Path = tuple[str, ...]
 
 
@@ -126,7 +125,7 @@ def _draft(id: str, op: PutOp) -> Record:
     return make_record(
         {
             "id": id,
-            "type": _ITEM,
+            "type": STORE_ITEM,
             "origin": "caller",
             "layer": "long",
             "text": "\n".join(texts),

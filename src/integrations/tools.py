@@ -6,13 +6,20 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.runtime import get_runtime
 
+from .. import clock
 from ..errors import InputError
 from ..memory import writing
 from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..memory.records import Hit
+from ..memory.provenance import OUTDATED
+from ..memory.recall import Search
+from ..memory.recall import recall as recall_from
+from ..memory.records import STORE_ITEM, Hit
+from ..memory.tables.records import records
 from ..tools.langchain_tools import MEMORY_TOOL, READ_ONLY
 from .namespaces import Namespaces
+
+_NO_STORE_ITEMS = (records.c.type.is_distinct_from(STORE_ITEM),)
 
 
 def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]:
@@ -32,7 +39,8 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
     def recall(query: str, config: RunnableConfig, k: int = 5) -> str:
         """Search the long-term memory for facts, preferences and earlier events."""
-        hits = namespaces.memory_for(config, _context()).recall(query, max(1, min(k, 50)))
+        search = Search.of(query, k=max(1, min(k, 50)), where=_NO_STORE_ITEMS)
+        hits = recall_from(store_of(namespaces.memory_for(config, _context())), search)
         return "\n".join(map(_line, hits)) or "Nothing is remembered about this."
 
     return [
@@ -42,7 +50,9 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
 
 def _line(hit: Hit) -> str:
-    return f"- {hit.text} ({hit.id}, {hit.at:%Y-%m-%d})"
+    return (
+        f"- {hit.text} ({hit.id}, {hit.at.astimezone(clock.zone()):%Y-%m-%d}{', outdated' * (OUTDATED in hit.details)})"
+    )
 
 
 def _context() -> Any:

@@ -1,48 +1,26 @@
 """The upkeep that may use a chat model, and one whole pass over a store."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-
-from langchain_core.messages import HumanMessage, SystemMessage
-
-from ..agent.extraction import Extractor
-from ..agent.prompts import prompt
-from ..errors import ProviderError
 from ..memory.actions import Actions
-from ..memory.language.names import is_supported
-from ..memory.records import Record
+from ..memory.learning.reflecting import reflect_with
 from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
-from ..memory.upkeep.reflect import reflect
-from ..models.errors import ContextError, ReplyError
+from ..memory.upkeep.reflect import Reflection, reflect
 from ..models.gateway import Gateway
 from ..storage.housekeeping import optimise
-from ..text import shorten
-
-logger = logging.getLogger(__name__)
-
-_EXTRACTIONS_A_PASS = 20
 
 
-@dataclass(frozen=True)
-class Reflected:
-    read: int
-    patterns: list[Record]
-    promoted: list[str]
-    extracted: list[Record]
-    """Facts from extractions that had been pending."""
+def is_chosen(gateway: Gateway, name: str | None) -> bool:
+    """Whether the user set a model, as against the local one that stands in for none."""
+    return bool(name) or not gateway.profile.small
 
 
-def reflect_and_extract(store: Store, model: str | None = None) -> Reflected:
-    """A model words the patterns only if one is set. The local one retries extractions if it is on disk already."""
+def reflect_and_extract(store: Store, model: str | None = None) -> Reflection:
+    """With no model set, the local one retries extractions if it is on disk already, and does nothing else."""
     gateway = Gateway(model, store.settings)
-    is_chosen = bool(model or store.settings.model) or not gateway.is_small
-    extracted = _retry_extractions(store, gateway) if is_chosen or _has_local_model() else []
     Actions(store).fold()
-    reflection = reflect(store, partial(_summarise, gateway) if is_chosen else None)
-    return Reflected(reflection.read, reflection.patterns, reflection.promoted, extracted)
+    if is_chosen(gateway, model or store.settings.model):
+        return reflect_with(store, gateway)
+    return reflect_with(store, gateway, only_extracts=True) if _has_local_model() else reflect(store)
 
 
 def upkeep_pass(any_store: Store) -> dict[str, int]:
@@ -61,26 +39,3 @@ def _has_local_model() -> bool:
     from ..models.local.weights import find_weights
 
     return find_weights("") is not None
-
-
-def _retry_extractions(store: Store, gateway: Gateway) -> list[Record]:
-    extractor, facts = Extractor(store, gateway), []
-    for group in extractor.overdue(_EXTRACTIONS_A_PASS):
-        try:
-            facts += extractor.extract(extractor.pending(group), {})
-        except (ReplyError, ContextError, ProviderError) as error:
-            logger.warning("An extraction stays pending. %s", error)
-            extractor.postpone(group)
-            if isinstance(error, ProviderError):
-                break
-    return facts
-
-
-def _summarise(gateway: Gateway, texts: Sequence[str]) -> str | None:
-    notes = "\n".join(f"- {text}" for text in texts)
-    try:
-        summary = gateway.choose([SystemMessage(prompt("summarise")), HumanMessage(notes)], []).text
-    except (ReplyError, ContextError, ProviderError) as error:
-        logger.warning("A pattern keeps its plain wording. %s", error)
-        return None
-    return shorten(summary, 300) if is_supported(summary, notes) else None

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from ..errors import InputError, did_you_mean
+from .forgetting import forget
+from .provenance import outdate
 from .records import EMBEDDED_AS, Record, Status
 from .store.store import Store
 from .writing import cleaned, draft
@@ -34,9 +36,13 @@ def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime |
             raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
         if changes.get("text", record.text) != record.text and EMBEDDED_AS in record.details:
             changes.setdefault("details", {name: v for name, v in record.details.items() if name != EMBEDDED_AS})
+        if changes.get("text", record.text) != record.text and record.kind == "semantic":
+            outdate(transaction, record)
         return transaction.change(id, "edited", **changes)
 
 
 def set_status(store: Store, id: str, status: Status) -> Record:
     with store.write() as transaction:
+        if status == "forgotten":
+            return forget(transaction, transaction.require(id))
         return transaction.change(id, status, status=status)

@@ -5,6 +5,8 @@ from typing import Any
 
 from .. import clock
 from .language.claims import SINGLE_VALUED, Claim, are_alike, denied, normal, retracted
+from .profile import is_from_tools, is_rule
+from .provenance import outdate, undo_outdate
 from .records import Record
 from .store.rows import claim_key, claim_of, gist, is_live, stated_claim
 from .store.transaction import Transaction
@@ -20,13 +22,14 @@ def reconcile(transaction: Transaction, record: Record) -> Record:
         return record
     ending, opposed = _rivals(transaction, record)
     for rival in ending:
-        older, newer = (rival, record) if _follows(record, rival) else (record, rival)
-        if older.origin in ("user", "file") and any(source.tool for source in newer.sources):
-            opposed.append(rival)  # what a tool said never overrules what the user did
+        older, newer = (rival, record) if follows(record, rival) else (record, rival)
+        if _may_end(newer, older):
+            supersede(transaction, older, newer)
         else:
-            _supersede(transaction, older, newer)
+            opposed.append(rival)
     for rival in opposed:
-        _mark_conflict(transaction, rival.id, record.id)
+        if not is_from_tools(record) or is_from_tools(rival):
+            _mark_conflict(transaction, rival.id, record.id)
         _mark_conflict(transaction, record.id, rival.id)
         transaction.link(record.id, rival.id, "contradicts")
     return (transaction.get(record.id) or record) if ending or opposed else record
@@ -37,6 +40,7 @@ def reinstate(transaction: Transaction, record: Record) -> None:
     details = {name: value for name, value in record.details.items() if name not in ("valid_until", "superseded_by")}
     transaction.change(record.id, "restored", details=details)
     transaction.unlink(record.id, "supersedes")
+    undo_outdate(transaction, record)
     successor, seen = record, {record.id}
     while successor.details.get("valid_until") and (id := str(successor.details.get("superseded_by"))) not in seen:
         seen.add(id)
@@ -44,10 +48,34 @@ def reinstate(transaction: Transaction, record: Record) -> None:
             return
         successor = found
     if successor is not record:
-        _supersede(transaction, successor, record.model_copy(update={"at": clock.now()}))
+        supersede(transaction, successor, record.model_copy(update={"at": clock.now()}))
 
 
-def _follows(new: Record, known: Record) -> bool:
+def supersede(transaction: Transaction, old: Record, new: Record) -> None:
+    """End `old` as of `new`. A message stays, and is marked as outdated."""
+    current = transaction.get(old.id) or old
+    if current.details.get("valid_until"):
+        return
+    if old.kind == "semantic":
+        is_dated_ahead = new.at > new.updated_at
+        ends = new.at if is_dated_ahead else min(new.at, clock.now())
+        dates = {"valid_from": old.details.get("valid_from") or min(old.at, ends), "valid_until": ends}
+        details = current.details | {name: str(moment) for name, moment in dates.items()} | {"superseded_by": new.id}
+        transaction.change(old.id, f"superseded by {new.id}", details=details)
+    elif old.kind != "episodic":
+        transaction.withdraw({old.id: f"archived: superseded by {new.id}"}, "archived")
+    transaction.link(new.id, old.id, "supersedes")
+    outdate(transaction, current, unless_told=new)
+
+
+def _may_end(new: Record, old: Record) -> bool:
+    """What a tool said never overrules the user, and an agent's own note never ends a rule."""
+    if is_from_tools(new):
+        return is_from_tools(old)
+    return not is_rule(old) or new.origin != "agent" or bool(new.sources)
+
+
+def follows(new: Record, known: Record) -> bool:
     """By when each happened. If the clock has gone back behind `known`, what is said of the present is still later."""
     now = clock.now()
     return known.at <= new.at or (now < known.at <= known.updated_at and new.at > now - _THE_PRESENT)
@@ -82,17 +110,6 @@ def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], lis
 
 def _is_single_valued(transaction: Transaction, claim: Claim) -> bool:
     return normal(claim.relation) in map(normal, (*SINGLE_VALUED, *transaction.settings.facts.single_valued))
-
-
-def _supersede(transaction: Transaction, old: Record, new: Record) -> None:
-    current = transaction.get(old.id) or old
-    if not current.details.get("valid_until"):
-        is_dated_ahead = new.at > new.updated_at
-        ends = new.at if is_dated_ahead else min(new.at, clock.now())
-        dates = {"valid_from": old.details.get("valid_from") or min(old.at, ends), "valid_until": ends}
-        details = current.details | {name: str(moment) for name, moment in dates.items()} | {"superseded_by": new.id}
-        transaction.change(old.id, f"superseded by {new.id}", details=details)
-        transaction.link(new.id, old.id, "supersedes")
 
 
 def _mark_conflict(transaction: Transaction, id: str, other: str) -> None:

@@ -25,6 +25,7 @@ from .upkeep.reflect import Reflection, reflect
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
+    from langchain_core.language_models import BaseChatModel
 
 
 class Memory(StoreHandle):
@@ -124,6 +125,17 @@ class Memory(StoreHandle):
                 raise InputError(f"Item {number}: {error}") from None
         return writing.remember(self._store, drafts)
 
+    def learn(
+        self, messages: Iterable[Any], model: "str | BaseChatModel | None" = None, thread: str | None = None
+    ) -> reports.Learned:
+        """Store the new turns of a conversation. Given a model, also add, end and forget facts, in one request."""
+        from ..models.gateway import Gateway
+        from .learning.learn import learn
+        from .learning.messages import heard_in
+
+        gateway = None if model is None else Gateway(model, self._store.settings)
+        return learn(self._store, heard_in(messages, thread), gateway, thread)
+
     def recall(
         self,
         query: str,
@@ -170,7 +182,7 @@ class Memory(StoreHandle):
         return editing.update(self._store, id, fields)
 
     def forget(self, id: str, *, purge: bool = False) -> None:
-        """Take a memory out of recall. `purge` erases it for good, with its copies and what came from it alone."""
+        """Take a memory out of recall, with the messages that told it. `purge` erases them and every copy for good."""
         if purge:
             erasing.purge(self._store, id)
         else:
@@ -228,9 +240,14 @@ class Memory(StoreHandle):
         """Merge true duplicates. `restore` undoes a merge."""
         return dedupe(self._store, dry_run=dry_run)
 
-    def reflect(self) -> Reflection:
-        """Store the patterns that recur in recent memories, and promote stable memories."""
-        return reflect(self._store)
+    def reflect(self, model: "str | BaseChatModel | None" = None) -> Reflection:
+        """Store recurring patterns and promote stable memories. A model also extracts, merges and sums up facts."""
+        if model is None:
+            return reflect(self._store)
+        from ..models.gateway import Gateway
+        from .learning.reflecting import reflect_with
+
+        return reflect_with(self._store, Gateway(model, self._store.settings))
 
     def export(self, path: str | PathLike[str], *, procedures_only: bool = False) -> int:
         """Write this namespace as JSON Lines. Returns the number of memories."""

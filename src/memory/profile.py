@@ -1,6 +1,7 @@
 """What holds now about the user: standing rules, preferences and lasting facts. No model is asked."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from sqlalchemy import bindparam, select
 
@@ -70,11 +71,11 @@ def profile_text(store: Store, tokens: int | None = None) -> str:
 
 
 def as_text(profile: Sequence[Record]) -> str:
-    parts = {
-        "The user's standing rules:": [line(record) for record in profile if is_rule(record)],
-        "About the user:": [line(record) for record in profile if not is_rule(record)],
-    }
-    return "\n".join(text for heading, lines in parts.items() if lines for text in (heading, *lines))
+    return "\n".join(text for title, group in groupby(profile, heading) for text in (title, *map(line, group)))
+
+
+def heading(record: Record) -> str:
+    return "The user's standing rules:" if is_rule(record) else "About the user:"
 
 
 def line(record: Record) -> str:

@@ -30,6 +30,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "document")
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 EMBEDDED_AS = "embedded_as"
+STORE_ITEM = "store_item"  # the type of a LangGraph store's items, which may be any user's
 MAX_TEXT_LENGTH = 1_000_000
 _MOST_USES = 2**31 - 1
 
@@ -172,6 +173,24 @@ class Hit(Record):
     """From 0 to 1, and comparable between queries. A memory that was listed by filters alone has 1."""
     reasons: list[str]
     namespace: str
+
+
+class Recollection(BaseModel):
+    """A memory as it was put before the model."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    kind: str
+    text: str
+    age: str
+    source: str
+    episode: str | None = None
+    """For what a tool once said, the episode of that call."""
+
+    @property
+    def line(self) -> str:
+        return f"- {self.text} ({self.source}, {self.age})"
 
 
 def make_record(fields: Mapping[str, Any]) -> Record:

@@ -1,6 +1,6 @@
 """What the store can tell about a memory, and about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -43,6 +43,19 @@ class Explanation:
     links: list[Neighbour]
     history: list[Change]
     priority: Priority | None
+
+
+@dataclass
+class Learned:
+    """What a conversation changed. `restore` brings back what was ended or forgotten."""
+
+    turns: list[Record] = field(default_factory=list)
+    """The messages and tool calls that were new."""
+    added: list[Record] = field(default_factory=list)
+    ended: list[Record] = field(default_factory=list)
+    forgotten: list[Record] = field(default_factory=list)
+    pending: str | None = None
+    """Why some facts are yet to be extracted, which `reflect` does."""
 
 
 @dataclass(frozen=True)

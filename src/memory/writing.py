@@ -13,6 +13,7 @@ from ..validation import MAX_DEPTH, is_too_deep
 from .beliefs import Beliefs
 from .facts import reconcile
 from .namespaced import Namespaced
+from .profile import is_from_tools
 from .records import MAX_TEXT_LENGTH, Record, make_record
 from .store.rows import gist
 from .store.store import Store
@@ -92,6 +93,8 @@ def integrate_once(transaction: Transaction, item: Prepared) -> Record:
     known = min((r for r in same if r.origin != "caller"), key=lambda r: r.status != "active", default=None)
     if known is None:
         return integrate(transaction, [item])[0]
+    if is_from_tools(new) and not is_from_tools(known):
+        return known  # a tool neither backs nor revives what the user said
     sources = list(dict.fromkeys([*known.sources, *new.sources]))[:_MOST_SOURCES]
     status = "active" if known.status == "archived" else known.status  # what was forgotten stays so
     details = known.details | {"last_validated": str(clock.now())}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
 from .. import clock
+from ..memory.records import Recollection as Recollection
 from ..models.usage import Usage
 
 Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
@@ -23,18 +24,6 @@ class Task(Part):
     text: str
     status: TaskStatus = "pending"
     result: str | None = None
-
-
-class Recollection(Part):
-    """A memory as it was put before the model."""
-
-    id: str
-    kind: str
-    text: str
-    age: str
-    source: str
-    episode: str | None = None
-    """For what a tool once said, the episode of that call."""
 
 
 class Request(Part):

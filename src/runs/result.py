@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..models.usage import Usage
-from ..tools.excerpts import cut
+from ..text import cut
 from .events import Arguments, Citation, Status, Task
 from .run import Run
 

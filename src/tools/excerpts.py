@@ -1,4 +1,4 @@
-"""Showing a long result in pieces: cut, by page, or around the words that are looked for."""
+"""Showing a long result in pieces: by page, or around the words that are looked for."""
 
 import math
 import re
@@ -7,15 +7,6 @@ from ..errors import InputError
 
 _WORD = re.compile(r"\w+")
 _WINDOW = 240  # characters that one match is shown in
-
-
-def cut(text: str, limit: int, hint: str = "") -> str:
-    """`text` in about `limit` characters: its start and its end, around a mark that says what is missing."""
-    if len(text) <= limit:
-        return text
-    tail = limit // 4
-    mark = f"[... {len(text) - limit:,} of {len(text):,} characters cut. {hint}".rstrip()
-    return f"{text[: limit - tail]}\n{mark}]\n{text[len(text) - tail :]}"
 
 
 def page(text: str, number: int, size: int) -> str:

@@ -37,7 +37,7 @@ async def test_the_middleware_learns_and_recalls_but_never_stores_what_it_inject
     await agent.ainvoke({"messages": ["Where is the ladder now?"]})
     middleware.wait()
     system = [request for request in server.requests if request.tools][-1]["messages"][0]["content"]
-    assert all(part in system for part in ("Be brief.", "The ladder is in shed 6", "locate(thing=<thing>)"))
+    assert all(part in system for part in ("Be brief.", "The ladder is in shed 6"))
     assert "van" not in str(first["messages"])
     assert sorted(hit.text[:10] for hit in memory.semantic.recall("van ladder shed")) == ["The ladder", "The van is"]
 
@@ -93,6 +93,11 @@ async def test_the_mcp_server(server):
             "why",
             "forget",
             "run",
+            "resume",
+            "list",
+            "update",
+            "learn",
+            "profile",
         }
         id = (await use("remember", text="The van is blue"))["id"]
         assert [hit["id"] for hit in (await use("recall", query="van"))["result"]] == [id]

@@ -1,5 +1,6 @@
 """The commands that store, find and explain memories."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,7 +31,7 @@ def remember(
     kind: Kind = None,
     layer: Layer = None,
     ttl: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
-    explicit: Annotated[bool, typer.Option("--explicit", help="Protect it from cleanup.")] = False,
+    explicit: Annotated[bool, typer.Option("--explicit", help="A standing rule, kept and always shown.")] = False,
     fact: Annotated[
         tuple[str, str, str] | None, typer.Option(metavar="SUBJECT RELATION OBJECT", help="What the text states.")
     ] = None,
@@ -76,6 +77,18 @@ def recall(
         for hit in hits
     ]
     report(hits, "\n".join(lines) or "Nothing matches.", as_json)
+
+
+@commands.command()
+def profile(directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
+    """Show what holds now about the user: standing rules, preferences and facts, each with its id."""
+    from ...memory.handle import store_of
+    from ...memory.profile import heading, line, profile_records
+
+    with open_memory(directory, namespace) as memory:
+        known = profile_records(store_of(memory))
+    parts = ("\n".join([title, *(f"{line(r)} ({r.id})" for r in group)]) for title, group in groupby(known, heading))
+    report(known, "\n".join(parts) or "Nothing is known about the user yet.", as_json)
 
 
 @commands.command()

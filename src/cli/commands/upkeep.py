@@ -70,13 +70,16 @@ def dedupe(
 def reflect(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Store recurring patterns. It also promotes stable memories, and retries pending extractions."""
+    """Store recurring patterns. With a model, also extract pending facts, merge paraphrases and sum up."""
     from ...jobs.upkeep import reflect_and_extract
 
     with open_memory(directory, namespace) as memory:
         done = reflect_and_extract(store_of(memory), model)
     counts = f"{len(done.patterns)} patterns, {len(done.promoted)} promoted, {len(done.extracted)} facts extracted"
-    lines = (f"{record.id}: {shorten(record.text, 150)}" for record in (*done.patterns, *done.extracted))
+    counts += f", {len(done.merged)} merged, {len(done.summaries)} summaries"
+    lines = (
+        f"{record.id}: {shorten(record.text, 150)}" for record in (*done.patterns, *done.extracted, *done.summaries)
+    )
     report(done, "\n".join([*lines, f"Read {done.read} new memories: {counts}."]), as_json)
 
 

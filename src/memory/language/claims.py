@@ -1,5 +1,6 @@
 """What a short English sentence claims, where its form leaves no doubt."""
 
+import calendar
 import re
 from dataclasses import dataclass
 
@@ -33,6 +34,14 @@ _RETRACTIONS = [
     re.compile(rf"({_PART}) {form}(?:(?:[,;.]| but| and) .*)?", re.I)
     for form in (rf"no longer ({_PART})", rf"{_NOT} ({_PART}) any ?(?:more|longer)")
 ]
+_WHEN = "|".join(
+    [*calendar.day_name, *calendar.month_name[1:], "today|tomorrow|tonight|noon|morning|afternoon|evening"]
+)
+_TIME = re.compile(
+    rf"(?:(?:the|next|this|\d\w*)(?: of)? )*(?:{_WHEN}|week|weekend|month|year|\d\d?(?::\d\d| ?[ap]\.?m)\w*"
+    r"|\d\d?(?:st|nd|rd|th)$|\d{4}-\d\d-\d\d)\b.*",
+    re.I,
+)
 _DENIAL = re.compile(rf"({_PART}) {_NOT} ({_PART})", re.I)
 
 
@@ -61,6 +70,8 @@ def are_alike(first: str, second: str) -> bool:
     """Whether two values are of one sort: "Ann's phone is now broken" does not give her a new number."""
 
     def sort(value: str) -> str:
+        if _TIME.fullmatch(value):
+            return "time"
         return "number" if re.search(r"\d", value) else "words" if value.islower() else "name"
 
     return sort(first) == sort(second)

@@ -112,3 +112,19 @@ pending_extractions = Table(
     Column("group", String, nullable=False),  # episodes of one group are read together
     Column("at", Moment, nullable=False),
 )
+
+# The messages that `learn` and `import` were given. A row outlives its episode, so that what was purged stays gone
+# when the same conversation is given again.
+seen_messages = Table(
+    "seen_messages",
+    metadata,
+    Column("key", RowKey, primary_key=True),
+    Column("namespace", String, nullable=False),
+    Column("thread", String, nullable=False),
+    Column("mark", String, nullable=False),  # a hash
+    Column("episode", String, nullable=False),
+    Column("is_read", Boolean, nullable=False),  # whether it was given with a model
+    Index("seen_messages_by_mark", "namespace", "mark"),
+    Index("seen_messages_by_thread", "namespace", "thread", "key"),
+    sqlite_autoincrement=True,
+)

@@ -102,8 +102,13 @@ def _merge(transaction: Transaction, ids: list[str]) -> Merge:
     if not group:
         return Merge(ids[0], [])
     merge = _planned([group[id] for id in ids if id in group])
-    kept = group[merge.kept]
-    for copy in map(group.__getitem__, merge.merged):
+    absorb(transaction, group[merge.kept], [group[id] for id in merge.merged])
+    return merge
+
+
+def absorb(transaction: Transaction, kept: Record, copies: list[Record]) -> None:
+    """Archive `copies`, and give what they had to `kept`."""
+    for copy in copies:
         tags = [tag for tag in copy.tags if tag not in kept.tags]
         sources = [source for source in copy.sources if source not in kept.sources]
         kept = transaction.change(
@@ -125,7 +130,6 @@ def _merge(transaction: Transaction, ids: list[str]) -> Merge:
             copy.id, f"merged into {kept.id}", status="archived", details=copy.details | {"merged": gained}
         )
         transaction.link(kept.id, copy.id, "merged")
-    return merge
 
 
 def _share_links(transaction: Transaction, copy: str, kept: str) -> None:

@@ -1,4 +1,4 @@
-"""Erasing: a memory, what was derived from it alone, and every copy of its text."""
+"""Erasing: a memory, the messages that told it, what was derived from it alone, and every copy of its text."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,9 @@ from ...errors import StorageError
 from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
+from ..forgetting import telling_words
 from ..holdings import all_holdings
+from ..provenance import told_in, withdraw_derived
 from ..records import Record
 from ..store.store import Store
 from ..store.transaction import Transaction
@@ -24,7 +26,12 @@ def purge(store: Store, id: str) -> list[str]:
     with store.write() as transaction:
         store.database.take_long(transaction.connection)
         doomed = _with_derived(transaction, id)
-        erasure = Erasure(list(doomed.values()), _texts(transaction, doomed.values()))
+        told = told_in(transaction, doomed[id])
+        words = telling_words(transaction, doomed[id], told)
+        for episode in told:  # the other facts that it gave stay
+            doomed[episode.id] = episode
+            withdraw_derived(transaction, episode)
+        erasure = Erasure(list(doomed.values()), {*_texts(transaction, doomed.values()), *words})
         transaction.delete(doomed)
         _erase_copies(transaction, erasure)
     _compact(store)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import combinations
 from typing import Any
@@ -18,6 +18,7 @@ from ..records import Record
 from ..store.rows import is_live, to_record
 from ..store.store import Store
 from ..tables.records import records
+from .dedupe import Merge
 from .layers import consolidate
 
 Summarise = Callable[[Sequence[str]], str | None]
@@ -38,6 +39,10 @@ class Reflection:
     read: int
     patterns: list[Record]
     promoted: list[str]
+    extracted: list[Record] = field(default_factory=list)
+    """Facts from extractions that had been pending."""
+    merged: list[Merge] = field(default_factory=list)
+    summaries: list[Record] = field(default_factory=list)
 
 
 def reflect(store: Store, summarise: Summarise | None = None) -> Reflection:
@@ -61,7 +66,14 @@ def _batch(store: Store) -> tuple[list[Record], list[Record], int]:
     weighty = or_(records.c.importance >= _WEIGHTY, records.c.uses > 1)
     recent = records.c.created_at >= clock.now() - timedelta(days=_RECENT_DAYS)
     # Never its own patterns, which would feed on themselves.
-    wanted = (records.c.kind.in_(("episodic", "semantic")), records.c.origin != "caller", is_live(), weighty, recent)
+    wanted = (
+        records.c.kind.in_(("episodic", "semantic")),
+        records.c.origin != "caller",
+        records.c.type.is_distinct_from("summary"),
+        is_live(),
+        weighty,
+        recent,
+    )
     query = select(records).where(store.ours, *wanted).order_by(records.c.key.desc()).limit(_BATCH)
     with store.database.read() as connection:
         mark = int(store.database.get_property(connection, store.namespace, WATERMARK) or 0)

@@ -3,6 +3,8 @@
 from ... import clock
 from ...errors import InputError
 from ..facts import reinstate
+from ..forgetting import bring_back
+from ..provenance import OUTDATED
 from ..records import Record
 from ..store.store import Store
 from .dedupe import unmerge
@@ -12,11 +14,14 @@ def restore(store: Store, id: str) -> Record:
     with store.write() as transaction:
         record = transaction.require(id)
         expired = record.has_expired
-        if record.status == "active" and not expired and not record.details.get("valid_until"):
+        has_ended = record.details.get("valid_until") or record.details.get(OUTDATED) == id
+        if record.status == "active" and not expired and not has_ended:
             raise InputError(f"The memory {id!r} is active, so there is nothing to restore.")
         if isinstance(record.details.get("merged"), dict):
             unmerge(transaction, record)
-        elif record.status == "active" and record.details.get("valid_until"):
+        elif record.status == "forgotten":
+            bring_back(transaction, record)
+        elif record.status == "active" and has_ended:
             reinstate(transaction, record)
         # As if just used, or the next cleanup would take it again.
         revived = {

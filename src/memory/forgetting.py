@@ -1,0 +1,102 @@
+"""Forgetting a fact, with the messages that would bring it back."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from sqlalchemy import Column, select
+
+from .language.words import STOP_WORDS
+from .profile import is_from_tools
+from .provenance import told_in, withdraw_derived
+from .records import Record
+from .store.transaction import Transaction
+from .tables.records import links, records
+
+_ALONG = "forgotten with"
+_WORD = re.compile(r"\w+(?:[-.,@/]\w+)*")
+_DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d)*")
+_READ = 2000  # characters
+_SHORTEST = 4
+_IN_CONVERSATION = (records.c.kind == "episodic") & (records.c.origin == "agent")
+_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", "summary", "entity"))
+
+
+def forget(transaction: Transaction, record: Record, asked_in: Record | None = None) -> Record:
+    """`asked_in` is the message that asked for it, which may well repeat it."""
+    told = told_in(transaction, record)
+    along = {other.id: other for other in (*told, *filter(None, [asked_in]))}
+    for word in telling_words(transaction, record, told):
+        holders = transaction.find(_IN_CONVERSATION, records.c.text.icontains(word, autoescape=True))
+        whole = re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", re.I)
+        along |= {other.id: other for other in holders if whole.search(other.text)}
+    along.pop(record.id, None)
+    for other in along.values():
+        if other.status == "active" or _taken_along(transaction, links.c.source, links.c.target, other.id):
+            transaction.change(other.id, f"forgotten with {record.id}", status="forgotten")
+            transaction.link(other.id, record.id, _ALONG)
+    for each in (record, *along.values()):
+        withdraw_derived(transaction, each)
+    return transaction.change(record.id, "forgotten", status="forgotten")
+
+
+def bring_back(transaction: Transaction, record: Record) -> None:
+    """Restore what was forgotten with a memory, unless it went with another one too."""
+    along = _taken_along(transaction, links.c.target, links.c.source, record.id)
+    transaction.unlink(record.id, _ALONG)
+    for id in along:
+        if not _taken_along(transaction, links.c.source, links.c.target, id):
+            transaction.change(id, f"restored with {record.id}", status="active")
+
+
+def telling_words(transaction: Transaction, record: Record, told: Sequence[Record]) -> list[str]:
+    """The words that give a memory away in other sentences. Those that another memory needs are left out."""
+    if record.kind not in ("semantic", "episodic") or record.origin == "caller" or is_from_tools(record):
+        return []
+    messages = " ".join(episode.text[:_READ] for episode in told if episode.actor == "user")
+    value = str(record.details.get("object") or "")
+    candidates = {value, *_codes(value)} if value else _distinctive(record.text[:_READ], messages)
+    others = select(records.c.key).where(
+        records.c.namespace == transaction.namespace,
+        records.c.id != record.id,
+        records.c.status != "forgotten",
+        records.c.origin != "caller",
+        ~_IN_CONVERSATION,
+        _MADE_OF_OTHERS.is_not(True),
+    )
+    return [
+        word
+        for word in sorted(candidates)
+        if len(word.encode()) >= _SHORTEST
+        and not _DATE.fullmatch(word)
+        and not transaction.connection.scalar(others.where(records.c.text.icontains(word, autoescape=True)).limit(1))
+    ]
+
+
+def _distinctive(text: str, messages: str) -> set[str]:
+    """Its codes; or else the names, or the longest words, that it shares with the user's messages."""
+    said = set(_WORD.findall(messages))
+    shared = [word for word in _WORD.findall(text) if word in said and word.lower() not in STOP_WORDS]
+    names = {word for word in shared if word[0].isupper() and not text.startswith(word)}
+    if marked := _codes(text) or names:
+        return marked
+    if shared:
+        return set(sorted((word for word in shared if len(word) > _SHORTEST), key=len)[-2:])
+    match = SequenceMatcher(None, text, messages[:_READ], autojunk=False).find_longest_match()
+    common = text[match.a : match.a + match.size]
+    return set() if " " in text else {common}  # a script that is written without spaces
+
+
+def _codes(text: str) -> set[str]:
+    """A short number tells only with the word after it."""
+    words = _WORD.findall(text)
+    return {
+        word if len(word) >= _SHORTEST else f"{word} {following}".strip()
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+        if re.search(r"[\d@]", word) and not _DATE.fullmatch(word)
+    }
+
+
+def _taken_along(transaction: Transaction, here: Column[str], there: Column[str], id: str) -> Sequence[str]:
+    query = select(there).where(links.c.namespace == transaction.namespace, here == id, links.c.type == _ALONG)
+    return transaction.connection.scalars(query).all()

@@ -1,0 +1,1 @@
+"""Private. Learning from conversations: their turns become episodes, and a model draws facts from those."""
