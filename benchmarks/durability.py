@@ -42,7 +42,7 @@ _PROCESSES.set_forkserver_preload(
         "chromadb",
         "pengenuity.agent.loop",
         "pengenuity.models.loading",
-        "pengenuity.models.server_chat",
+        "pengenuity.models.completions",
     ]
 )
 

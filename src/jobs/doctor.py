@@ -9,6 +9,7 @@ from ..errors import PengenuityError, ProviderError, StorageError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
+from ..models.trial import try_tool_call
 from ..settings import Settings, load_settings
 from ..storage.housekeeping import damage
 
@@ -38,7 +39,10 @@ def examine(directory: Path | None, namespace: str | None, model: str | None) ->
             status = store_of(memory).vectors.status()
             detail = f"{status.index}, {status.mode}, {status.pending} changes pending. {status.detail}".strip()
             yield Finding("vector index", status.mode != "Fallback", detail)
-    yield _finding("model", lambda: _model(Gateway(model, settings), settings))
+    found = _finding("model", lambda: _model(Gateway(model, settings), settings))
+    yield found
+    if model and found.ok:  # only a model that was named, since this costs tokens
+        yield _finding("tool call", lambda: try_tool_call(model, settings))
     yield _finding("web search", lambda: _search(settings))
 
 
@@ -96,7 +100,11 @@ def _listing(base_url: str, name: str, settings: Settings) -> str:
         return "the server answers, but does not list its models"
     if name not in listed:
         return f"the server does not list it. It has {', '.join(list(listed)[:10]) or 'none'}"
-    return f"it shuts down on {listed[name]['shutdown_date']}" if listed[name].get("shutdown_date") else "listed"
+    if listed[name].get("shutdown_date"):
+        return f"it shuts down on {listed[name]['shutdown_date']}"
+    size = listed[name].get("max_model_len") or listed[name].get("context_length")  # vLLM's word, and OpenRouter's
+    is_news = size and not settings.chat.context_tokens
+    return f"listed, with a context of {size} tokens. Set chat.context_tokens: {size}" if is_news else "listed"
 
 
 def _search(settings: Settings) -> str:

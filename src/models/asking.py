@@ -1,145 +1,184 @@
-"""Asking one question until the reply is usable, by whichever protocol the server honours."""
+"""Asking one question until the reply is usable, in whichever way the server takes."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 
-from ..errors import ProviderError
-from .endpoint import Endpoint, ProtocolRefusedError
-from .errors import ReplyError
+from .calling import parameters_of
+from .endings import Ending, ending_of, stated_ending
+from .endpoint import Endpoint, Requester, RequestFailedError
+from .errors import ContextError, ReplyError
+from .failures import Cause
+from .fitting import PromptLimit
+from .profile import ModelProfile
 from .prompting import compact
 from .questions import MalformedError, ObjectQuestion, TurnQuestion
-from .replies import without_reasoning
+from .replies import is_only_json, without_reasoning
 from .request import Options, Protocol, Request, Turn
 from .streaming import TextStream
 from .waiting import Patience
+from .workarounds import PARAMETER_OF, KeptWorkarounds, first_protocol, next_workaround, rewritten
 
 logger = logging.getLogger(__name__)
 
 ATTEMPTS = 3
+_OVERFLOWS = 4
 _QUOTED_CHARACTERS = 1000
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
-_PROTOCOL_NAMES = {"tools": "native tool calls", "schema": "a JSON schema", "prompt": "prompted JSON"}
 
 Question = ObjectQuestion | TurnQuestion
 
 
-@dataclass
-class Ladder:
-    """The protocols to try for one kind of question, best first. It starts from the one that last worked."""
-
-    protocols: Sequence[Protocol]
-
-    def settle_on(self, protocol: Protocol) -> None:
-        protocols = self.protocols
-        if protocol in protocols[1:]:
-            self.protocols = protocols[protocols.index(protocol) :]
-            logger.info(
-                "The model's server does not honour %s. Using %s.",
-                _PROTOCOL_NAMES[protocols[0]],
-                _PROTOCOL_NAMES[protocol],
-            )
-
-
 class Asker:
-    def __init__(self, endpoint: Endpoint, protocols: Sequence[Protocol], output_limit: int | None) -> None:
+    """Threads may share one, and then share what it learns of the server."""
+
+    def __init__(self, endpoint: Endpoint, profile: ModelProfile) -> None:
         self.endpoint = endpoint
-        self._for_turns = Ladder(protocols)
-        self._for_objects = Ladder(sorted(protocols, key=lambda protocol: protocol != "schema"))
-        self._output_limit = output_limit
+        self.profile = profile
+        self.prompt_limit = PromptLimit(profile)
+        self.workarounds = KeptWorkarounds()
 
     def ask(self, question: ObjectQuestion, options: Options) -> Any:
-        value, protocol = self._converse(question, self._for_objects.protocols, options)
-        self._for_objects.settle_on(protocol)
-        return value
+        protocols = sorted(self.profile.protocols, key=lambda protocol: protocol != "schema")
+        if "tool_choice" in self.profile.workarounds:  # a tool that the model may ignore is no way to get an object
+            protocols = [protocol for protocol in protocols if protocol != "tools"] or protocols
+        return _Exchange(self, question, protocols, options, None).finish()
 
     def turn(self, question: TurnQuestion, options: Options, on_text: Callable[[str], None] | None = None) -> Turn:
         stream = TextStream(on_text, options.get("on_restart")) if on_text else None
-        turn, protocol = self._converse(question, self._for_turns.protocols, options, stream)
-        self._for_turns.settle_on(protocol)
-        assert isinstance(turn, Turn)
+        try:
+            turn: Turn = _Exchange(self, question, self.profile.protocols, options, stream).finish()
+        except ContextError:  # the caller may ask again, with a stream that knows nothing of this one
+            if stream:
+                stream.restart()
+            raise
         if stream and not turn.calls:
             stream.finish(turn.text)
         return turn
 
-    def _converse(
-        self, question: Question, protocols: Sequence[Protocol], options: Options, stream: TextStream | None = None
-    ) -> tuple[Any, Protocol]:
-        attempts, patience = ATTEMPTS, Patience(options.get("timeout"), options.get("should_stop"))
-        limit = min(filter(None, (options.get("max_tokens"), self._output_limit)), default=None)
+
+class _Exchange:
+    """The requests that one question takes: mostly one."""
+
+    def __init__(
+        self,
+        asker: Asker,
+        question: Question,
+        protocols: Sequence[Protocol],
+        options: Options,
+        stream: TextStream | None,
+    ) -> None:
+        self._asker, self._profile, self._question, self._protocols = asker, asker.profile, question, protocols
+        self._requester = Requester(options, Patience(options.get("timeout"), options.get("should_stop")), stream)
+        self._conversation = hash((type(question), *(str(message.content) for message in question.messages[:2])))
+        self._known = asker.profile.workarounds | asker.workarounds.of(self._conversation)
+        self._found: dict[str, bool] = {}
+        expected = None if asker.profile.reasons else options.get("max_tokens")
+        self._max_tokens = min(filter(None, (expected, asker.profile.max_output_tokens)), default=None)
+
+    def finish(self) -> Any:
+        attempts = ATTEMPTS
         while True:
-            request = replace(
-                question.word(protocols[0]),
-                max_tokens=limit,
-                temperature=options.get("temperature"),
-                seed=options.get("seed"),
-            )
+            reply = self._reply()
             try:
-                reply = self.endpoint.send(request, options, patience, stream)
-            except ProtocolRefusedError as refusal:
-                if len(protocols) == 1:
-                    raise ProviderError(f"{refusal} Set chat.protocol to auto or prompt.") from refusal
-                protocols = protocols[1:]
-                continue
-            try:
-                return _read(question, reply), protocols[0]
+                value = _read(self._question, reply, is_plain=self._is_plain)
             except MalformedError as problem:
                 attempts -= 1
+                was_cut = ending_of(reply) is Ending.CUT
                 # With no more room to give, a slow model gets one chance to be briefer, and not two.
-                if _was_cut(reply) and question.brief:
-                    attempts = min(attempts, 1) if attempts == ATTEMPTS - 1 else 0
-                if attempts <= 0:
-                    raise _give_up(problem, reply, request) from problem
-                if _was_cut(reply):
+                if attempts <= (1 if was_cut and self._question.brief else 0):
+                    raise _give_up(problem, was_cut, self._max_tokens) from problem
+                if was_cut:
                     logger.warning("The model's reply was cut off at its output limit. Asking again.")
-                    limit = self._output_limit
-                elif problem.unstructured:
-                    protocols = protocols[1:] or protocols
-                question = _with_correction(question, reply, problem)
+                    self._max_tokens = self._profile.max_output_tokens
+                elif problem.unstructured and self._protocol != self._protocols[-1]:
+                    self._found[PARAMETER_OF[self._protocol]] = False
+                self._question = _with_correction(self._question, reply, problem)
+            else:
+                self._asker.workarounds.keep(self._found, self._conversation, self._asker.endpoint.label)
+                return value
+
+    @property
+    def _workarounds(self) -> Collection[str]:
+        return {*self._known, *self._found}
+
+    @property
+    def _protocol(self) -> Protocol:
+        return first_protocol(self._protocols, self._workarounds)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self._protocol == "tools" and not self._profile.calls_in_text
+
+    def _reply(self) -> AIMessage:
+        endpoint, limit, stream = self._asker.endpoint, self._asker.prompt_limit, self._requester.stream
+        can_fold, overflows = bool(self._requester.options.get("fold")), 0
+        last_resort = PARAMETER_OF[self._protocols[-1]]
+        while True:
+            request, workarounds = self._request(), self._workarounds
+            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, cut=not can_fold)
+            parameters = parameters_of(request, self._profile, workarounds, stream is not None)
+            if stream:
+                stream.is_plain = self._is_plain
+            try:
+                return endpoint.send(messages, parameters, self._requester)
+            except RequestFailedError as error:
+                failure = error.failure
+                if failure.cause is Cause.OVERFLOW and overflows < _OVERFLOWS:
+                    overflows += 1
+                    logger.warning("The prompt was too long for the model %s. Shortening it.", endpoint.label)
+                    limit.lower(messages, request.tools, failure.stated_limit)
+                elif found := next_workaround(failure, parameters.keys() - {last_resort}, workarounds):
+                    self._found[found[0]] = found[1]
+                else:
+                    raise endpoint.explain(failure) from error.__cause__
+
+    def _request(self) -> Request:
+        options = self._requester.options
+        return replace(
+            self._question.word(self._protocol),
+            continues=isinstance(self._question, TurnQuestion) and bool(self._question.actions),
+            max_tokens=self._max_tokens,
+            temperature=options.get("temperature"),
+            seed=options.get("seed"),
+        )
 
 
-def _read(question: Question, reply: AIMessage) -> Any:
-    if refusal := reply.additional_kwargs.get("refusal"):
-        raise ReplyError(f"The model refused to reply: {refusal}")
-    if "content_filter" in _stop_reasons(reply):
-        raise ReplyError("The provider's content filter withheld the model's reply.")
-    if not _was_cut(reply):
-        return question.read(reply)
-    with suppress(MalformedError):  # reported below, with its real cause
-        value = question.read(reply)
-        # JSON shows by its closing bracket that it is whole. Prose does not.
-        if not isinstance(value, Turn) or value.text != without_reasoning(reply.text) or value.calls:
-            return value
+def _read(question: Question, reply: AIMessage, *, is_plain: bool) -> Any:
+    ending = ending_of(reply)
+    if ending is Ending.WITHHELD:
+        if refusal := reply.additional_kwargs.get("refusal"):
+            raise ReplyError(f"The model refused to reply: {refusal}")
+        raise ReplyError(f"The provider's content filter withheld the model's reply ({stated_ending(reply)}).")
+    if ending is Ending.WHOLE:
+        return question.read_plain(reply) if is_plain and isinstance(question, TurnQuestion) else question.read(reply)
+    # JSON in the text shows by its closing bracket that it is whole. Prose does not, nor do a provider's own calls.
+    if not (reply.tool_calls or reply.invalid_tool_calls):
+        with suppress(MalformedError):  # reported below, with its real cause
+            value = question.read(reply)
+            text = without_reasoning(reply.text)
+            if not isinstance(value, Turn) or (is_only_json(text) and value.text != text and not is_plain):
+                return value
     raise MalformedError("it was cut off at the output limit. Be much briefer")
-
-
-def _stop_reasons(reply: AIMessage) -> set[str]:
-    metadata = reply.response_metadata
-    return {str(metadata.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason", "stopReason")}
-
-
-def _was_cut(reply: AIMessage) -> bool:
-    return bool(_stop_reasons(reply) & _CUT_OFF)
 
 
 def _with_correction(question: Question, reply: AIMessage, problem: MalformedError) -> Question:
     calls = [*reply.tool_calls, *reply.invalid_tool_calls]
-    said = compact({"tool": calls[0]["name"], "args": calls[0]["args"]}) if calls else without_reasoning(reply.text)
+    said = "\n".join(compact({"tool": call["name"], "args": call["args"]}) for call in calls)
     turns = [
-        AIMessage(said[:_QUOTED_CHARACTERS] or "(nothing)"),
-        HumanMessage(f"That reply cannot be used: {problem}. Reply again."),
+        AIMessage((said or without_reasoning(reply.text))[:_QUOTED_CHARACTERS] or "(nothing)"),
+        HumanMessage(f"That reply cannot be used{', and none of it ran' * (len(calls) > 1)}: {problem}. Reply again."),
     ]
     return replace(question, messages=[*question.messages, *turns])
 
 
-def _give_up(problem: MalformedError, reply: AIMessage, request: Request) -> ReplyError:
-    if not _was_cut(reply):
+def _give_up(problem: MalformedError, was_cut: bool, max_tokens: int | None) -> ReplyError:
+    if not was_cut:
         return ReplyError(f"The model's reply cannot be used: {problem}.")
-    limit = f" of {request.max_tokens} tokens" if request.max_tokens else ""
+    limit = f" of {max_tokens} tokens" if max_tokens else ""
     return ReplyError(
         f"The model's reply was cut off (truncated) at its output limit{limit}. "
         "The setting chat.max_output_tokens raises that limit."

@@ -16,7 +16,7 @@ class StoppedError(PengenuityError):
 
 
 class ReplyError(PengenuityError):
-    """The model's reply was still unusable after it had been asked to repair it."""
+    """The model's reply was withheld, or still unusable after it had been asked to repair it."""
 
 
 class ContextError(PengenuityError):

@@ -1,8 +1,11 @@
 """Reading a failed request, whichever provider's client raised it."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from json import JSONDecodeError
@@ -10,20 +13,18 @@ from typing import Any
 
 from langchain_core import exceptions
 
-from .. import clock
 from ..redaction import redact
 
 _LONGEST_MESSAGE = 300
-_QUOTA_CODE = re.compile(
-    r"insufficient_(quota|balance|credits|funds)|billing_(hard_limit|not_active|error)|credit balance is too low", re.I
-)
+_LONGEST_DETAILS = 10_000
 # Some providers word a rate limit the same way, but then they say how long to wait, or name the minute.
 _QUOTA_WORDS = re.compile(r"^(?!.*(minute|second)).*(billing|per day|daily|out of credits)", re.I | re.S)
-_OVERFLOW = re.compile(
-    r"context[ _-]?(length|window|size|limit)|maximum context|too many (input )?tokens|reduce the length"
-    r"|(prompt|input|request|messages?)( is| are)? too (long|large|big)|input token count",
+_UNSUPPORTED = re.compile(
+    r"unsupported|(?:not|n't|that) (?:\w{1,12} )?support|only supports?|unrecogni[sz]ed"
+    r"|unknown (?:param|field|name|arg)|not (?:permitted|allowed|enabled)|requires --",
     re.I,
 )
+_STATED_LIMIT = re.compile(r"(?:context length is|TPM\): Limit|tokens >|tokens allowed \(|'n_ctx':) ?(\d{3,8})")
 _DELAY = re.compile(
     r"(?:again in|retry in|retry after|retry_?delay)\W{1,4}((?:[\d.]{1,12} ?(?:ms|[hms])[a-z]*)+)", re.I
 )
@@ -31,13 +32,11 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class NoReplyError(Exception):
-    """The server reported success, but its body holds no message."""
+    """The server reported success, but its body holds no message, or an error."""
 
     def __init__(self, body: Any) -> None:
         self.body = body.get("error") if isinstance(body, dict) else None
         super().__init__("the provider returned no reply")
-        code = self.body.get("code") if isinstance(self.body, dict) else None
-        self.status_code = code if isinstance(code, int) else None  # some gateways put the real status here
 
 
 class Cause(Enum):
@@ -47,12 +46,28 @@ class Cause(Enum):
     NOT_FOUND = auto()
     OVERFLOW = auto()
     REJECTED = auto()
+    FLAGGED = auto()
     UNREACHABLE = auto()
     TIMEOUT = auto()
     SERVER = auto()
     UNKNOWN = auto()
 
 
+_BY_WORDS = {
+    Cause.QUOTA: r"insufficient_(quota|balance|credits|funds)|billing_(hard_limit|not_active|error)"
+    r"|credit balance is too low|RequestsPerDay|Tokens\w{0,20}PerDay",
+    Cause.KEY: r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key|could not resolve authentication",
+    Cause.FLAGGED: r"input was flagged|flagged_input|prompt was flagged|guardrail|request blocked"
+    r"|content_filter|content_policy_violation",
+    Cause.SERVER: r"tool_use_failed|output_parse_failed|overloaded_error",  # the first two: the model botched a call
+    Cause.OVERFLOW: r"request too large",
+}
+"""What a status alone would get wrong, such as Gemini's 400 for a bad key and OpenRouter's 403 for one input."""
+_OVERFLOW = re.compile(
+    r"context[ _-]?(length|window|size|limit)|maximum context|too many (input )?tokens|reduce the length"
+    r"|(prompt|input|request|messages?)( is| are)? too (long|large|big)|input token count",
+    re.I,
+)
 _BY_STATUS = {
     400: Cause.REJECTED,
     401: Cause.KEY,
@@ -66,14 +81,13 @@ _BY_STATUS = {
     429: Cause.RATE_LIMIT,
 }
 _BY_TYPE: list[tuple[type[BaseException] | tuple[type[BaseException], ...], Cause]] = [
-    (exceptions.ContextOverflowError, Cause.OVERFLOW),
     ((exceptions.ModelAuthenticationError, exceptions.ModelPermissionDeniedError), Cause.KEY),
     (exceptions.ModelRateLimitError, Cause.RATE_LIMIT),
     (exceptions.ModelNotFoundError, Cause.NOT_FOUND),
     (exceptions.ModelInvalidRequestError, Cause.REJECTED),
-    ((exceptions.ModelAPIError, NoReplyError), Cause.SERVER),
     ((exceptions.ModelTimeoutError, TimeoutError), Cause.TIMEOUT),
     ((exceptions.ModelConnectionError, ConnectionError), Cause.UNREACHABLE),
+    ((exceptions.ModelAPIError, exceptions.IncompleteStreamError, NoReplyError), Cause.SERVER),
 ]
 # By name, because providers' clients use several HTTP libraries that share httpx's names.
 _BY_TRANSPORT_ERROR = {
@@ -84,6 +98,8 @@ _BY_TRANSPORT_ERROR = {
     "WriteError": Cause.SERVER,
     "RemoteProtocolError": Cause.SERVER,
     "JSONDecodeError": Cause.SERVER,
+    "APIError": Cause.SERVER,  # OpenAI's client, for an error in the middle of a stream
+    "ResponseError": Cause.SERVER,  # Ollama's, for the same
 }
 
 
@@ -92,39 +108,67 @@ class Failure:
     cause: Cause
     message: str
     """The provider's own words: short, on one line and without secrets."""
-    details: str
-    delay: float | None
+    details: str = ""
+    delay: float | None = None
     """How long the provider asks us to wait."""
 
-    def blames(self, words: Sequence[str]) -> bool:
-        return any(re.search(rf"(?<![a-z_]){word}(?![a-z_])", self.details, re.I) for word in words)
+    def blames(self, pattern: str) -> bool:
+        return bool(re.search(rf"(?<![a-z_])(?:{pattern})(?![a-z_])", self.details, re.I))
+
+    @property
+    def is_about_the_server(self) -> bool:
+        """It says what the server never takes, and not what was wrong with one request."""
+        return bool(_UNSUPPORTED.search(self.details))
+
+    @property
+    def stated_limit(self) -> int | None:
+        """The size of the context, if an overflow names it."""
+        return int(found[1]) if (found := _STATED_LIMIT.search(self.details)) else None
 
 
 def diagnose(error: Exception) -> Failure:
-    body = getattr(error, "body", None)
-    details = str(_without_echo(body) if body else error)
-    delay = _delay_in_headers(error)
+    body = next(filter(None, map(_body, _chain(error))), None)
+    details = str(_without_echo(body) if body else error)[:_LONGEST_DETAILS]
+    delay = next((delay for link in _chain(error) if (delay := _delay_in_headers(link)) is not None), None)
     if delay is None:
         delay = _delay_in_text(details)
-    cause = _cause(error, details)
+    cause = _cause(error, _status(error, body), details)
     if cause is Cause.RATE_LIMIT and delay is None and _QUOTA_WORDS.match(details):
         cause = Cause.QUOTA
-    message = " ".join(redact(_words(body) or _own_words(error)).split())[:_LONGEST_MESSAGE]
+    message = " ".join(redact((_words(body) or _own_words(error))[:_LONGEST_DETAILS]).split())[:_LONGEST_MESSAGE]
     return Failure(cause, message.rstrip("."), details, delay)
 
 
-def _cause(error: Exception, details: str) -> Cause:
-    if _QUOTA_CODE.search(details):
-        return Cause.QUOTA
-    status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
-    if status != 429 and _OVERFLOW.search(details):
+def _cause(error: Exception, status: int | None, details: str) -> Cause:
+    if worded := next((cause for cause, words in _BY_WORDS.items() if re.search(words, details, re.I)), None):
+        return worded
+    if status != 429 and (_OVERFLOW.search(details) or isinstance(error, exceptions.ContextOverflowError)):
         return Cause.OVERFLOW
-    if isinstance(status, int) and status >= 400:
-        return _BY_STATUS.get(status, Cause.SERVER if status >= 500 else Cause.REJECTED)
+    if status:
+        # llama.cpp says with a 500 what it does not support.
+        is_passing = status > 501 or (status >= 500 and not _UNSUPPORTED.search(details))
+        return _BY_STATUS.get(status, Cause.SERVER if is_passing else Cause.REJECTED)
     for link in _chain(error):
         if cause := _BY_TRANSPORT_ERROR.get(type(link).__name__):
             return cause
     return next((cause for types, cause in _BY_TYPE if isinstance(error, types)), Cause.UNKNOWN)
+
+
+def _body(error: BaseException) -> Any:
+    body = getattr(error, "body", None) or getattr(error, "details", None) or getattr(error, "error", None)
+    if isinstance(body, str):
+        with suppress(ValueError):
+            return json.loads(body)
+    return body if isinstance(body, str | dict | list) else None
+
+
+def _status(error: Exception, body: Any) -> int | None:
+    """The HTTP status, or for an error inside a 200, the code that gateways put in its place."""
+    found = [getattr(link, name, None) for link in _chain(error) for name in ("status_code", "code")]
+    found += [getattr(getattr(error, "response", None), "status_code", None)]
+    found += [body.get("code")] if isinstance(body, dict) else []
+    found += map(int, re.findall(r"\(code: (\d{3})\)$", str(error)))  # how ChatOpenRouter words it
+    return next((status for status in found if isinstance(status, int) and 400 <= status < 600), None)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -136,7 +180,11 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 def _without_echo(body: Any) -> Any:
     """Validation errors quote the request, whose words must not be taken for the complaint."""
     if isinstance(body, dict):
-        return {name: _without_echo(value) for name, value in body.items() if name not in ("input", "body")}
+        return {
+            name: _without_echo(value)
+            for name, value in body.items()
+            if name not in ("input", "body", "failed_generation")
+        }
     return [_without_echo(item) for item in body] if isinstance(body, list) else body
 
 
@@ -154,13 +202,13 @@ def _own_words(error: Exception) -> str:
     return str(deepest if isinstance(deepest, OSError) else error) or type(error).__name__
 
 
-def _delay_in_headers(error: Exception) -> float | None:
-    headers = getattr(getattr(error, "response", None), "headers", None) or {}
+def _delay_in_headers(error: BaseException) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None) or {}
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
             return float(value) * unit
     try:
-        return max(0.0, (parsedate_to_datetime(headers.get("retry-after", "")) - clock.now()).total_seconds())
+        return max(0.0, (parsedate_to_datetime(headers.get("retry-after", "")) - datetime.now(UTC)).total_seconds())
     except (TypeError, ValueError):
         return None
 

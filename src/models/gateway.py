@@ -9,8 +9,10 @@ from pydantic import BaseModel
 
 from ..errors import InputError
 from ..settings import Settings
-from .profile import ModelProfile, profile_of
-from .request import Action, Choice, JsonSchema, Options, Turn
+from .profile import ModelProfile
+from .profiling import profile_of
+from .providers import provider_of
+from .request import Action, JsonSchema, Options, Turn
 from .spec import ModelSpec, require_key, resolve_model
 
 if TYPE_CHECKING:
@@ -20,9 +22,6 @@ if TYPE_CHECKING:
     from .asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
-
-ANY_TEXT: JsonSchema = {"type": "string"}
-_REPLY_TOKENS = 512
 
 
 class Gateway:
@@ -49,24 +48,20 @@ class Gateway:
         return profile_of(self.spec, self._settings.chat, self._model)
 
     @property
-    def is_small(self) -> bool:
-        return self.profile.small
-
-    @property
     def context_tokens(self) -> int:
         """The room for a prompt and its reply. It shrinks when the server turns out to have less."""
         stated = self.profile.context_tokens
-        return min(stated, self._asker.endpoint.prompt_tokens or stated) if self._asker else stated
+        return min(stated, self._asker.prompt_limit.tokens or stated) if self._asker else stated
 
     @overload
     def ask(self, messages: "Sequence[BaseMessage]", schema: type[T], **options: Unpack[Options]) -> T: ...
     @overload
     def ask(self, messages: "Sequence[BaseMessage]", schema: JsonSchema, **options: Unpack[Options]) -> Any: ...
     def ask(self, messages: "Sequence[BaseMessage]", schema: type[T] | JsonSchema, **options: Unpack[Options]) -> Any:
-        """A reply that fits `schema`. The local model is bound by the schema but not shown it."""
+        """A reply that fits `schema`. A small model is bound by the schema but not shown it."""
         from .questions import ObjectQuestion
 
-        return self.load().ask(ObjectQuestion(messages, schema, brief=self.is_small), options)
+        return self.load().ask(ObjectQuestion(messages, schema, brief=self.profile.small), options)
 
     def turn(
         self,
@@ -94,26 +89,6 @@ class Gateway:
             return take_turn(asker, question, goal, on_text, options)
         return asker.turn(question, options, on_text)
 
-    def choose(
-        self,
-        messages: "Sequence[BaseMessage]",
-        actions: Sequence[Action],
-        *,
-        answer: JsonSchema | None = ANY_TEXT,
-        unlisted: Collection[str] = (),
-        think: bool = False,
-        **options: Unpack[Options],
-    ) -> Choice:
-        """A call of one action, whose arguments are for the caller to validate, or an answer.
-
-        `answer` narrows the answer where the server enforces schemas; None demands a call. `unlisted` names tools
-        that are not shown but may be called. `think` makes a JSON reply start with a thought.
-        """
-        from .questions import TurnQuestion
-
-        turn = self.load().turn(TurnQuestion(messages, actions, unlisted, answer, think, self.is_small), options)
-        return Choice(turn.calls[0].name, turn.calls[0].args, turn.text) if turn.calls else Choice(None, text=turn.text)
-
     def validate(self) -> None:
         """Refuse a model that cannot work, before a run is made for it. Nothing is loaded or contacted."""
         if self.spec and self.spec.kind == "local":
@@ -136,17 +111,13 @@ class Gateway:
 
     def _connect(self) -> "Asker":
         from .asking import Asker
+        from .calling import Caller
         from .endpoint import Endpoint
         from .loading import load_model
 
         chat, spec = self._settings.chat, self.spec
-        model: Any = load_model(spec, chat) if spec else self._model
-        self.profile = profile = profile_of(spec, chat, model)
-        endpoint = Endpoint(model, str(spec or type(model).__name__), chat.requests_per_minute)
-        if (spec and spec.kind == "local") or chat.context_tokens:
-            room = profile.context_tokens
-            endpoint.prompt_tokens = room - min(profile.max_output_tokens or _REPLY_TOKENS, room // 2)
-        protocols = [p for p in profile.protocols if p != "schema" or endpoint.speaks_openai] or ["prompt"]
-        if spec and spec.is_openai:
-            endpoint.refused.add("max_tokens")  # it has the newer name there
-        return Asker(endpoint, protocols, profile.max_output_tokens)
+        model = load_model(spec, self.profile, chat) if spec else self._model
+        self.profile = profile_of(spec, chat, model)  # a provider's package knows more about its models
+        label, key_variable = str(spec or type(model).__name__), provider_of(spec, model).key_variable
+        endpoint = Endpoint(Caller(model, self.profile), label, key_variable, chat.requests_per_minute)
+        return Asker(endpoint, self.profile)

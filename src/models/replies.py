@@ -8,8 +8,10 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+from langchain_core.messages.tool import ToolCallChunk, invalid_tool_call, tool_call
 
 from ..validation import MAX_DEPTH
 
@@ -27,8 +29,10 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def without_reasoning(text: str) -> str:
-    while block := _LEADING_REASONING.match(text):
-        text = text[block.end() :]
+    start = 0
+    while block := _LEADING_REASONING.match(text, start):
+        start = block.end()
+    text = text[start:]
     end = _END_OF_REASONING.search(text)
     if end and not any(start < end.start() < stop for start, stop, _ in _values(text)):
         text = text[end.end() :]
@@ -38,6 +42,15 @@ def without_reasoning(text: str) -> str:
 def find_json(text: str) -> list[Any]:
     """The complete objects and arrays in `text`, in order."""
     return [value for _, _, value in _values(_unquoted(text))]
+
+
+def strictly_parsed(calls: Sequence[ToolCallChunk]) -> dict[str, Any]:
+    """The fields of an `AIMessage` for these calls. LangChain's own parsing would complete what was cut off."""
+    parsed = [tool_call(id=call["id"], name=call["name"] or "", args=_parse(call["args"] or "{}")) for call in calls]
+    if all(isinstance(call["args"], dict) for call in parsed):
+        return {"tool_calls": parsed, "invalid_tool_calls": []}
+    unread = [invalid_tool_call(id=call["id"], name=call["name"], args=call["args"]) for call in calls]
+    return {"tool_calls": [], "invalid_tool_calls": unread}  # all of them, which keeps their order
 
 
 def prose_before_json(text: str) -> str:
@@ -97,7 +110,10 @@ def _parse(source: str) -> Any:
 
 
 def _parse_sloppy(source: str) -> Any:
-    """Read single quotes, trailing commas, comments and bare keys, by rewriting them as a Python literal."""
+    """Read single quotes, trailing commas, comments and bare keys, by rewriting them as a Python literal.
+
+    Libraries that repair JSON guess: `json-repair` reads `2*3` as 2, and drops a string's last line break.
+    """
 
     def rewrite(match: re.Match[str]) -> str:
         string, word, colon = match.groups()

@@ -1,7 +1,7 @@
 """What callers hand to the gateway, and what they get back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from .usage import Usage
@@ -24,16 +24,6 @@ class Action:
     read_only: bool = False
     is_open: bool = True
     """A closed action is still listed, so that the prompt stays the same, but a schema leaves it out."""
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A call of the action `name`, or, when `name` is None, the model's answer in `text`."""
-
-    name: str | None
-    args: dict[str, Any] = field(default_factory=dict)
-    thought: str = ""
-    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,6 +73,8 @@ class Request:
     messages: "Sequence[BaseMessage]"
     tools: Sequence[dict[str, Any]] = ()
     must_call: bool = False
+    continues: bool = False
+    """Later requests will begin as this one does, so it is worth caching."""
     schema: JsonSchema | None = None
     max_tokens: int | None = None
     temperature: float | None = None

@@ -10,6 +10,13 @@ from ..settings.models import ChatSettings
 
 DEFAULT_OPENAI_MODEL = "gpt-6-luna"
 OPENAI_URL = "https://api.openai.com/v1"
+PROVIDER_PREFIXES = frozenset(
+    """anthropic anthropic_bedrock azure_ai azure_openai baseten bedrock bedrock_converse bedrock_mantle_anthropic
+    bedrock_mantle_openai cohere deepseek fireworks google_anthropic_vertex google_genai google_vertexai groq
+    huggingface ibm langsmith litellm meta mistralai nvidia ollama openai openrouter perplexity together upstage
+    xai""".split()  # noqa: SIM905
+)
+"""Those of `init_chat_model`. Any other colon is part of a name, as in Ollama's `llama3.2:3b`."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class ModelSpec:
     name: str
     """For a local model, what follows `local:`, which is nothing for the default one."""
     base_url: str = ""
+    provider: str = ""
 
     @property
     def is_openai(self) -> bool:
@@ -26,7 +34,7 @@ class ModelSpec:
     def __str__(self) -> str:
         if self.kind == "local":
             return f"local:{self.name}" if self.name else "local"
-        return f"{self.name} at {self.base_url}" if self.base_url else self.name
+        return f"{self.provider}:{self.name}" if self.provider else f"{self.name} at {self.base_url}"
 
 
 def resolve_model(model: str | None, settings: Settings) -> ModelSpec:
@@ -40,8 +48,8 @@ def resolve_model(model: str | None, settings: Settings) -> ModelSpec:
         return ModelSpec("local", rest)
     if colon and prefix == "openai":
         name = rest
-    elif colon and prefix.replace("-", "_").lower() in _providers():
-        return ModelSpec("provider", name)
+    elif colon and (provider := prefix.replace("-", "_").lower()) in PROVIDER_PREFIXES:
+        return ModelSpec("provider", rest, provider=provider)
     return ModelSpec("server", name, chat.base_url or OPENAI_URL)
 
 
@@ -51,10 +59,3 @@ def require_key(spec: ModelSpec, settings: ChatSettings) -> None:
             f"The model {spec.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
             "The model 'local' needs neither."
         )
-
-
-def _providers() -> set[str]:
-    """The prefixes of `init_chat_model`. Any other colon is part of a name, as in Ollama's `llama3.2:3b`."""
-    from langchain.chat_models.base import _BUILTIN_PROVIDERS
-
-    return set(_BUILTIN_PROVIDERS)

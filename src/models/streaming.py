@@ -12,7 +12,7 @@ _MARK = re.compile(
     r"|^(?:Action|Thought|Final Answer) ?:",
     re.I | re.M,
 )
-_PERHAPS_MARK = re.compile(r"[<\[{`]|^[AFT][a-zA-Z ]{0,12}\Z|\s+\Z", re.M)
+_PERHAPS_MARK = re.compile(r"[<\[{`]|^[AFT][a-zA-Z ]{0,12}\Z", re.M)
 _END_OF_REASONING = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.I)
 
 
@@ -20,6 +20,8 @@ class TextStream:
     """Passes text on up to the first sign of something else. `finish` then makes what was shown equal the answer."""
 
     def __init__(self, on_text: Callable[[str], None], on_restart: Callable[[], None] | None) -> None:
+        self.is_plain = False
+        """The text is known to hold nothing but the answer."""
         self._on_text, self._on_restart = on_text, on_restart
         self._shown: list[str] = []
         self._held = ""
@@ -35,7 +37,8 @@ class TextStream:
             self._held, self._is_paused = self._held[end.end() :], False
         if not self._shown:
             self._held = self._held.lstrip()
-        mark = _MARK.search(self._held)
+        seen = max(0, len(self._held) - len(piece) - _LONGEST_MARK)
+        mark = None if self.is_plain else _MARK.search(self._held, seen)
         self._is_paused = mark is not None
         doubt = mark or _PERHAPS_MARK.search(self._held, max(0, len(self._held) - _LONGEST_MARK))
         safe = self._held[: doubt.start() if doubt else None].rstrip()

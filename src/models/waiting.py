@@ -1,7 +1,7 @@
 """Waiting for a model in a way that the caller can end."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -23,9 +23,8 @@ class Patience:
         self._should_stop = should_stop
         self._next_poll = 0.0
 
-    @property
-    def seconds_left(self) -> float | None:
-        return None if self._deadline is None else self._deadline - time.monotonic()
+    def allows(self, seconds: float) -> bool:
+        return self._deadline is None or time.monotonic() + seconds < self._deadline
 
     def check(self) -> None:
         now = time.monotonic()
@@ -42,7 +41,7 @@ class Patience:
             self.check()
             time.sleep(min(left, POLL_SECONDS))
 
-    def follow(self, source: Generator[T, None, None]) -> Iterator[T]:
+    def follow(self, source: Generator[T, None, None]) -> Generator[T, None, None]:
         """The items of `source`, which blocks and so is read in another thread. It is closed when we give up."""
         if self._deadline is None and self._should_stop is None:
             yield from source

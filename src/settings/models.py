@@ -23,6 +23,14 @@ class ChatSettings(Section):
     """Whether the model needs help and may not be trusted with side effects. Default: under 5 billion parameters."""
     sees_images: bool | None = None
     """Whether tools' images are sent to the model. Default: if it is known to take them."""
+    reasons: bool | None = None
+    """Whether the model thinks first, and so gets no temperature and no tight output limit. Default: if known to."""
+    calls_in_text: bool | None = None
+    """Whether a tool call that is written in a reply's text is run. Default: unless the provider never leaves one."""
+    responses_api: bool | None = None
+    """Whether to use OpenAI's Responses API and not Chat Completions. Default: for its reasoning models."""
+    cache_control: bool | None = None
+    """Whether requests ask for the prompt to be cached. Default: for Claude, which otherwise caches nothing."""
     max_output_tokens: PositiveInt | None = None
     """The longest reply. Default: the server's own limit, or 512 for the local model."""
     requests_per_minute: PositiveFloat | None = None

@@ -2,9 +2,11 @@
 
 import json
 import time
+from typing import Literal
 
 import pytest
 from langchain_core.messages import HumanMessage, ToolMessage
+from pydantic import BaseModel, Field
 
 from pengenuity.models.errors import ContextError, StoppedError
 from pengenuity.models.gateway import Gateway
@@ -84,3 +86,58 @@ def test_a_tools_image_is_shown_or_named(server, sees):
     sent = server.requests[-1]
     assert sent.results[0].startswith("A photo\n[An image (image/png)")
     assert ("data:image/png;base64,QUJD" in json.dumps(sent["messages"][-1])) == sees
+
+
+@pytest.mark.parametrize(
+    ("answer", "chat"),
+    [
+        ('{"tool": "hammer", "price": 3}', {}),
+        ('The API sends {"answer": "yes"} when all is well.', {}),
+        ('{"tool": "shop.stock", "args": {}} is how it would be called. <think> is a tag.', {"calls_in_text": False}),
+    ],
+)
+def test_an_answer_that_only_looks_like_something_else_is_left_alone(server, answer, chat):
+    server.script(answer)
+    shown = []
+    turn = gateway(**chat).turn(ASK, STOCK, on_text=shown.append, on_restart=shown.clear)
+    assert (turn.calls, turn.text, "".join(shown), server.count) == ([], answer, answer, 1)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '<tool_call>{"name": "shop.stock", "arguments": {"item": "X"}}</tool_call>',
+        '[TOOL_CALLS]shop.stock[ARGS]{"item": "X"}',
+    ],
+)
+def test_all_calls_written_in_the_text_are_read(server, form):
+    server.script(form.replace("X", "pen") + form.replace("X", "ink"))
+    assert [call.args["item"] for call in gateway().turn(ASK, STOCK).calls] == ["pen", "ink"]
+
+
+@pytest.mark.parametrize("protocol", ["tools", "schema", "prompt"])
+def test_earlier_messages_go_out_unchanged(server, protocol):
+    server.script(lambda request: counting("pen") if request.tools else {"tool": "shop.stock", "args": {}})
+    model, messages = gateway(protocol=protocol), list(ASK)
+    for _ in range(3):
+        messages += results(model.turn(messages, STOCK))
+    second, third = (request["messages"] for request in server.requests[1:])
+    assert third[: len(second)] == second
+
+
+def test_a_schemas_descriptions_are_sent_once(server):
+    class Book(BaseModel):
+        title: str = Field(description="As printed")
+        form: Literal["paper", "audio"] | None = None
+
+    server.script({"title": "Emma"})
+    assert gateway().ask(ASK, Book).title == "Emma"
+    assert '{"title":string (As printed),"form"?:"paper"|"audio"|null}' in server.requests[0].text
+    assert server.requests[0].schema["properties"]["title"] == {"type": "string"}
+
+
+def test_requests_are_paced(server):
+    model, started = gateway(requests_per_minute=600), time.monotonic()
+    for _ in range(4):
+        model.turn(ASK, [])
+    assert time.monotonic() - started >= 0.3

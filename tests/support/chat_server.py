@@ -42,6 +42,7 @@ class Request(dict):
     """The body of a request, with short cuts."""
 
     headers: dict
+    path: str
 
     @property
     def text(self):
@@ -161,6 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         request.headers = {name.lower(): value for name, value in self.headers.items()}
+        request.path = self.path
         reply = self.server.owner.reply_to(request)
         if reply.body is not None:
             self._send(reply, reply.body)

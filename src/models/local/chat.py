@@ -10,18 +10,15 @@ from typing import Any
 from pydantic import SecretStr
 
 from ...errors import ProviderError
-from ...settings.models import ChatSettings
-from ..server_chat import ServerChat
+from ..completions import ChatCompletions
 from .weights import fetch_weights
 
-CONTEXT_TOKENS = 8192
 _PROMPT_CACHE_MIB = 1024  # keeps earlier prompts, so that deciding and extracting do not evict each other
 
 
-def open_local_model(name: str, settings: ChatSettings) -> ServerChat:
-    threads = settings.local_threads or os.cpu_count() or 1
-    address, key = _serve(fetch_weights(name), settings.context_tokens or CONTEXT_TOKENS, threads)
-    return ServerChat(model_name="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0)
+def open_local_model(name: str, context_tokens: int, threads: int | None) -> ChatCompletions:
+    address, key = _serve(fetch_weights(name), context_tokens, threads or os.cpu_count() or 1)
+    return ChatCompletions(model_name="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0)
 
 
 @cache

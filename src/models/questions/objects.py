@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from ..prompting import as_plain_turns, as_tool, compact, wire_name, with_instruction
 from ..replies import find_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request
-from .reading import ARGUMENT_KEYS, MalformedError, decoded, inlined, native_calls
+from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
+from .schemas import inlined, outline, without
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,15 @@ class ObjectQuestion:
     def word(self, protocol: Protocol) -> Request:
         schema, messages = self.schema, as_plain_turns(self.messages)
         if protocol == "tools" and schema.get("type") == "object":
-            action = Action(schema["title"], schema.get("description", "Give your reply."), schema)
+            action = Action(schema["title"], schema.get("description", "Give your reply."), without(schema, "title"))
             return Request(messages, tools=[as_tool(action)], must_call=True)
-        if not (self.brief and protocol == "schema"):
-            messages = with_instruction(messages, f"Reply with only JSON that fits this schema: {compact(schema)}")
-        return Request(messages, schema=schema if protocol == "schema" else None)
+        if protocol != "schema":
+            instruction = f"Reply with only JSON that fits this schema: {compact(without(schema, 'title'))}"
+            return Request(with_instruction(messages, instruction))
+        # Many servers enforce a schema without showing it to the model, so the prompt says what the fields mean.
+        if not self.brief:
+            messages = with_instruction(messages, f"Reply with only JSON: {outline(schema)}")
+        return Request(messages, schema=without(schema, "title", "description", "default") | {"title": schema["title"]})
 
     def read(self, reply: AIMessage) -> Any:
         found = [call.args for call in native_calls(reply) if call.args is not None]

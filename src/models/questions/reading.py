@@ -3,11 +3,10 @@
 from typing import Any
 
 from langchain_core.messages import AIMessage
-from langchain_core.utils.json_schema import dereference_refs
 
 from ..prompting import compact
 from ..replies import find_json, is_only_json
-from ..request import JsonSchema, RequestedCall
+from ..request import RequestedCall
 
 ARGUMENT_KEYS = ("args", "arguments", "parameters", "action_input", "input", "tool_input")
 
@@ -35,10 +34,3 @@ def _arguments(text: str) -> Any:
 def decoded(value: Any) -> Any:
     """`value`, or what it encodes if it is JSON in a string."""
     return next(iter(find_json(value)), value) if isinstance(value, str) and is_only_json(value) else value
-
-
-def inlined(schema: JsonSchema) -> dict[str, Any]:
-    """`schema` without references, which would dangle once it is nested in another."""
-    if "$defs" not in schema and "definitions" not in schema:
-        return dict(schema)
-    return {key: value for key, value in dereference_refs(dict(schema)).items() if key not in ("$defs", "definitions")}

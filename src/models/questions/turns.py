@@ -8,11 +8,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from ...text import storable
 from ..prompting import as_plain_turns, as_tool, compact, describe, wire_name, with_instruction, with_wire_names
 from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request, RequestedCall, Turn
-from .reading import ARGUMENT_KEYS, MalformedError, decoded, inlined, native_calls
-from .written_calls import is_meant_as_call, written_call
+from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
+from .schemas import inlined
+from .written_calls import is_meant_as_call, written_calls
 
 _NAME_KEYS = ("tool", "name", "action", "function", "tool_name")
 _ANSWER_KEYS = ("answer", "final_answer")
@@ -76,13 +78,20 @@ class TurnQuestion:
 
     def read(self, reply: AIMessage) -> Turn:
         text = without_reasoning(reply.text)
+        if reply.tool_calls or reply.invalid_tool_calls or not (self.actions or self.unlisted):
+            return self.read_plain(reply, text)
+        return self._read_text(text, reply)
+
+    def read_plain(self, reply: AIMessage, text: str | None = None) -> Turn:
+        """Read a reply whose text is only text, whatever it looks like."""
+        text = storable(reply.text).strip() if text is None else text
         if calls := native_calls(reply):
             return new_turn(self.messages, [self._checked(call) for call in calls], text, reply)
-        return self._read_text(text, reply) if self.actions or self.unlisted else self._answer(text, reply)
+        return self._answer(text, reply)
 
     def _read_text(self, text: str, reply: AIMessage) -> Turn:
-        if written := written_call(text):
-            return new_turn(self.messages, [self._call(written.name, written.args)], written.thought)
+        if written := written_calls(text):
+            return new_turn(self.messages, [self._call(call.name, call.args) for call in written], written[0].thought)
         if _imagines_result(text):
             raise MalformedError("it describes the result of a tool that did not run. Call the tool itself")
         values = find_json(text)
@@ -92,7 +101,7 @@ class TurnQuestion:
         is_bare = is_only_json(text)
         if calls := [call for value in objects if (call := self._call_in(value, is_bare))]:
             return new_turn(self.messages, calls, str(objects[0].get("thought") or prose_before_json(text)))
-        for value in objects:
+        for value in objects if text.rstrip("` \n").endswith(("}", "]")) else ():
             key = next((key for key in _ANSWER_KEYS if key in value), None)
             if key and not any(value[other] for other in value.keys() - {key, "thought"}):
                 return self._answer(value[key] if isinstance(value[key], str | None) else compact(value[key]))
@@ -108,8 +117,8 @@ class TurnQuestion:
         value = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), dict)), value)
         name_key = next((key for key in _NAME_KEYS if value.get(key) and isinstance(value[key], str)), None)
         args_key = next((key for key in ARGUMENT_KEYS if key in value), None)
-        # An answer may itself be JSON with a "name", so a call needs more than that.
-        if name_key and (name_key == "tool" or (args_key and (is_bare or self._known(value[name_key])))):
+        # An answer may itself be JSON with a "name" or a "tool", so a call needs more than that.
+        if name_key and ((args_key and is_bare) or ((args_key or name_key == "tool") and self._known(value[name_key]))):
             flat = {key: item for key, item in value.items() if key not in (name_key, "thought")}
             return self._call(value[name_key], decoded(value[args_key] or {}) if args_key else flat)
         return None
@@ -157,13 +166,20 @@ def new_turn(
     tool_calls = [{"id": call.id, "name": call.name, "args": call.args} for call in unique]
     if reply is None:
         return Turn(AIMessage(text, tool_calls=tool_calls), unique, text)
+    new_ids = {old.id: new.id for old, new in zip(calls, unique, strict=True)}
     message = AIMessage(
-        reply.content if isinstance(reply.content, list) else text,
+        [_with_new_id(block, new_ids) for block in reply.content] if isinstance(reply.content, list) else text,
         tool_calls=tool_calls,
         additional_kwargs={k: v for k, v in reply.additional_kwargs.items() if k not in _COPIES_OF_CALLS},
         response_metadata={k: v for k, v in reply.response_metadata.items() if k in _READ_ON_RETURN},
     )
     return Turn(message, unique, text)
+
+
+def _with_new_id(block: Any, new_ids: dict[str, str]) -> Any:
+    if not isinstance(block, dict):
+        return block
+    return block | {key: new_ids[block[key]] for key in ("id", "call_id") if block.get(key) and block[key] in new_ids}
 
 
 def _imagines_result(text: str) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 from ..replies import find_json
 
 _NAMED_FIRST = re.compile(
-    r"^\s*Action\s*:\s*(\S+)\s+Action Input\s*:|<function=([^\s>]+)>|\[TOOL_CALLS\]\s*([\w.-]+)", re.I | re.M
+    r"^[ \t]*+Action ?:\s*+(\S++)\s++Action Input ?:|<function=([^\s<>]++)>|\[TOOL_CALLS\]\s*+([\w.-]+)", re.I | re.M
 )
-_PARAMETER = re.compile(r"<parameter=([^\s>]+)>\n?(.*?)\n?</parameter>", re.S)
+_PARAMETER = re.compile(r"<parameter=([^\s<>]++)>\n?((?:(?!</?parameter[=>]).)*+)</parameter>", re.S)
 _MARKED = re.compile(r"\W*(tool_calls?|python_tag|function_calls?|tool_code)\b", re.I)
 _AS_CODE = re.compile(r"[\s`\[]*([\w.-]+)\(.*\)[\s`\]]*", re.S)
 _AS_FIELD = re.compile(r"\b(?:name|tool|function|action)[\"'”]?\s*:\s*[\"'“]([\w.-]+)")
@@ -24,16 +24,21 @@ class WrittenCall:
     thought: str
 
 
-def written_call(text: str) -> WrittenCall | None:
-    """A call whose tool is named before its arguments."""
-    found = _NAMED_FIRST.search(text)
-    if found is None:
-        return None
-    rest = text[found.end() :].partition("</function>")[0]
-    values = find_json(rest) if rest.strip() else [{}]
-    args = dict(_PARAMETER.findall(rest)) or (values[0] if values else None)
-    thought = text[: found.start()].strip().removesuffix("<tool_call>").strip()
-    return WrittenCall(found[1] or found[2] or found[3], args, thought)
+def written_calls(text: str) -> list[WrittenCall]:
+    """The calls whose tools are named before their arguments."""
+    found = list(_NAMED_FIRST.finditer(text))
+    thought = text[: found[0].start()].strip().removesuffix("<tool_call>").strip() if found else ""
+    ends = [*(following.start() for following in found[1:]), len(text)]
+    return [
+        WrittenCall(name[1] or name[2] or name[3], _arguments(text[name.end() : end]), thought)
+        for name, end in zip(found, ends, strict=False)
+    ]
+
+
+def _arguments(text: str) -> Any:
+    text = text.partition("</function>")[0]
+    parameters = {name: value.removesuffix("\n") for name, value in _PARAMETER.findall(text)}
+    return parameters or next(iter(find_json(text) if text.strip() else [{}]), None)
 
 
 def is_meant_as_call(text: str, is_tool: Callable[[str], object]) -> bool:

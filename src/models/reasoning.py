@@ -1,0 +1,35 @@
+"""The reasoning that comes with a model's message, and that its provider wants back with it."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+"""Of a message in Chat Completions. They are kept in its `additional_kwargs`."""
+CALL_EXTRAS = "tool_call_extras"
+"""Kept there too: each call's `extra_content`, which holds Gemini's signature."""
+
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's value for this purpose
+
+
+def with_blank_reasoning(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """DeepSeek and Kimi refuse a message that has no such field, as one has that a procedure or another model made."""
+    return [_with_default(m, "reasoning_content", "") if isinstance(m, AIMessage) else m for m in messages]
+
+
+def with_blank_signatures(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The same for Gemini, which wants a signature on a message's first call."""
+    return [_with_default(m, CALL_EXTRAS, [_UNSIGNED]) if getattr(m, "tool_calls", None) else m for m in messages]
+
+
+def without_earlier_reasoning(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Claude signs its thinking together with all that came before it, so folding or cutting makes it invalid."""
+    return [_stripped(message) if isinstance(message, AIMessage) else message for message in messages]
+
+
+def _with_default(message: BaseMessage, field: str, value: object) -> BaseMessage:
+    return message.model_copy(update={"additional_kwargs": {field: value} | message.additional_kwargs})
+
+
+def _stripped(message: AIMessage) -> AIMessage:
+    return AIMessage(str(message.text), tool_calls=message.tool_calls)
