@@ -11,10 +11,7 @@ from .records import EMBEDDED_AS, Record, Status
 from .store.store import Store
 from .writing import cleaned, draft
 
-_EDITABLE = (
-    *("text", "title", "kind", "type", "tags", "importance", "layer", "actor", "thread", "at"),
-    *("metadata", "details", "pinned", "explicit", "decay_rate"),
-)
+_EDITABLE = "text title kind type tags importance layer actor thread at metadata details pinned explicit decay_rate"
 
 
 class StaleEditError(InputError):
@@ -23,8 +20,8 @@ class StaleEditError(InputError):
 
 def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime | None = None) -> Record:
     """`seen` is the `updated_at` of the memory as the editor read it."""
-    if unknown := next((name for name in fields if name not in _EDITABLE), None):
-        raise InputError(f"{unknown!r} is not a field that can be changed.{did_you_mean(unknown, _EDITABLE)}")
+    if unknown := next((name for name in fields if name not in _EDITABLE.split()), None):
+        raise InputError(f"{unknown!r} is not a field that can be changed.{did_you_mean(unknown, _EDITABLE.split())}")
     changes = cleaned(fields)
     if "text" in fields:
         changes["text"] = draft(store, {"text": fields["text"]}).text

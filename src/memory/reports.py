@@ -118,7 +118,7 @@ def stats(store: Store) -> Stats:
             theirs |= holdings.figures(connection, store.namespace)
     memories = [group for group in groups if group.kind != "document"]
     health = [Health(k, layer, n, float(i), float(u)) for status, k, layer, n, i, u in memories if status == "active"]
-    counts = {
+    counts: dict[str, Any] = {
         status: sum(g[3] for g in memories if g.status == status) for status in ("active", "archived", "forgotten")
     }
     embedder = store.embeddings.embedder

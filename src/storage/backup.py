@@ -24,7 +24,7 @@ def copy_database(connection: Connection, path: Path) -> None:
 
 
 def keep_old_format(connection: Connection, directory: Path, format: int) -> None:
-    for leftover in directory.glob(".*.tmp*"):  # of a copy that was killed
+    for leftover in directory.glob(f".{'[0-9a-f]' * 12}.tmp*"):  # of a copy that was killed
         leftover.unlink(missing_ok=True)
     copy_database(connection, directory / _BEFORE_MIGRATION.format(format))
 

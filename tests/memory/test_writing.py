@@ -6,6 +6,7 @@ import pytest
 from pengenuity import InputError, Memory
 from pengenuity.memory.handle import store_of
 from pengenuity.memory.records import EMBEDDED_AS, Record
+from pengenuity.memory.store.transaction import Prepared
 from pengenuity.memory.upkeep.cleanup import cleanup
 from tests.support.embeddings import WordEmbeddings
 
@@ -73,6 +74,20 @@ def test_only_a_gist_is_embedded_and_keywords_find_the_rest():
         assert [memory.recall(word)[0].text for word in ("zinc", "brass")] == [*results.values()]
         assert store_of(memory).vectors.repair()
     assert set(embeddings.seen) == {"stock of bolts"}
+
+
+@pytest.mark.parametrize("has_embedded", [False, True])
+def test_an_unembedded_record_is_embedded_on_closing_only_if_the_embedder_is_at_hand(has_embedded):
+    embeddings = Watched()
+    with Memory(embeddings=embeddings) as memory:
+        if has_embedded:
+            store_of(memory).embeddings.embed_query("bolts")
+        with store_of(memory).write() as transaction:
+            transaction.put([Prepared(Record(text="Later", kind="episodic", origin="agent"), None)])
+    assert embeddings.seen == ["Later"] * has_embedded
+    with Memory(embeddings=embeddings) as memory:
+        memory.remember("Now")
+    assert sorted(embeddings.seen) == ["Later", "Now"]
 
 
 def test_a_store_is_opened_and_written_without_the_heavy_libraries():

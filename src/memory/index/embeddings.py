@@ -31,14 +31,17 @@ def unpack(data: bytes, chunks: int = 1) -> Vectors:
 class Embeddings:
     def __init__(self, database: Database, embedder: Embedder | None) -> None:
         self.embedder = embedder
+        self.was_used = False
         self._database = database
         self.embed_query = lru_cache(maxsize=64)(self._embed_query)  # a task asks the same of several stores
         self.chance = cache(lambda: chance_cosine(self.embedder) if self.embedder else 0.0)
 
     def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
+        self.was_used |= bool(texts)
         return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
 
     def _embed_query(self, text: str) -> Vector | None:
+        self.was_used = True
         return self.embedder.embed_query(text) if self.embedder and text.strip() else None
 
     def check(self, connection: Connection, dimensions: int | None = None) -> bool:

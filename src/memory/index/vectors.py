@@ -33,11 +33,12 @@ class NamespaceVectors:
         self._is_pending = pending.c.namespace == namespace
         self._is_active = (records.c.namespace == namespace) & (records.c.status == "active")
         self._unflushed = 0
+        self._unembedded = 0
 
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
         self._embeddings.store(connection, self._namespace, added)
         self._queue(connection, [(key, None, 0) for key in added])
-        self._unflushed -= sum(chunks is None for chunks in added.values())  # they wait until the embedder is needed
+        self._unembedded += sum(chunks is None for chunks in added.values())
 
     def remove(self, connection: Connection, kinds: Mapping[int, str]) -> None:
         gone = delete(embeddings).where(embeddings.c.key.in_(kinds)).returning(embeddings.c.key, embeddings.c.chunks)
@@ -48,12 +49,14 @@ class NamespaceVectors:
             self.flush()
 
     def flush_own_writes(self) -> None:
-        if self._unflushed:
+        """Records that have yet to be embedded are no reason to load an embedder. They wait for a later flush."""
+        if self._unflushed > (0 if self._embeddings.was_used else self._unembedded):
             self.flush()
 
     def flush(self) -> bool:
         """Bring the index up to date, if it can be reached. Returns whether it is."""
-        self._unflushed, link = 0, self.link()
+        self._unflushed = self._unembedded = 0
+        link = self.link()
         if not self._embeddings.embedder or link.is_resting:
             return False
         for _ in range(2):

@@ -33,7 +33,7 @@ _UPDATE = update(records).where(records.c.key == bindparam("row"))
 class Prepared:
     """A record with its embedding and search terms, which are too slow to make while others wait for a transaction.
 
-    Without `chunks`, it is embedded when a recall or a flush next needs it.
+    Without `chunks`, it is embedded by the next flush.
     """
 
     def __init__(self, record: Record, chunks: Vectors | None) -> None:

@@ -60,4 +60,4 @@ def _entries(markdown: str) -> Iterator[tuple[str | None, str]]:
     for section in sections(markdown):
         for text in [section.text] if section.is_code else _BREAK.split(section.text):
             if re.search(r"\w", text):
-                yield (section.headings or [None])[-1], text.strip()
+                yield section.headings[-1] if section.headings else None, text.strip()
