@@ -36,7 +36,8 @@ def _page(name: str, program: Program, doubt: str | None) -> str:
     import yaml
 
     when = f' Use it for requests like "{program.examples[0].goal}"' if program.examples else ""
-    front = {"name": name, "description": shorten(program.description + when, _LONGEST_DESCRIPTION)}
+    description = re.sub(r"<([^<>]*)>", r"[\1]", program.description + when)  # some hosts refuse what looks like a tag
+    front = {"name": name, "description": shorten(description, _LONGEST_DESCRIPTION)}
     parameters = [
         f"- `{each.name}`: {each.expected}"
         + ("" if each.required else " (optional)" if each.default is None else f" (default {as_json(each.default)!r})")

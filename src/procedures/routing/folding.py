@@ -36,6 +36,11 @@ class Folded:
     def places(self) -> list[int]:
         return [start + offset for start, run in self._runs for offset in range(len(run))]
 
+    def between(self, start: int, end: int) -> str:
+        """What was written between two places of `text`, with single spaces."""
+        first, last = start + (self.text[start] == " "), end - 1 - (self.text[end - 1] == " ")
+        return " ".join(self.written[self.places[first] : self.places[last] + 1].split())
+
 
 def splits_a_word(text: str, place: int) -> bool:
     """Whether `place` is inside a word or a number."""

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from .folding import QUOTES, fold
 
 _EXTRA_WORDS = 2
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # in these scripts each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 # Two words are enough to turn a request around ("unless paid"), and one to point at something else ("them").
 _CLAUSE_WORDS = frozenset(
     {"if", "unless", "except", "excluding", "but", "not", "never", "don't", "only", "then", "also", "when", "until"}
@@ -21,7 +23,7 @@ _POINTING_WORDS = frozenset(
 
 def is_like(text: str, examples: Sequence[str], *, ends_goal: bool) -> bool:
     """Whether text without quotes is enough like the examples' to be a value and no more."""
-    words, known = text.split(), [example.split() for example in examples]
+    words, known = _WORD.findall(text), [_WORD.findall(example) for example in examples]
     longest = max(map(len, known))
     if len(words) > (1 if longest == 1 else longest + _EXTRA_WORDS):
         return False
@@ -58,8 +60,8 @@ def _adds_a_clause(words: list[str], known: set[str]) -> bool:
     for place, word in enumerate(words):
         if fold(word) in known:
             continue
-        in_a_title = len(words) > 1 and all(other[0].isupper() for other in words[place + 1 : place + 2] or "a")
-        if fold(word) in _JOINING_WORDS and not (place and in_a_title):
+        in_a_title = 0 < place < len(words) - 1 and words[place + 1][0].isupper()
+        if fold(word) in _JOINING_WORDS and not in_a_title:
             return True
         if fold(word) in _CLAUSE_WORDS and not (place and word.istitle()):
             return True

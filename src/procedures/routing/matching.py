@@ -1,20 +1,21 @@
 """Every way in which a goal reads as one of some programs' examples."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 
 from ..examples import Example
 from ..parameters import Value
 from ..source import Program
 from .folding import FINAL_PUNCTUATION, LINE_BREAK, Folded, fold, splits_a_word
-from .free_text import is_like, stays_quoted
+from .slots import Slot
 
 LONGEST_GOAL = 50_000
 _LONGEST_UNQUOTED = 500
-_MOST_TRIES = 2000
-"""Of values for one example. They bound the time, which is then linear in the goal's length."""
-_MOST_PASSES = 20
+# Of the values that are tried for one example. Past these a goal is in doubt, so no goal can take long.
+_MOST_TRIES = 5000
+_MOST_CHARACTERS = 4 * LONGEST_GOAL
 
 
 @dataclass(frozen=True)
@@ -69,91 +70,50 @@ class _Match:
     """One goal against one example. Places count in the goal's folded text."""
 
     def __init__(self, goal: Folded, program: Program, example: Example, today: date) -> None:
-        self.goal, self.program, self.example, self.today = goal, program, example, today
-        self.text = goal.text.rstrip(FINAL_PUNCTUATION)
-        self.words = [Folded(words, escapes=True).text for words in example.words]
-        self.words[-1] = self.words[-1].rstrip(FINAL_PUNCTUATION)
-        self.tries = self.characters = 0
+        self._goal, self._text, self._words = goal, goal.text.rstrip(FINAL_PUNCTUATION), _folded_words(example)
+        self._fits = self._text.startswith(self._words[0]) and self._text.endswith(self._words[-1])
+        self._slots = [Slot(program, example, number, today) for number in range(len(example.marks)) if self._fits]
+        self._tries = self._characters = 0
 
     def readings(self) -> Iterator[dict[str, Value]]:
-        if not (self.text.startswith(self.words[0]) and self.text.endswith(self.words[-1])):
-            return
-        if self.example.marks:
-            yield from self._from(0, len(self.words[0]), {})
-        elif self.text == self.words[0]:
-            yield {}
+        if self._slots or (self._fits and self._text == self._words[0]):
+            yield from self._from(0, len(self._words[0]), {})
 
     def _from(self, number: int, start: int, args: dict[str, Value]) -> Iterator[dict[str, Value]]:
-        """The readings in which mark `number` starts at `start`."""
-        if number == len(self.example.marks):
+        """The readings in which slot `number` starts at `start`."""
+        if number == len(self._slots):
             yield args
             return
-        name = self.example.marks[number].parameter
+        slot, name = self._slots[number], self._slots[number].parameter.name
+        if splits_a_word(self._text, start) and not slot.may_start_in_a_word:
+            return
         for end in self._ends(number, start):
-            self.tries += 1
-            self.characters += end - start
-            if self.tries > _MOST_TRIES or self.characters > _MOST_PASSES * LONGEST_GOAL:
+            self._tries += 1
+            self._characters += end - start
+            if self._tries > _MOST_TRIES or self._characters > _MOST_CHARACTERS:
                 raise _TooManyReadingsError
-            if len(found := self._values(number, start, end)) == 1:
+            if splits_a_word(self._text, end) and not slot.may_end_in_a_word:
+                continue
+            if len(found := slot.readings(self._goal, start, end, ends_goal=end == len(self._text))) == 1:
                 [value] = found
-                if name not in args or _same(args[name], value):
-                    yield from self._from(number + 1, end + len(self.words[number + 1]), {name: value} | args)
+                if _same(args.get(name, value), value):
+                    yield from self._from(number + 1, end + len(self._words[number + 1]), {name: value} | args)
 
     def _ends(self, number: int, start: int) -> Iterator[int]:
-        following, last = self.words[number + 1], len(self.text) - len(self.words[-1])
-        if number == len(self.example.marks) - 1:
+        following, last = self._words[number + 1], len(self._text) - len(self._words[-1])
+        if number == len(self._slots) - 1:
             yield from [last] * (last > start)
             return
-        limit = last if self._is_quoted(number) else min(last, start + _LONGEST_UNQUOTED + len(following))
+        limit = last if self._slots[number].is_quoted else min(last, start + _LONGEST_UNQUOTED + len(following))
         end = start
-        while (end := self.text.find(following, end + 1, limit)) != -1:
-            if following or self._is_glued(number, 1) or not splits_a_word(self.text, end):
-                yield end
+        while (end := self._text.find(following, end + 1, limit)) != -1:
+            yield end
 
-    def _values(self, number: int, start: int, end: int) -> Set[Value]:
-        if any(
-            splits_a_word(self.text, at) and not self._is_glued(number, side) for side, at in enumerate((start, end))
-        ):
-            return set()
-        mark, places, written = self.example.marks[number], self.goal.places, self.goal.written
-        parameter = self.program.parameters[mark.parameter]
-        text = " ".join(written[places[start] : places[end - 1] + 1].split())
-        marks = [
-            each for example in self.program.examples for each in example.marks if each.parameter == mark.parameter
-        ]
-        # [2](minutes=120) hours says nothing of 3 hours, nor of a 2 elsewhere.
-        own = [each for each in marks if each.meaning is not None and self._overrides(each.text, each.meaning, number)]
-        if mark in own and fold(text) == fold(mark.text):
-            return {mark.meaning}
-        aliases = [each for each in marks if each.meaning is not None and (each not in own or parameter.kind == "str")]
-        if meant := {each.meaning for each in aliases if Folded(each.text).text == Folded(text).text}:
-            return meant
-        plain = [each.text for each in marks if each.meaning is None]
-        if not text or (mark in own and text not in plain):
-            return set()
-        if parameter.kind != "str":
-            return parameter.readings(text, self.today)
-        if self._is_quoted(number):
-            is_closed = self.words[number + 1].startswith("'")
-            first, last = places[start - 1], places[end] if is_closed else places[end - 1] + 1
-            inside = written[first + 1 : last]
-            return {inside} if stays_quoted(inside, written[first], written[last] if is_closed else "") else set()
-        return {text} if is_like(text, plain, ends_goal=end == len(self.text)) else set()
 
-    def _overrides(self, text: str, meaning: Value, number: int) -> bool:
-        """Whether `text` would read as something else, had the example not said what it stands for."""
-        readings = self.program.parameters[self.example.marks[number].parameter].readings(text, self.today)
-        return bool(readings) and readings != {meaning}
-
-    def _is_quoted(self, number: int) -> bool:
-        before = fold(self.example.words[number])
-        return before.endswith("'") and (not before[-2:-1].isalnum() or self.words[number + 1].startswith("'"))
-
-    def _is_glued(self, number: int, side: int) -> bool:
-        """Whether the example's value is part of a longer word, at its start (side 0) or at its end."""
-        marks = self.example.marks[: number + side]
-        place = sum(map(len, self.example.words[: number + 1])) + sum(len(mark.text) for mark in marks)
-        return splits_a_word(self.example.goal.replace(LINE_BREAK, "  "), place)
+@lru_cache(maxsize=1024)
+def _folded_words(example: Example) -> list[str]:
+    *words, last = (Folded(each, escapes=True).text for each in example.words)
+    return [*words, last.rstrip(FINAL_PUNCTUATION)]
 
 
 def _same(first: Value, second: Value) -> bool:

@@ -36,7 +36,8 @@ HEDGE = _any_of("or|either|maybe|perhaps|possibly|one of|could be|might be")
 VERDICT = _any_of("yes|no|not|never|none|nothing|cannot|only|still|already|but|too|more|less|over|under|above|below")
 
 # In the names of fields, arguments and tools
-STATUS = _any_of("status|state|stage|phase|type|kind|tier|level|priority|risk|verdict|decision|result|outcome|currency")
+STATUS = _any_of("status|state|stage|phase|verdict|decision|result|outcome")
+CATEGORY = _any_of("type|kind|tier|level|priority|risk|currency")
 LABEL = _any_of(
     "id|name|title|label|subject|body|description|address|street|city|town|country|item|product|sku|email|url|path"
     "|file|user|username|owner|author|host|hostname|slug|login|handle"

@@ -64,7 +64,7 @@ class Guarding:
             )
             self._differs(f"{expression} {test}", expression, f"is {what}")
         elif isinstance(value, str):
-            self._text(expression, value, english.in_words(field))
+            self._text(expression, value, english.in_words(field), in_item)
         if isinstance(value, str) and in_item:
             self._match(expression, value)
 
@@ -86,11 +86,12 @@ class Guarding:
             for index, item in enumerate(items if len(items) <= _SHORT_LIST else ()):
                 self._visit(f"{expression}[{index}]", item, field)
 
-    def _text(self, expression: str, text: str, field: str) -> None:
+    def _text(self, expression: str, text: str, field: str, in_item: bool) -> None:
         is_short = len(text.split()) <= _LONGEST_STATUS and len(text) <= 40
         if self._goal.known(text):
             return
-        if english.STATUS.search(field) and is_short and not english.LABEL.search(field):
+        is_status = english.STATUS.search(field) or (english.CATEGORY.search(field) and (self._strict or not in_item))
+        if is_status and is_short and not english.LABEL.search(field):
             self.guards.seen[expression] = Seen((text,))
         elif not self._strict:
             return

@@ -16,6 +16,7 @@ from .plan import Choice, Code
 from .results import Results
 
 _NUMBER = r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|[.,]\d)"
+_FILE_STEM = r"(?<![\w.-])[\w-]*\d(?=\.[a-z])"
 _NUMBER_FORMS = (",", ".2f", ",.2f")
 _DAY_BOUNDS = ("00:00", "00:00:00", "23:59", "23:59:59")
 _SHORTEST_TEXT = 3
@@ -78,7 +79,8 @@ def _candidates(text: str, goal: GoalValues, results: Results) -> Iterator[Span]
     counts = Counter(found[0] for found in numbers)
     # Of the two in ORDER BY 2 LIMIT 2, nothing shows which is the goal's.
     yield from (found.span() for found in numbers if counts[found[0]] == 1)
-    yield from (found.span() for found in re.finditer(f"{CODE}|{NAME}", text) if found[0] not in counts)
+    for pattern in (f"{CODE}|{NAME}", _FILE_STEM):
+        yield from (found.span() for found in re.finditer(pattern, text) if found[0] not in counts)
 
 
 def _whole(text: str, value: str) -> list[Span]:
