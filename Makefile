@@ -26,7 +26,7 @@ reference: $(VENV)/.development
 	$(BIN)/python -m scripts.reference
 
 constraints: $(VENV)/.development
-	$(BIN)/python -m pip freeze --exclude-editable --exclude pengenuity > constraints.txt
+	$(BIN)/python -m scripts.platforms pin
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pengenuity needs Python 3.11 or newer: make PYTHON=python3.11")'

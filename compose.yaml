@@ -19,6 +19,8 @@ services:
     build:
       dockerfile_inline: |
         FROM python:3.11-slim
+        # The local model needs OpenMP.
+        RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -r /var/lib/apt/lists
         COPY pyproject.toml constraints.txt README.md LICENSE /source/
         COPY src /source/src
         RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[all]"
@@ -26,7 +28,8 @@ services:
     command: worker
     working_dir: /jobs
     environment:
-      AGENT_DATABASE_URL: postgresql://postgres:${POSTGRES_PASSWORD}@postgres/postgres
+      AGENT_DATABASE_URL: postgresql://postgres@postgres/postgres
+      PGPASSWORD: ${POSTGRES_PASSWORD:?}  # apart from the URL, where @ and % would need escaping
       OPENAI_API_KEY: ${OPENAI_API_KEY:-}
       OPENAI_API_MODEL: ${OPENAI_API_MODEL:-}
       OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
