@@ -13,7 +13,7 @@ from .errors import InputError
 _SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|SECRET)_?KEY$|(TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _LONGEST_WORD = 11  # a password such as "postgres" is ordinary text everywhere but beside its own name
-_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15}){0,5}|[A-Z]{1,15})?\d{0,4}")
+_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,4}|[A-Z]{1,15})?\d{0,4}")
 _PLACEHOLDER = re.compile(
     r"""\$?\{.*\} | \$\(.*\) | <.*> | \[.*\] | \$[A-Za-z_]+ | %s | %\(\w+\)s | %[A-Z_]+% | [*xX.…•]+
     | (?i: (?:(?:my|your|the|db|user|example)[-_]?){0,2}
@@ -21,8 +21,8 @@ _PLACEHOLDER = re.compile(
     | [A-Z_]*(?:PASSWORD|TOKEN|KEY)""",
     re.VERBOSE,
 )
-# A port that is followed by a list or a query, and later by an e-mail address, is no password.
-_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')])([^\s/"]{1,200})@(?=[\w\[])""")
+# Neither a port with an e-mail address somewhere after it is a password, nor an image's tag before its digest.
+_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')])([^\s/"]{1,200})@(?=[\w\[])(?!sha256:)""")
 _STAND_IN = re.compile(r"\[secret-[0-9a-f]{10}\]")
 _STAND_INS_KEPT = 10_000
 

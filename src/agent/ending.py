@@ -13,7 +13,7 @@ from ..runs.caller import Check
 from ..runs.lease import Lease
 from ..runs.run import Run
 from ..text import shorten
-from ..tools.tool import describe
+from ..tools.failures import describe
 from . import tasks
 from .answer_stream import AnswerStream
 from .prompts import prompt

@@ -22,7 +22,9 @@ class Shell:
     def shell(self, command: str) -> dict[str, Any]:
         """Run a shell command in the workspace."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        without_keys = {name: value for name, value in os.environ.items() if redact(value) == value}
+        without_keys = {
+            name: value for name, value in os.environ.items() if "[secret]" not in redact(f"{name}={value}")
+        }
         # A file, because a pipe stays open for as long as anything that the command left running.
         with tempfile.TemporaryFile() as output:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

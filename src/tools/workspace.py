@@ -79,8 +79,9 @@ class Workspace:
         try:
             text = data.decode(encoding)
             # The model reads plain line ends, and the file keeps its own.
-            if "\r\n" in text and (old not in text or "\n" not in old):
-                old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
+            if "\r\n" in text:
+                as_saved = [part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new)]
+                old, new = as_saved if as_saved[0] in text else (old, new)
             if not old or (times := text.count(old)) == 0:
                 raise InputError(f"{path} does not hold the old text. Give it exactly as it stands there")
             if times > 1:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import InputError, open_tools
+from pengenuity.tools.mcp.config import transports
 from pengenuity.tools.toolbox import ToolSet
 from tests.support.cli import wait_for
 from tests.support.http import Server
@@ -15,7 +16,7 @@ from tests.support.http import Server
 MCP_SERVER = """
 import os, sys
 from mcp.server import MCPServer
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, ImageContent, ResourceLink, ToolAnnotations
 server = MCPServer("test", log_level="ERROR")
 
 @server.tool(annotations=ToolAnnotations(read_only_hint=True))
@@ -25,6 +26,12 @@ def add(a: int, config: int) -> int:
 @server.tool()
 def die() -> str:
     os._exit(1)
+
+@server.tool()
+def report() -> CallToolResult:
+    link = ResourceLink(type="resource_link", name="Q3", uri="file:///reports/q3.pdf")
+    image = ImageContent(type="image", data="iVBORw0KGgo=", mime_type="image/png")
+    return CallToolResult(content=[link, image], structured_content={"pages": 4})
 
 server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
 """
@@ -64,10 +71,35 @@ def write_config(**servers):
 def test_an_mcp_server_over_stdio_that_dies_is_an_observation(memory, caplog):
     write_config(good={"command": sys.executable, "args": ["server.py"]}, absent={"command": "no-such-program"})
     with open_tools(memory, mcp="mcp.json") as tools:
-        add, die = ToolSet(tools, memory).values()
+        add, die, report = ToolSet(tools, memory).values()
         assert (add.asks_first, die.asks_first, add.call({"a": 2, "config": 5}).value) == (False, True, 7)
+        outcome = report.call({})
+        assert (outcome.value[0], outcome.value[1]["uri"], len(outcome.images)) == (
+            {"pages": 4},
+            "file:///reports/q3.pdf",
+            1,
+        )
         assert (die.call({}).unknown, add.call({"a": 1, "config": 1}).ok) == (True, False)
     assert "'absent' did not start" in caplog.text
+
+
+def test_the_config_of_vs_code(monkeypatch, tmp_path):
+    Path(".vscode").mkdir()
+    Path("keys.env").write_text("REGION=north")
+    config = tmp_path / ".vscode/mcp.json"
+    config.write_text("""{
+      // Comments and trailing commas are allowed.
+      "inputs": [{"id": "api-key", "type": "promptString", "password": true}],
+      "servers": {"notes": {
+        "type": "stdio", "command": "notes", "args": ["${workspaceFolder}/notes", 80, "${LEVEL:-low}"],
+        "env": {"ACCESS": "${input:api-key}"}, "envFile": "keys.env",
+      }},
+    }""")
+    with pytest.raises(InputError, match=r"'notes'.*MCP_INPUT_API_KEY"):
+        transports(config)
+    monkeypatch.setenv("MCP_INPUT_API_KEY", "notes-4471")
+    notes = transports(config)["notes"]
+    assert (notes.args, notes.env) == ([f"{tmp_path}/notes", "80", "low"], {"REGION": "north", "ACCESS": "notes-4471"})
 
 
 def test_an_mcp_server_over_http(memory):
