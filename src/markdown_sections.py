@@ -1,4 +1,8 @@
-"""Markdown, cut at its headings and code blocks."""
+"""Markdown, cut at its headings.
+
+LangChain has two splitters for this. One deletes indentation, tabs and no-break spaces; the other loses a code block
+that is never closed, and its time grows with the square of a section's length.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,24 +12,22 @@ from dataclasses import dataclass
 class Section:
     headings: list[str]
     """Those above it, from the top down."""
-    text: str
-    is_code: bool
+    blocks: list[str]
+    """Its paragraphs and fenced code, as they are written."""
 
 
 def sections(markdown: str) -> Iterator[Section]:
-    # The plain header splitter would delete indentation, tabs and no-break spaces.
-    from langchain_text_splitters import ExperimentalMarkdownSyntaxTextSplitter
+    from markdown_it import MarkdownIt
 
-    # The splitter drops a code block that is never closed: this fence closes it, or else is dropped itself.
-    for chunk in ExperimentalMarkdownSyntaxTextSplitter(strip_headers=False).split_text(f"{markdown}\n```"):
-        headings = [_title(text) for level, text in chunk.metadata.items() if level != "Code"]
-        first, _, rest = chunk.page_content.partition("\n")
-        starts_with_heading = bool(headings) and first.startswith("#") and first.lstrip("#").startswith(" ")
-        text = rest if starts_with_heading else chunk.page_content
-        yield Section(list(filter(None, headings)), text.strip(), "Code" in chunk.metadata)
-
-
-def _title(heading: str) -> str:
-    """Without the marks that may close it. The one in `C#` is no such mark."""
-    bare = heading.strip().rstrip("#")
-    return bare.strip() if bare.endswith(" ") else heading.strip()
+    tokens = MarkdownIt("zero").enable(["heading", "fence"]).disable("inline").parse(markdown)
+    lines = markdown.split("\n")
+    headings: dict[str, str] = {}
+    blocks: list[str] = []
+    for place, token in enumerate(tokens):
+        if token.type == "heading_open":
+            yield Section(list(filter(None, headings.values())), blocks)
+            headings = {level: title for level, title in headings.items() if level < token.tag}
+            headings[token.tag], blocks = tokens[place + 1].content, []
+        elif token.type in ("paragraph_open", "fence") and token.map:
+            blocks.append("\n".join(lines[token.map[0] : token.map[1]]))
+    yield Section(list(filter(None, headings.values())), blocks)

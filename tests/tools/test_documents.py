@@ -51,7 +51,7 @@ def test_markdown_keeps_its_spacing_its_code_and_its_bare_headings():
     assert [(passage.title, passage.text) for passage in read_passages(Path("a.md"))] == [
         ("Guide > C#", "10\u00a0kg\tnet"),
         ("Guide > Closed in May", "Guide > Closed in May"),
-        ("Guide > Code", "```\n# not a heading\n  x\n```"),
+        ("Guide > Code", "```\n# not a heading\n  x"),
     ]
 
 

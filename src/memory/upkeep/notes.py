@@ -16,7 +16,7 @@ from ..records import Record, Source, make_record
 from ..store.store import Store
 from ..tables.records import records
 
-_BREAK = re.compile(r"\n[ \t]*\n|^(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
+_ITEM = re.compile(r"^(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
 
 
@@ -58,6 +58,7 @@ def _drafts(path: Path, folder: Path, prefix: str) -> Iterator[Record]:
 def _entries(markdown: str) -> Iterator[tuple[str | None, str]]:
     """Each paragraph and each item of a list, with the heading above it."""
     for section in sections(markdown):
-        for text in [section.text] if section.is_code else _BREAK.split(section.text):
-            if re.search(r"\w", text):
-                yield section.headings[-1] if section.headings else None, text.strip()
+        for block in section.blocks:
+            for text in [block] if block.lstrip().startswith(("```", "~~~")) else _ITEM.split(block):
+                if re.search(r"\w", text):
+                    yield section.headings[-1] if section.headings else None, text.strip()

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from ...decoding import decode, read_bytes
@@ -86,8 +86,7 @@ def _markdown(data: bytes, path: Path) -> Iterator[Passage]:
 
 def _by_heading(markdown: str, name: str) -> Iterator[Passage]:
     """One section for each heading, titled with the headings above it."""
-    parts = groupby(sections(markdown), lambda section: " > ".join(section.headings))
-    found = [(title, "\n\n".join(section.text for section in same).strip()) for title, same in parts]
+    found = [(" > ".join(section.headings), "\n\n".join(section.blocks)) for section in sections(markdown)]
     for (title, text), (next_title, _) in pairwise([*found, ("", "")]):
         # A heading with nothing under it is all that there is to find.
         yield Passage(title or name, text or ("" if next_title.startswith(f"{title} > ") else title))
