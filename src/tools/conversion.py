@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from ..errors import InputError
 from .agent_tool import AgentTool
-from .functions import Function, body_of
+from .declarations import body_of
+from .functions import Function
 from .tool import Tool
 
 if TYPE_CHECKING:
@@ -24,11 +25,11 @@ ToolLike: TypeAlias = "BaseTool | BaseToolkit | AgentTool | Tool | Callable[...,
 _LONGEST_NAME = 64  # what hosted models accept
 
 
-def is_tool_object(thing: object) -> bool:
+def is_tool_object(thing: object) -> TypeGuard[ToolLike]:
     return isinstance(thing, AgentTool | Tool) or _is_langchains(thing)
 
 
-def _is_langchains(thing: object) -> bool:
+def _is_langchains(thing: object) -> "TypeGuard[BaseTool | BaseToolkit]":
     module = sys.modules.get("langchain_core.tools.base")  # until it is imported, nothing can be one of its tools
     return module is not None and isinstance(thing, module.BaseTool | module.BaseToolkit)
 

@@ -9,7 +9,7 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields
 
 from ..errors import InputError
-from .functions import is_injected, type_hints
+from .declarations import is_injected, type_hints
 
 
 class Injection:

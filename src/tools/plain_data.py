@@ -4,7 +4,7 @@ import dataclasses
 import io
 import math
 import sqlite3
-from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import Iterator, Mapping, MappingView, Sequence, Set, ValuesView
 from decimal import Decimal
 from typing import Any
 
@@ -41,7 +41,7 @@ class Flattener:
             return value
         if isinstance(value, Mapping):
             return {str(self.plain(key, depth + 1)): self.plain(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, Sequence | MappingView | Iterator) and not isinstance(value, str):
+        if isinstance(value, Sequence | Set | ValuesView | Iterator) and not isinstance(value, str):
             return [self.plain(item, depth + 1) for item in value]
         return self.plain(to_jsonable_python(value, fallback=str), depth + 1)
 

@@ -25,7 +25,7 @@ class ToolSet(Mapping[str, Tool]):
     """An agent's tools by name, and the choice among them. Threads may share one."""
 
     def __init__(self, tools: Iterable[ToolLike], memory: "Memory") -> None:
-        given = [tools] if is_tool_object(tools) or callable(tools) else tools
+        given: Iterable[Any] = [tools] if is_tool_object(tools) or callable(tools) else tools
         timeout = settings_of(memory).tools.timeout
         self._store = store_of(memory)
         self._tools = {tool.name: replace(tool, timeout=timeout) for tool in with_unique_names(as_tools(given))}
