@@ -22,10 +22,10 @@ def run(memory, server, ran):
         ran.append((a, b))
         return a + b
 
-    def run(script, goal="Do it", result="Gate A opens at six. Build with ```make all``` first", **options):
+    def run(script, goal="Do it", result="Gate A opens at six. Build with ```make all``` first", plan=False, **options):
         server.script(script)
         tools = [add, AgentTool("look", lambda: result, "Look.", read_only=True)]
-        return Agent(tools=tools, memory=memory, **options).run(goal)
+        return Agent(tools=tools, memory=memory, **options).run(goal, plan=plan)
 
     return run
 
@@ -53,7 +53,7 @@ PLAN = '{"tasks":["Count the crates","Sort the mail"]}'
     ],
 )
 def test_a_wrapped_reply_is_read_without_another_call(run, server, content):
-    result = run(lambda request: Reply(content) if request.wants("tasks") else "Done.", max_steps=1)
+    result = run(lambda request: Reply(content) if request.wants("tasks") else "Done.", plan=True, max_steps=1)
     assert [task.text for task in result.tasks] == ["Count the crates", "Sort the mail"]
     assert not server.requests[1].wants("tasks")
 
@@ -108,14 +108,15 @@ def test_an_imagined_result_is_no_observation(run, memory):
 def test_endless_planning_stops_with_the_best_answer(run):
     numbers = iter(range(1000))
     result = run(
-        lambda request: {"tasks": [f"Task {next(numbers)}x" for _ in "ab"]} if request.wants("tasks") else "Red"
+        lambda request: {"tasks": [f"Task {next(numbers)}x" for _ in "ab"]} if request.wants("tasks") else "Red",
+        plan=True,
     )
     assert (result.status, result.answer, "--max-steps" in result.stop_reason) == ("stopped", "Red", True)
 
 
 def test_a_repeated_task_runs_once(run):
     plans = iter([["List the ferries", "Pick one"], ["2. list the ferries.", "Pick one"], ["List the Ferries"]])
-    result = run(lambda request: {"tasks": next(plans)} if request.wants("tasks") else "Done.")
+    result = run(lambda request: {"tasks": next(plans)} if request.wants("tasks") else "Done.", plan=True)
     assert (result.status, [task.text for task in result.tasks]) == ("completed", ["List the ferries", "Pick one"])
 
 

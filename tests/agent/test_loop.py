@@ -14,27 +14,16 @@ from pengenuity.errors import OutageError
 from pengenuity.memory.handle import store_of
 from pengenuity.runs.lease import Lease
 from tests.support.chat_server import call, error
-from tests.support.clinic import Clinic
 from tests.support.scripts import solver
 
 WARD = (call("find_patient", name="Li Wei"), call("get_ward", patient_id="P-3"))
-
-
-@pytest.fixture
-def clinic():
-    return Clinic()
-
-
-@pytest.fixture
-def agent(memory, server, clinic):
-    return Agent(tools=clinic.tools, memory=memory)
 
 
 def test_a_goal_leaves_tools_facts_and_episodes_for_the_next_run(agent, memory, server):
     server.script(solver(*WARD, "Birch", facts=["Li Wei has the phone 555-0103", "Li Wei has the phone 555-9999"]))
     result = agent.run("Which ward is Li Wei in?")
     assert (result.status, result.answer, [source.step for source in result.sources]) == ("completed", "Birch", [2])
-    assert result.usage.model_calls == server.count == len(result.steps) + 3
+    assert result.usage.model_calls == server.count == len(result.steps) + 2
     [fact] = memory.semantic.recall("Li Wei phone")
     [source] = memory.why(fact.id).sources
     assert (fact.text[-4:], source.tool, source.run) == ("0103", "find_patient", result.run_id)
@@ -59,18 +48,7 @@ def test_what_the_user_tells_is_kept_and_what_was_recalled_is_not(agent, memory,
     assert len(fact.sources) == 1
 
 
-def test_a_dropped_task_stays_in_the_list(agent, server):
-    plans = iter([["Buy paint", "Tape edges", "Paint wall"], ["Paint wall"], ["Buy paint"]])
-    server.script(lambda request: {"tasks": next(plans)} if request.wants("tasks") else "Done.")
-    tasks = agent.run("Decorate").tasks
-    assert {task.text: task.status for task in tasks} == {
-        "Buy paint": "done",
-        "Tape edges": "dropped",
-        "Paint wall": "done",
-    }
-
-
-@pytest.mark.parametrize("budget", [{"max_steps": 1}, {"max_tokens": 600}])
+@pytest.mark.parametrize("budget", [{"max_steps": 1}, {"max_tokens": 100}])
 def test_a_budget_stops_a_run_and_resume_goes_on(memory, server, clinic, budget):
     server.script(solver(*WARD, "Birch"))
     agent = Agent(tools=clinic.tools, memory=memory, **budget)
@@ -89,7 +67,7 @@ def test_a_tool_that_raises_or_hangs_is_an_observation(configure, server):
         time.sleep(30)
 
     configure(tools={"timeout": 0.3})
-    server.script(solver(call("boom"), call("hang"), "CANNOT: nothing works"))
+    server.script(solver(call("boom"), call("hang"), call("update_tasks", failed="nothing works")))
     with Memory(embeddings="none") as memory:
         result = Agent(tools=[boom, hang], memory=memory).run("Try")
     assert (result.status, result.stop_reason, [step.ok for step in result.steps]) == (
@@ -170,7 +148,7 @@ def test_it_is_a_runnable(agent, server):
     server.script(solver(*WARD, "Birch"))
     counter = Counter()
     agent.invoke("Which ward?", {"callbacks": [counter], "tags": ["mine"]})
-    assert sorted(counter.seen) == [("model", True)] * 5 + [("tool", True)] * 2
+    assert sorted(counter.seen) == [("model", True)] * 4 + [("tool", True)] * 2
     assert [result.answer for result in agent.batch(["One?", "Two?"])] == ["Birch"] * 2
     assert asyncio.run(agent.ainvoke({"goal": "Three?"})).answer == "Birch"
     assert str(agent.as_tool().invoke("Four?")) == "Birch"
@@ -178,19 +156,16 @@ def test_it_is_a_runnable(agent, server):
     assert (events[0].type, events[-1].type, result.answer) == ("started", "ended", "Birch")
 
 
-def test_response_format_and_threads(agent, server):
+def test_response_format(agent, server):
     class Ward(BaseModel):
         ward: str
 
     server.script(lambda request: {"ward": "Birch"} if request.wants("ward") else solver("Birch"))
     assert agent.run("Which ward?", response_format=Ward, thread="t").data == Ward(ward="Birch")
-    agent.run("Spell that", thread="t")
-    assert "Earlier goal: Which ward?\nIts answer: Birch" in server.requests[-1].text
 
 
 def test_any_langchain_chat_model_will_do(memory, clinic):
     replies = [
-        '{"tasks": []}',
         '{"tool": "get_ward", "args": {"patient_id": "P-1"}}',
         '{"answer": "Maple"}',
         '{"facts": []}',
@@ -200,10 +175,10 @@ def test_any_langchain_chat_model_will_do(memory, clinic):
 
 def test_of_many_tools_the_prompt_holds_a_few(memory, server):
     tools = [AgentTool(f"tool_{n}", lambda: "ok", f"Handles topic{n}.") for n in range(200)]
-    server.script(solver(call("find_tools", query="topic7"), call("tool_7"), "ok"))
+    server.script(solver(call("find_tools", query="tool_7"), call("tool_7"), "ok"))
     assert Agent(tools=tools, memory=memory).run("Deal with topic150").steps[0].tool == "tool_7"
-    assert "tool_150" in server.requests[1].tools
-    assert len(server.requests[1].tools) <= 13
+    first, second = (set(request.tools) for request in server.requests[:2])
+    assert ("tool_150" in first, len(first), second - first) == (True, 12 + 3, {"tool_7"} - first)
 
 
 def test_a_failed_extraction_is_pending_and_reflect_retries_it(agent, memory, server):

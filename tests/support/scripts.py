@@ -1,8 +1,9 @@
 """Scripted models that follow the loop's protocol."""
 
+import json
 import re
 
-from .chat_server import call
+from .chat_server import Reply, call
 
 
 def solver(*steps, facts=(), tasks=()):
@@ -13,12 +14,21 @@ def solver(*steps, facts=(), tasks=()):
             return {"tasks": list(tasks)}
         if request.wants("facts"):
             return {"facts": list(facts)}
-        if request.wants("same"):
-            return {"same": False}
         done = len(request.results) or request.text.count("Result: ")
         return steps[min(done, len(steps) - 1)]
 
     return reply
+
+
+def in_order(*moves):
+    """Takes the next of `moves` at each turn, whatever came back, and finds nothing to learn."""
+    left = list(moves)
+    return lambda request: left.pop(0) if request.tools else solver("")
+
+
+def together(*calls):
+    """One reply with several calls, each a name and its arguments."""
+    return Reply(calls=[(name, json.dumps(args)) for name, args in calls])
 
 
 def doubler(request):

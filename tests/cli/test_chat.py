@@ -1,0 +1,80 @@
+import os
+import pty
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.chat_server import Reply, call
+from tests.support.cli import COMMAND, wait_for
+from tests.support.scripts import in_order, solver
+
+SAVE = call("write_file", path="sum.txt", text="7")
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
+
+
+def test_a_chat_is_one_thread_with_questions_and_approvals(cli, server):
+    server.script(
+        in_order("Seven.", call("ask_user", question="Under which name?"), SAVE, "Saved.", "You are welcome.")
+    )
+    done = cli("chat", stdin="What is 3 and 4?\n\nSave that\nsum.txt\na\n")
+    assert (done.stdout, "Under which name?" in done.stderr) == ("Seven.\nSaved.\n", True)
+    assert Path("agent_data/workspace/sum.txt").read_text() == "7"
+    cli("chat", "--thread", done.stderr.split()[-1], stdin="Thanks\n")
+    assert "What is 3 and 4?" in [request for request in server.requests if request.tools][-1].text
+
+
+def test_ctrl_c_stops_the_turn_and_not_the_chat(cli, server):
+    server.script(in_order(Reply("Too late.", delay=60), "Hello again."))
+    keyboard, terminal = pty.openpty()
+    seen = bytearray()
+
+    def shows(text):
+        while select.select([keyboard], [], [], 0)[0]:
+            seen.extend(os.read(keyboard, 4096))
+        return text in seen
+
+    with subprocess.Popen([COMMAND, "chat"], stdin=terminal, stdout=terminal, stderr=terminal) as chat:
+        try:
+            for words, answer in [(b"Think hard\r", b"Ctrl-C."), (b"Hello\r", b"Hello again.")]:
+                wait_for(lambda: shows(b"> ") or shows(b">\x1b"))
+                seen.clear()
+                os.write(keyboard, words)
+                if answer == b"Ctrl-C.":
+                    wait_for(lambda: server.count)
+                    seen.clear()
+                    chat.send_signal(signal.SIGINT)
+                wait_for(lambda answer=answer: shows(answer))
+            wait_for(lambda: shows(b"") and b">" in seen.partition(b"Hello again.")[2])
+            os.write(keyboard, b"\x04")
+            assert chat.wait(60) == 0
+        finally:
+            chat.kill()
+    assert [run["status"] for run in cli.json("runs")] == ["completed", "interrupted"]
+
+
+def test_a_question_ends_a_run_as_waiting_when_nobody_is_there(cli, server):
+    server.script(solver(call("ask_user", question="Which city?"), lambda request: f"{request.results[0]} it is."))
+    asked = cli("run", "Book a hotel", code=5)
+    assert "Which city?" in asked.stderr and "--reply" in asked.stderr
+    assert cli("resume", "last", "--reply", "Oslo").stdout == "Oslo it is.\n"
+
+
+def test_a_dry_run_shows_what_it_would_do(cli, server):
+    server.script(solver(SAVE, "Saved."))
+    assert "Would run write_file" in cli("run", "Save 7", "--dry-run").stderr
+    assert not Path("agent_data/workspace/sum.txt").exists()
+
+
+def test_the_objective_is_planned(cli, server):
+    server.script(solver("Done.", tasks=["Wash", "Dry"]))
+    assert [task["text"] for task in cli.json("run", env={"AGENT_OBJECTIVE": "Do the dishes"})["tasks"]] == [
+        "Wash",
+        "Dry",
+    ]
