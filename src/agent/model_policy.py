@@ -101,7 +101,6 @@ class ModelPolicy:
             return self._model.gateway.turn(
                 conversation.messages(run),
                 actions,
-                goal=(tasks.listed_task(run) or ev.Task(id=0, text=run.goal)).text,
                 unlisted=[*self._tools, *ARGUMENTS],
                 on_text=stream.write if stream else None,
                 **options,

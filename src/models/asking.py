@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -73,9 +74,11 @@ class _Exchange:
     ) -> None:
         self._asker, self._profile, self._question, self._protocols = asker, asker.profile, question, protocols
         self._requester = Requester(options, Patience(options.get("timeout"), options.get("should_stop")), stream)
-        self._conversation = hash((type(question), *(str(message.content) for message in question.messages[:2])))
+        opening = takewhile(lambda message: message.type != "ai", question.messages)
+        self._conversation = hash((type(question), *(str(message.content) for message in opening)))
         self._known = asker.profile.workarounds | asker.workarounds.of(self._conversation)
         self._found: dict[str, bool] = {}
+        """The workarounds that this question came to need, and whether other conversations need them too."""
         expected = None if asker.profile.reasons else options.get("max_tokens")
         self._max_tokens = min(filter(None, (expected, asker.profile.max_output_tokens)), default=None)
 

@@ -63,7 +63,7 @@ class Caller:
         except Exception as error:
             if (ending := _RAISED_ENDINGS.get(type(error).__name__)) is None:  # OpenAI's client, under a schema
                 raise
-            yield AIMessageChunk("", response_metadata={"finish_reason": ending})
+            yield AIMessageChunk(content="", response_metadata={"finish_reason": ending})
 
     def _to_the_end(self, chunks: Iterable[Any]) -> Iterator[Any]:
         """LangChain takes a stream whose connection was lost for a whole one."""
@@ -72,7 +72,7 @@ class Caller:
             has_ended = has_ended or stated_ending(chunk) != "none"
             yield chunk
         if not has_ended:
-            yield AIMessageChunk("", response_metadata={"finish_reason": "disconnected"})
+            yield AIMessageChunk(content="", response_metadata={"finish_reason": "disconnected"})
 
     def _bound(self, parameters: dict[str, Any]) -> Any:
         """The model with its tools. Converting them takes milliseconds, and a run's requests all have the same."""
@@ -89,10 +89,11 @@ class Caller:
         return model
 
     def _arguments(self, messages: Sequence[BaseMessage], parameters: dict[str, Any]) -> dict[str, Any]:
-        arguments = {name: parameters[name] for name in ("response_format", "cache_control") if name in parameters}
-        if not is_a(self._model, "BaseChatOpenAI"):
+        is_openai = is_a(self._model, "BaseChatOpenAI")
+        passed = ("response_format", "cache_control", *(("max_tokens", "max_completion_tokens") if is_openai else ()))
+        arguments = {name: value for name, value in parameters.items() if name in passed}
+        if not is_openai:
             return arguments
-        arguments |= {name: parameters[name] for name in ("max_tokens", "max_completion_tokens") if name in parameters}
         body = {"cache_control": arguments.pop("cache_control")} if "cache_control" in arguments else {}
         # These classes never send reasoning back, not even ChatDeepSeek, which reads it.
         if any(message.additional_kwargs.keys() & {"reasoning_content", CALL_EXTRAS} for message in messages):

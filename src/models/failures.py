@@ -57,7 +57,7 @@ _BY_WORDS = {
     Cause.QUOTA: r"insufficient_(quota|balance|credits|funds)|billing_(hard_limit|not_active|error)"
     r"|credit balance is too low|RequestsPerDay|Tokens\w{0,20}PerDay",
     Cause.KEY: r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key|could not resolve authentication",
-    Cause.FLAGGED: r"input was flagged|flagged_input|prompt was flagged|guardrail|request blocked"
+    Cause.FLAGGED: r"input was flagged|flagged_input|prompt was flagged|guardrail(?! restrictions)|request blocked"
     r"|content_filter|content_policy_violation",
     Cause.SERVER: r"tool_use_failed|output_parse_failed|overloaded_error",  # the first two: the model botched a call
     Cause.OVERFLOW: r"request too large",

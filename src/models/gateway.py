@@ -68,25 +68,20 @@ class Gateway:
         messages: "Sequence[BaseMessage]",
         actions: Sequence[Action],
         *,
-        goal: str = "",
         unlisted: Collection[str] = (),
         on_text: Callable[[str], None] | None = None,
         **options: Unpack[Options],
     ) -> Turn:
         """The model's next calls, or its answer, which `on_text` gets as it is written.
 
-        `unlisted` names tools that are not shown but may be called. `goal` is the user's own words.
+        `unlisted` names tools that are not shown but may be called.
         """
         from .prompting import with_images_placed
         from .questions import TurnQuestion
 
         asker = self.load()
         messages = with_images_placed(messages, sees_images=self.profile.sees_images)
-        question = TurnQuestion(messages, actions, unlisted if actions else ())
-        if self.profile.small:
-            from .small import take_turn
-
-            return take_turn(asker, question, goal, on_text, options)
+        question = TurnQuestion(messages, actions, unlisted if actions else (), brief=self.profile.small)
         return asker.turn(question, options, on_text)
 
     def validate(self) -> None:

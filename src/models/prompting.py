@@ -35,7 +35,7 @@ def as_tool(action: Action) -> dict[str, Any]:
 
 
 def describe(action: Action, *, brief: bool) -> str:
-    """One line for an action. The brief form does not change when the caller narrows the allowed values."""
+    """One line for an action."""
     description = " ".join(action.description.split())
     if brief:
         return f"- {action.name}({', '.join(action.parameters.get('properties', ()))}): {description}"
@@ -56,15 +56,13 @@ def without_system_role(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage
 
 
 def with_wire_names(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    def rename(message: AIMessage) -> AIMessage:
-        calls = [{**call, "name": wire_name(call["name"])} for call in message.tool_calls]
-        return message.model_copy(update={"tool_calls": calls})
+    def renamed(message: BaseMessage) -> BaseMessage:
+        calls = message.tool_calls if isinstance(message, AIMessage) else []
+        if all(wire_name(call["name"]) == call["name"] for call in calls):
+            return message
+        return message.model_copy(update={"tool_calls": [{**call, "name": wire_name(call["name"])} for call in calls]})
 
-    return [rename(message) if _needs_renaming(message) else message for message in messages]  # type: ignore[arg-type]
-
-
-def _needs_renaming(message: BaseMessage) -> bool:
-    return isinstance(message, AIMessage) and any(wire_name(c["name"]) != c["name"] for c in message.tool_calls)
+    return list(map(renamed, messages))
 
 
 def with_images_placed(messages: Sequence[BaseMessage], *, sees_images: bool) -> list[BaseMessage]:
@@ -102,7 +100,8 @@ def as_plain_turns(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
 def _merged(first: BaseMessage, second: BaseMessage) -> BaseMessage:
     if isinstance(first.content, str) and isinstance(second.content, str):
         return type(second)(f"{first.text}\n\n{second.text}")
-    return type(second)([*first.content_blocks, *second.content_blocks])
+    blocks: list[Any] = [*first.content_blocks, *second.content_blocks]
+    return type(second)(blocks)
 
 
 def _as_plain(message: BaseMessage) -> BaseMessage:

@@ -71,9 +71,11 @@ LOCAL = Provider(ModelProfile(context_tokens=8192, context_is_exact=True, always
 def provider_of(spec: ModelSpec | None, model: Any) -> Provider:
     """`model` is a LangChain chat model, which is looked at only if there is no `spec`."""
     if spec is None:
-        named = (provider for provider in PROVIDERS.values() if is_a(model, provider.model_class))
-        is_compatible = is_a(model, "BaseChatOpenAI")
-        return next(named, _at(str(model.root_client.base_url)) if is_compatible else OTHER)
+        if named := next((provider for provider in PROVIDERS.values() if is_a(model, provider.model_class)), None):
+            return named
+        if is_a(model, "BaseChatOpenAI"):
+            return _at(str(model.root_client.base_url if model.root_client else model.openai_api_base))
+        return OTHER
     if spec.kind == "provider":
         return PROVIDERS.get(spec.provider, OTHER)
     return LOCAL if spec.kind == "local" else _at(spec.base_url)

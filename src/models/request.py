@@ -22,8 +22,6 @@ class Action:
     description: str
     parameters: JsonSchema
     read_only: bool = False
-    is_open: bool = True
-    """A closed action is still listed, so that the prompt stays the same, but a schema leaves it out."""
 
 
 @dataclass(frozen=True)

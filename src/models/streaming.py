@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-from .replies import without_reasoning
-
 _LONGEST_MARK = 32
 _MARK = re.compile(
     r"</?(?:think|thought|reasoning|tool_call|function|end_of_turn)|<\||\[/?(?:THINK|TOOL_CALLS)"
@@ -13,6 +11,7 @@ _MARK = re.compile(
     re.I | re.M,
 )
 _PERHAPS_MARK = re.compile(r"[<\[{`]|^[AFT][a-zA-Z ]{0,12}\Z", re.M)
+_REASONING = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK\]", re.I)
 _END_OF_REASONING = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.I)
 
 
@@ -31,8 +30,8 @@ class TextStream:
         seen = max(0, len(self._held) - _LONGEST_MARK)
         self._held += piece
         if self._is_paused:
-            end = None if self._shown else _END_OF_REASONING.search(self._held, seen)
-            if end is None or without_reasoning(self._held[: end.end()]):
+            end = _END_OF_REASONING.search(self._held, seen)
+            if end is None or self._shown or not _REASONING.match(self._held):
                 return
             self._held, self._is_paused = self._held[end.end() :], False
         if not self._shown:

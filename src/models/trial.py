@@ -42,11 +42,11 @@ def _problem(gateway: Gateway) -> str | None:
     code, asked = str(1000 + secrets.randbelow(9000)), [HumanMessage(_GOAL)]
     options: Options = {"temperature": 0}
     try:
-        turn = gateway.turn(asked, [_LOCKER], goal=_GOAL, **options)
+        turn = gateway.turn(asked, [_LOCKER], **options)
         if not turn.calls:
             return "it called no tool"
         results = [ToolMessage(f'{{"code":"{code}"}}', tool_call_id=call.id) for call in turn.calls]
-        answer = gateway.turn([*asked, turn.message, *results], [_LOCKER], goal=_GOAL, on_text=_ignore, **options)
+        answer = gateway.turn([*asked, turn.message, *results], [_LOCKER], on_text=_ignore, **options)
     except ReplyError as error:
         return f"it failed ({str(error).rstrip('.')})"
     return None if code in answer.text else "it did not answer with the tool's result"

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage
 from pengenuity.models.questions import MalformedError, TurnQuestion
 from pengenuity.models.replies import find_json, without_reasoning
 from pengenuity.models.request import Action
+from pengenuity.models.streaming import TextStream
 
 JSON = st.recursive(
     st.none() | st.integers() | st.text(),
@@ -55,3 +56,13 @@ def test_any_reply_is_a_known_call_an_answer_or_malformed(text):
     with suppress(MalformedError):
         turn = TurnQuestion([], [Action("add", "", {})]).read(AIMessage(text))
         assert {call.name for call in turn.calls} == {"add"} or (not turn.calls and turn.text)
+
+
+@given(st.lists(PIECES | st.sampled_from(["</think>", " ", "\n", "word", "Final Answer:"]), max_size=12))
+def test_what_is_left_on_show_is_the_answer(pieces):
+    shown = []
+    stream = TextStream(shown.append, shown.clear)
+    for piece in pieces:
+        stream.write(piece)
+    stream.finish(answer := without_reasoning("".join(pieces)))
+    assert "".join(shown) == answer

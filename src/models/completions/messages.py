@@ -19,7 +19,8 @@ def on_wire(message: BaseMessage) -> dict[str, Any]:
     if not isinstance(message, AIMessage):
         return convert_to_openai_messages(message)
     kept = message.additional_kwargs
-    sent = {"role": "assistant", "content": str(message.text)} | {k: kept[k] for k in REASONING_FIELDS if k in kept}
+    sent: dict[str, Any] = {"role": "assistant", "content": str(message.text)}
+    sent |= {name: kept[name] for name in REASONING_FIELDS if name in kept}
     extras = iter(kept.get(CALL_EXTRAS, ()))
     for call in message.tool_calls:
         function = {"name": call["name"], "arguments": json.dumps(call["args"], ensure_ascii=False)}

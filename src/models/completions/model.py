@@ -77,7 +77,7 @@ class ChatCompletions(BaseChatModel):
                 for event in events:
                     received.append(event)
                     if (text := text_of(delta_of(event).get("content"))) or len(received) % _QUIET_EVENTS == 0:
-                        yield ChatGenerationChunk(message=AIMessageChunk(text))
+                        yield ChatGenerationChunk(message=AIMessageChunk(content=text))
                 fields, calls = read_reply(joined(received))
         yield ChatGenerationChunk(message=AIMessageChunk(**fields, tool_call_chunks=calls, chunk_position="last"))
 

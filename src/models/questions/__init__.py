@@ -2,6 +2,6 @@
 
 from .objects import ObjectQuestion
 from .reading import MalformedError
-from .turns import TurnQuestion, new_turn
+from .turns import TurnQuestion
 
-__all__ = ["MalformedError", "ObjectQuestion", "TurnQuestion", "new_turn"]
+__all__ = ["MalformedError", "ObjectQuestion", "TurnQuestion"]

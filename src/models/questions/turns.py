@@ -1,9 +1,8 @@
 """Asking for a tool call or an answer: how it is worded, and how the reply is read."""
 
 import re
-import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -11,16 +10,14 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ...text import storable
 from ..prompting import as_plain_turns, as_tool, compact, describe, wire_name, with_instruction, with_wire_names
 from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
-from ..request import Action, JsonSchema, Protocol, Request, RequestedCall, Turn
+from ..request import Action, Protocol, Request, RequestedCall, Turn
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
 from .schemas import inlined
+from .turn_messages import new_turn
 from .written_calls import is_meant_as_call, written_calls
 
 _NAME_KEYS = ("tool", "name", "action", "function", "tool_name")
 _ANSWER_KEYS = ("answer", "final_answer")
-_COPIES_OF_CALLS = ("tool_calls", "function_call", "refusal", "parsed")
-_READ_ON_RETURN = ("model_provider", "output_version")
-_LONGEST_THOUGHT = 200  # characters; a small model otherwise thinks until its output limit
 _ACTION, _OBSERVATION = (re.compile(rf"^[ \t]*+{word} ?:", re.I | re.M) for word in ("Action", "Observation"))
 _FINAL_ANSWER = re.compile(r"^(?:Thought\s*:.*?^)?Final Answer\s*:(.*)", re.I | re.M | re.S)
 
@@ -30,10 +27,6 @@ class TurnQuestion:
     messages: Sequence[BaseMessage]
     actions: Sequence[Action]
     unlisted: Collection[str] = ()
-    answer: JsonSchema | None = field(default_factory=lambda: {"type": "string"})
-    """Narrows the answer where the server enforces schemas. None demands a call."""
-    think: bool = False
-    """A reply in JSON starts with a thought."""
     brief: bool = False
     """Tools are listed without their schemas."""
 
@@ -41,40 +34,24 @@ class TurnQuestion:
         listed = {action.name: action for action in self.actions}.values()
         if protocol == "tools":
             tools = [as_tool(action) for action in listed]
-            return Request(with_wire_names(self.messages), tools=tools, must_call=self.answer is None)
+            return Request(with_wire_names(self.messages), tools=tools)
         if not listed:
             return Request(as_plain_turns(self.messages))
-        thought = '"thought":"...",' if self.think else ""
         lines = [
             "Tools:",
             *(describe(action, brief=self.brief) for action in listed),
-            f'To call a tool, reply with only this JSON: {{{thought}"tool":"NAME","args":{{...}}}}',
+            'To call a tool, reply with only this JSON: {"tool":"NAME","args":{...}}',
+            'To answer, reply with this JSON: {"answer":"..."}',
         ]
-        # The line stays when no answer is allowed yet, so that a small model's cached prefix does too.
-        answering = (
-            [f'To answer, reply with this JSON: {{{thought}"answer":"..."}}'] if self.answer or self.brief else []
-        )
-        messages = with_instruction(as_plain_turns(self.messages), "\n".join(lines + answering))
+        messages = with_instruction(as_plain_turns(self.messages), "\n".join(lines))
         return Request(messages, schema=self._schema() if protocol == "schema" else None)
 
     def _schema(self) -> dict[str, Any]:
-        thought = {"thought": {"type": "string", "maxLength": _LONGEST_THOUGHT}} if self.think else {}
-        forms: list[dict[str, Any]] = [{"answer": self.answer}] if self.answer else []
-        forms += [
-            {"tool": {"const": action.name}, "args": inlined(action.parameters)}
-            for action in self.actions
-            if action.is_open
-        ]
-        objects = [
-            {
-                "type": "object",
-                "properties": thought | form,
-                "required": [*thought, *form],
-                "additionalProperties": False,
-            }
-            for form in forms
-        ]
-        return {"title": "next_step", "type": "object", "anyOf": objects}
+        forms: list[dict[str, Any]] = [{"answer": {"type": "string"}}]
+        forms += [{"tool": {"const": action.name}, "args": inlined(action.parameters)} for action in self.actions]
+        closed = {"type": "object", "additionalProperties": False}
+        options = [closed | {"properties": form, "required": list(form)} for form in forms]
+        return {"title": "next_step", "type": "object", "anyOf": options}
 
     def read(self, reply: AIMessage) -> Turn:
         text = without_reasoning(reply.text)
@@ -95,9 +72,8 @@ class TurnQuestion:
         if _imagines_result(text):
             raise MalformedError("it describes the result of a tool that did not run. Call the tool itself")
         values = find_json(text)
-        objects = [
-            o for value in values for o in (value if isinstance(value, list) else [value]) if isinstance(o, dict)
-        ]
+        items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+        objects = [item for item in items if isinstance(item, dict)]
         is_bare = is_only_json(text)
         if calls := [call for value in objects if (call := self._call_in(value, is_bare))]:
             return new_turn(self.messages, calls, str(objects[0].get("thought") or prose_before_json(text)))
@@ -124,8 +100,6 @@ class TurnQuestion:
         return None
 
     def _answer(self, text: str | None, reply: AIMessage | None = None) -> Turn:
-        if self.answer is None:
-            raise MalformedError(f"it calls no tool. {self._valid_names()}", unstructured=True)
         if not text or not text.strip():
             raise MalformedError("its answer is empty")
         return new_turn(self.messages, [], text.strip(), reply)
@@ -151,35 +125,6 @@ class TurnQuestion:
     def _valid_names(self) -> str:
         names = dict.fromkeys(action.name for action in self.actions)
         return f"The tools are: {', '.join(names)}" if names else "There are no tools"
-
-
-def new_turn(
-    earlier: Sequence[BaseMessage], calls: Sequence[RequestedCall], text: str, reply: AIMessage | None = None
-) -> Turn:
-    """A turn whose calls have ids that are new to the conversation. It keeps what `reply`'s provider wants back."""
-    taken = {call["id"] for message in earlier if isinstance(message, AIMessage) for call in message.tool_calls}
-    unique = []
-    for call in calls:
-        is_usable = call.id and call.id not in taken
-        unique.append(call if is_usable else replace(call, id=secrets.token_hex(5)[:9]))  # Mistral takes only 9
-        taken.add(unique[-1].id)
-    tool_calls = [{"id": call.id, "name": call.name, "args": call.args} for call in unique]
-    if reply is None:
-        return Turn(AIMessage(text, tool_calls=tool_calls), unique, text)
-    new_ids = {old.id: new.id for old, new in zip(calls, unique, strict=True)}
-    message = AIMessage(
-        [_with_new_id(block, new_ids) for block in reply.content] if isinstance(reply.content, list) else text,
-        tool_calls=tool_calls,
-        additional_kwargs={k: v for k, v in reply.additional_kwargs.items() if k not in _COPIES_OF_CALLS},
-        response_metadata={k: v for k, v in reply.response_metadata.items() if k in _READ_ON_RETURN},
-    )
-    return Turn(message, unique, text)
-
-
-def _with_new_id(block: Any, new_ids: dict[str, str]) -> Any:
-    if not isinstance(block, dict):
-        return block
-    return block | {key: new_ids[block[key]] for key in ("id", "call_id") if block.get(key) and block[key] in new_ids}
 
 
 def _imagines_result(text: str) -> bool:
