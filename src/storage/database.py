@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 from uuid import uuid4
 
 from filelock import FileLock
@@ -24,7 +25,6 @@ from sqlalchemy import (
     inspect,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 
 from ..errors import InputError, OutageError, StorageError
@@ -126,7 +126,7 @@ class Database:
 
     def upsert(self, table: Table, *replaced: str) -> Insert:
         """An INSERT which, where the row exists, replaces only these columns."""
-        return _upsert(self.is_sqlite, table, replaced)
+        return _upsert(self.engine.name, table, replaced)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
         value: str | None = connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
@@ -207,12 +207,12 @@ class Database:
 
 
 @cache
-def _upsert(is_sqlite: bool, table: Table, replaced: tuple[str, ...]) -> Insert:
-    adding = sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Insert:
+    adding = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)  # only the one in use is loaded
     if not replaced:
-        return adding.on_conflict_do_nothing()
+        return cast(Insert, adding.on_conflict_do_nothing())
     new = {name: adding.excluded[name] for name in replaced}
-    return adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new)
+    return cast(Insert, adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new))
 
 
 def _lock_number(subject: str) -> int:
