@@ -49,9 +49,9 @@ def test_a_field_past_its_limit_is_refused_by_name(memory, fields):
 def test_recall_takes_many_tags_up_to_a_limit(memory):
     tags = [f"shelf-{n}" for n in range(1000)]
     record = memory.remember("The ladder is in the shed", tags=tags)
-    assert [hit.id for hit in memory.recall("ladder", tags=tags[:100], any_tags=tags)] == [record.id]
-    with pytest.raises(InputError, match=r"tags.*100"):
-        memory.recall("ladder", tags=tags)
+    assert [hit.id for hit in memory.recall("ladder", tags=tags, any_tags=tags)] == [record.id]
+    with pytest.raises(InputError, match=r"tags.*at most"):
+        memory.recall("ladder", tags=tags * 100)
 
 
 def test_cleanup_takes_only_what_was_previewed_and_is_still_due(memory, days):
