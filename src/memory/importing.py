@@ -1,12 +1,12 @@
-"""Adding the memories of a file: an export, or plain JSON Lines, CSV or text. It is all added, or none of it."""
+"""Adding the memories of a file: an export, or plain JSON Lines, CSV or text, all or none; or conversations."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Column
 from sqlalchemy.exc import StatementError
@@ -24,6 +24,9 @@ from .store.store import Store
 from .store.transaction import Prepared, Transaction
 from .writing import draft, integrate
 
+if TYPE_CHECKING:
+    from ..models.gateway import Gateway
+
 _PLAIN_FIELDS = ("id", "title", "kind", "type", "tags", "importance", "layer", "actor", "thread", "at", "ttl")
 
 
@@ -34,8 +37,20 @@ class Imported:
     """Memories whose ids were here already. They are left as they are."""
 
 
-def import_file(store: Store, path: Path, *, trust: bool = False) -> Imported:
-    rows = read_rows(path, "text", _PLAIN_FIELDS)
+def import_file(
+    store: Store, path: Path, *, trust: bool = False, gateway: "Gateway | None" = None, progress: bool = False
+) -> Imported:
+    """`gateway` and `progress` are for conversations."""
+    from .learning.chat_exports import exported_conversations, is_chat_export
+
+    rows = None if is_chat_export(path) else _rows(path)
+    if rows is None or (rows and _is_message(rows[0])):
+        from .learning.history import import_conversations, listed_conversations
+
+        conversations = exported_conversations(path) if rows is None else listed_conversations(rows)
+        return Imported(*import_conversations(store, conversations, gateway, progress=progress))
+    if gateway:
+        raise InputError(f"A model learns only from conversations, and {path} holds none. Import it without one.")
     if rows and rows[0].fields.keys() == {"pengenuity"}:
         return _import_export(store, rows, trust)
     drafts: dict[str, Record] = {}
@@ -48,6 +63,21 @@ def import_file(store: Store, path: Path, *, trust: bool = False) -> Imported:
     with _adding(store, drafts) as (transaction, new):
         integrate(transaction, new)
     return Imported(len(new), len(drafts) - len(new))
+
+
+def _rows(path: Path) -> list[FileRow]:
+    try:
+        return read_rows(path, "text", _PLAIN_FIELDS)
+    except InputError as error:
+        with suppress(InputError):  # then it is no table of messages either, and the first complaint stands
+            if (rows := read_rows(path, "content", ("role",))) and _is_message(rows[0]):
+                return rows
+        raise error from None
+
+
+def _is_message(row: FileRow) -> bool:
+    names = {name.strip().casefold() for name in row.fields}
+    return "text" not in names and ("role" in names or "messages" in names)
 
 
 def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Imported:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..errors import InputError
 from ..models.embeddings import load_embedder
+from ..models.gateway import Gateway
 from ..settings import load_settings
 from . import editing, exporting, graph, importing, reports, writing
 from .handle import StoreHandle
@@ -129,12 +130,10 @@ class Memory(StoreHandle):
         self, messages: Iterable[Any], model: "str | BaseChatModel | None" = None, thread: str | None = None
     ) -> reports.Learned:
         """Store the new turns of a conversation. Given a model, also add, end and forget facts, in one request."""
-        from ..models.gateway import Gateway
         from .learning.learn import learn
         from .learning.messages import heard_in
 
-        gateway = None if model is None else Gateway(model, self._store.settings)
-        return learn(self._store, heard_in(messages, thread), gateway, thread)
+        return learn(self._store, heard_in(messages, thread), self._gateway(model), thread)
 
     def recall(
         self,
@@ -242,20 +241,31 @@ class Memory(StoreHandle):
 
     def reflect(self, model: "str | BaseChatModel | None" = None) -> Reflection:
         """Store recurring patterns and promote stable memories. A model also extracts, merges and sums up facts."""
-        if model is None:
+        if (gateway := self._gateway(model)) is None:
             return reflect(self._store)
-        from ..models.gateway import Gateway
         from .learning.reflecting import reflect_with
 
-        return reflect_with(self._store, Gateway(model, self._store.settings))
+        return reflect_with(self._store, gateway)
 
     def export(self, path: str | PathLike[str], *, procedures_only: bool = False) -> int:
         """Write this namespace as JSON Lines. Returns the number of memories."""
         return exporting.export(self._store, Path(path), procedures_only=procedures_only)
 
-    def import_(self, path: str | PathLike[str], *, trust: bool = False) -> importing.Imported:
-        """Add an export, or JSON Lines or CSV with a `text` column. Unless you `trust` it, procedures are drafts."""
-        return importing.import_file(self._store, Path(path), trust=trust)
+    def import_(
+        self,
+        path: str | PathLike[str],
+        *,
+        trust: bool = False,
+        model: "str | BaseChatModel | None" = None,
+        progress: bool = False,
+    ) -> importing.Imported:
+        """Add an export, JSON Lines or CSV with a `text` column, or conversations, such as ChatGPT's or Claude's.
+
+        Unless you `trust` it, procedures are drafts. With a `model`, facts are learned from the conversations.
+        """
+        return importing.import_file(
+            self._store, Path(path), trust=trust, gateway=self._gateway(model), progress=progress
+        )
 
     def backup(self, path: str | PathLike[str]) -> None:
         """Copy the whole store to one SQLite file, while others write."""
@@ -276,6 +286,9 @@ class Memory(StoreHandle):
         view = copy.copy(self)
         vars(view).update(attributes, _is_view=True)
         return view
+
+    def _gateway(self, model: "str | BaseChatModel | None") -> Gateway | None:
+        return None if model is None else Gateway(model, self._store.settings)
 
     def _draft(self, arguments: Mapping[str, Any]) -> Record:
         if self._kind and isinstance(arguments, Mapping):

@@ -1,5 +1,7 @@
+import threading
 from pathlib import Path
 
+import anyio
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool, tool
@@ -7,8 +9,10 @@ from langchain_openai import ChatOpenAI
 from mcp import Client, StdioServerParameters
 
 from pengenuity import InputError, Memory
+from pengenuity.agent.runner import Runner, run_options
 from pengenuity.integrations import MemoryMiddleware, MemoryRetriever, MemoryVectorStore, memory_tools
-from tests.support.chat_server import call
+from pengenuity.integrations.mcp_server import mcp_server
+from tests.support.chat_server import Reply, call
 from tests.support.cli import COMMAND
 from tests.support.scripts import solver
 
@@ -102,7 +106,34 @@ async def test_the_mcp_server(server):
         id = (await use("remember", text="The van is blue"))["id"]
         assert [hit["id"] for hit in (await use("recall", query="van"))["result"]] == [id]
         assert (await use("why", id=id))["memory"]["text"] == "The van is blue"
+        await use("update", id=id, text="The user's van is red", type="preference")
+        assert [each["text"] for each in (await use("list"))["result"]] == ["The user's van is red"]
+        assert "van is red" in (await client.read_resource("pengenuity://profile")).contents[0].text
         await use("forget", id=id)
         assert (await use("recall", query="van"))["result"] == []
         assert (await use("run", goal="Greet"))["answer"] == "Hello."
+        server.script(solver(call("ask_user", question="Whom?"), "Hello, Bo.", facts=["The user keeps bees"]))
+        waiting = await use("run", goal="Greet someone")
+        assert (waiting["question"], (await use("resume", run_id=waiting["run_id"], reply="Bo"))["answer"]) == (
+            "Whom?",
+            "Hello, Bo.",
+        )
+        learned = await use("learn", messages=[{"role": "user", "content": "I keep bees"}])
+        assert [fact["text"] for fact in learned["added"]] == ["The user keeps bees"]
         assert "no memory 'nope'" in (await client.call_tool("why", {"id": "nope"})).content[0].text
+
+
+async def test_a_cancelled_mcp_request_interrupts_its_run(memory, server):
+    thinking, ran = threading.Event(), []
+    refund = StructuredTool.from_function(lambda: ran.append(1), name="refund", description="Refund.")
+    server.script(lambda request: thinking.set() or Reply(calls=[("refund", "{}")], delay=1))
+    runner = Runner(memory, [refund], None)
+    async with Client(mcp_server(memory, runner, run_options(runner.store.settings, approve_all=True))) as client:
+        async with anyio.create_task_group() as group:
+            group.start_soon(client.call_tool, "run", {"goal": "Refund it"})
+            await anyio.to_thread.run_sync(thinking.wait, 30)
+            group.cancel_scope.cancel()
+        with anyio.fail_after(30):
+            while (status := runner.journal.summaries(limit=1)[0].status) == "running":
+                await anyio.sleep(0.05)
+    assert (status, ran) == ("interrupted", [])

@@ -28,15 +28,16 @@ def export(
 
 @commands.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="An export, or JSON Lines or CSV with a `text` column.")],
+    file: Annotated[Path, typer.Argument(help="Our export, ChatGPT's or Claude's, messages, or rows with a `text`.")],
     trust: Annotated[bool, typer.Option("--trust", help="Its procedures may run unattended at once.")] = False,
+    model: Annotated[str | None, typer.Option(help="Learn facts from conversations with it, a request each.")] = None,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
     """Add the memories of a file. Importing it twice adds nothing."""
     with open_memory(directory, namespace) as memory:
-        imported = memory.import_(file, trust=trust)
+        imported = memory.import_(file, trust=trust, model=model, progress=True)
     report(imported, f"Imported {imported.added} memories; {imported.skipped} were here already.", as_json)
 
 

@@ -79,7 +79,8 @@ def summarise_subjects(store: Store, gateway: Gateway) -> Iterator[Record]:
         id, state = f"summary-{digest(name)}", digest(*(note.id + note.text for note in notes))
         with store.database.read() as connection:
             is_current = store.database.get_property(connection, store.namespace, id) == state
-        if is_current or ((known := store.get(id)) and known.status == "forgotten"):
+        known = store.get(id)
+        if (known and known.status == "forgotten") or (is_current and not (known and known.status == "archived")):
             continue
         if (asked := asked + 1) > _MOST_SUMMARIES:
             return

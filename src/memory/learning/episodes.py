@@ -9,13 +9,14 @@ from sqlalchemy import delete, func, select, update
 from ... import clock
 from ...redaction import redact, redact_all
 from ...text import cut, storable
-from ..records import MAX_TEXT_LENGTH, Record, Source
+from ..records import EMBEDDED_AS, MAX_TEXT_LENGTH, Record, Source
 from ..store.store import Store
 from ..store.transaction import Prepared, Transaction
 from ..tables.records import pending_extractions as pending
 
 CALL, MESSAGE = "tool_call", "message"
 _KEPT_CHARS = 4000  # of a result; a run's journal keeps the whole
+_EMBEDDED_CHARS = 1000  # of an assistant's reply; keywords cover all of it
 _QUESTION_CHARS = 200
 
 
@@ -38,7 +39,8 @@ def user_episode(run_id: str, words: str, id: str = "goal", thread: str | None =
 
 def assistant_episode(run_id: str, words: str, id: str, thread: str | None) -> Record:
     said = user_episode(run_id, words, id, thread)
-    return said.model_copy(update={"actor": "assistant", "importance": 0.2, "details": {"action": "said"}})
+    gist = {EMBEDDED_AS: said.text[:_EMBEDDED_CHARS]} if len(said.text) > _EMBEDDED_CHARS else {}
+    return said.model_copy(update={"actor": "assistant", "importance": 0.2, "details": {"action": "said", **gist}})
 
 
 def call_episode(

@@ -102,7 +102,11 @@ def _borrows(text: str, reading: Reading) -> bool:
 
 
 def _fact(text: str, finding: Finding, source: Record) -> Record:
-    is_personal = finding.kind == "rule" or names_user(finding.about) or (not finding.about and finding.kind == "vital")
+    is_personal = (
+        finding.kind == "rule"
+        or names_user(finding.about)
+        or (not finding.about and (finding.kind == "vital" or bool(_THE_USER.match(text))))
+    )
     subject = USER if is_personal else storable(finding.about.strip()[:100])
     is_told = source.type != CALL
     return Record(

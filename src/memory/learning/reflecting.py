@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
@@ -27,7 +28,7 @@ _PATTERN = "These notes have something in common. State it in one short sentence
 
 def reflect_with(store: Store, gateway: Gateway, *, only_extracts: bool = False) -> Reflection:
     """A small model is not trusted to merge or to sum up."""
-    extracted = list(extract_pending(store, gateway, _REQUESTS_A_PASS))
+    extracted = [fact for facts in islice(extract_pending(store, gateway), _REQUESTS_A_PASS) for fact in facts]
     merged: list[Merge] = []
     summaries: list[Record] = []
     if not (only_extracts or gateway.profile.small):
@@ -40,20 +41,19 @@ def reflect_with(store: Store, gateway: Gateway, *, only_extracts: bool = False)
     return replace(reflection, extracted=extracted, merged=merged, summaries=summaries)
 
 
-def extract_pending(store: Store, gateway: Gateway, requests: int) -> Iterator[Record]:
-    """Oldest first. A group that fails goes to the back, and a provider that fails ends the pass."""
+def extract_pending(store: Store, gateway: Gateway) -> Iterator[list[Record]]:
+    """What each request adds. A group that fails goes to the back, and a provider that fails ends the pass."""
     failed: set[str] = set()
-    for _ in range(requests):
-        if (group := next((g for g in pending_groups(store, len(failed) + 1) if g not in failed), None)) is None:
-            return
+    while group := next((group for group in pending_groups(store, len(failed) + 1) if group not in failed), None):
         try:
-            yield from read_group(store, gateway, group, {}).added
+            yield read_group(store, gateway, group, {}).added
         except MODEL_ERRORS as error:
             logger.warning("An extraction stays pending. %s", error)
             postpone(store, group)
             failed.add(group)
             if isinstance(error, ProviderError):
                 return
+            yield []
 
 
 def _worded(gateway: Gateway, texts: Sequence[str]) -> str | None:
