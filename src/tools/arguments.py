@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, did_you_mean
 from ..validation import MAX_DEPTH, is_too_deep
+from .media import mentions_media
 from .schemas import Schema, without
 
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
@@ -37,9 +38,11 @@ def typed_arguments(parameters: Schema, given: Any) -> dict[str, Any]:
         if value is not None or name in required or "null" in types:
             try:
                 arguments[name] = _coerced(value, types)
-                json.dumps(arguments[name], allow_nan=False, skipkeys=True, default=str)
+                as_json = json.dumps(arguments[name], allow_nan=False, skipkeys=True, default=str)
             except ValueError:
                 raise InputError(f"{name} holds a number that is not finite, or has thousands of digits") from None
+            if mentions_media(as_json):
+                raise InputError(f"{name} only names binary data, which cannot be passed on. Give a path or an address")
     if missing := [name for name in required if name not in arguments]:
         raise InputError(f"missing {', '.join(missing)}")
     return arguments

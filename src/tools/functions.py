@@ -80,12 +80,10 @@ def _through_langchain(tool: Tool) -> Implementation:
 
 
 def _is_watched(config: "RunnableConfig | None") -> bool:
-    """Whether LangChain has something to pass on: this config, that of a chain around us, a tracer or a hook."""
-    if config or any(os.environ.get(name) for name in _TRACING):
-        return True
-    if "langchain_core.runnables.config" not in sys.modules:
+    """Whether LangChain has callbacks or values to pass on: from `config`, a chain around us, a tracer or a hook."""
+    if not (config or "langchain_core.runnables.config" in sys.modules or any(map(os.environ.get, _TRACING))):
         return False
-    from langchain_core.callbacks import CallbackManager
-    from langchain_core.runnables.config import var_child_runnable_config
+    from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 
-    return bool(var_child_runnable_config.get() or CallbackManager.configure().handlers)
+    whole = ensure_config(config)
+    return bool(whole.get("configurable") or get_callback_manager_for_config(whole).handlers)

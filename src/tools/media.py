@@ -14,6 +14,7 @@ MAX_IMAGES = 8
 
 _FORMATS = re.compile(rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.DOTALL)
 _DATA_URL = re.compile(r"data:([\w/.+-]{0,100});base64,")
+_MENTION = re.compile(r'"\((image \d, image/|[\d,]+ bytes of |an image that is not shown)[^()]{1,100}\)\\?"')
 _BLOCK_TYPES = ("image", "image_url", "input_image", "audio", "video", "file")
 
 
@@ -24,6 +25,11 @@ def is_image(data: bytes) -> bool:
 def is_binary(data: bytes) -> bool:
     """Whether it begins as an image, a PDF file or a zip archive does."""
     return is_image(data) or data.startswith((b"%PDF", b"PK\x03\x04"))
+
+
+def mentions_media(json_text: str) -> bool:
+    """Whether one of its values is the words that `Media` puts in place of binary data."""
+    return bool(_MENTION.search(json_text))
 
 
 class Media:

@@ -31,18 +31,17 @@ class Outcome:
         if type(result).__name__ == "ToolMessage" and result.status == "error":
             return cls.failure(result.text)
         flattener = Flattener()
-        value = flattener.plain(result)
-        whole = value if isinstance(value, str) else None
-        if whole is not None and whole.lstrip().startswith(("{", "[")):
+        value = conceal(flattener.plain(result))  # before it is JSON, whose escapes would disguise a secret
+        text = value if isinstance(value, str) else None
+        if text is not None and text.lstrip().startswith(("{", "[")):
             with suppress(ValueError, RecursionError, InputError):  # then it stays a text
-                again = Flattener()
-                value, flattener = again.plain(json.loads(whole)), again
-                whole = None if again.media.count else whole
-        # In the value first, because JSON's escapes would disguise a secret in the text.
-        hidden = conceal(value)
-        if whole is None or hidden != value:
-            whole = hidden if isinstance(hidden, str) else json.dumps(hidden, ensure_ascii=False, separators=(",", ":"))
-        return cls(ok=True, value=hidden, text=whole, images=flattener.media.images)
+                flattener = Flattener()
+                parsed = flattener.plain(json.loads(text))
+                value = conceal(parsed)
+                text = text if value == parsed and not flattener.media.count else None
+        if text is None:
+            text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return cls(ok=True, value=value, text=text, images=flattener.media.images)
 
     @classmethod
     def failure(cls, reason: str, *, unknown: bool = False) -> Self:

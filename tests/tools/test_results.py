@@ -9,7 +9,9 @@ from langchain_core.messages import ToolMessage
 from PIL import Image
 
 from pengenuity import InputError
+from pengenuity.redaction import reveal
 from pengenuity.tools.calculator import calculator
+from pengenuity.tools.conversion import function_tool
 from pengenuity.tools.media import MAX_IMAGE_BYTES, MAX_IMAGES
 from pengenuity.tools.outcome import Outcome
 
@@ -83,3 +85,15 @@ def test_numbers_that_json_cannot_hold_become_text():
     assert Outcome.of("[" + "9" * 5000 + "]").text == "[" + "9" * 5000 + "]"
     with pytest.raises(InputError, match="digits"):
         Outcome.of(1 << 10**8)
+
+
+def test_the_mention_of_an_image_is_not_passed_on_in_its_place():
+    save = function_tool(lambda data: "saved")
+    for shown in (Outcome.of(PNG).value, Outcome.of(b"%PDF").value, Outcome.of(json.dumps([BLOCK])).text):
+        assert "cannot be passed on" in save.call({"data": shown}).text
+    assert save.call({"data": "See the chart (image 1, image/png)."}).ok
+
+
+def test_a_json_text_keeps_its_layout_around_a_secret():
+    text = '{\n  "url": "redis://ann:plum4471@cache",\n  "ratio": 1.50\n}'
+    assert reveal(Outcome.of(text).text) == text != Outcome.of(text).text
