@@ -118,7 +118,9 @@ class ModelPolicy:
     def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
         conversation.messages(run)
         shown = [self._tools[name] for name in self._shown(run)]
-        actions = [Action(tool.name, tool.description, tool.parameters, read_only=tool.read_only) for tool in shown]
+        actions = [
+            Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown
+        ]
         if self._model.is_small:
             return actions
         first = next(iter(run.recalled.values())).tools

@@ -68,10 +68,9 @@ class Tool:
         return flattened(self._declared)
 
     @cached_property
-    def spec(self) -> dict[str, Any]:
-        """The tool as a model is told of it, in OpenAI's form and without what says nothing."""
-        described = {"name": self.name, "description": inspect.cleandoc(self.description)}
-        return {"type": "function", "function": described | {"parameters": lean(self.parameters)}}
+    def lean_parameters(self) -> Schema:
+        """The same as a model is sent it, without what says nothing."""
+        return lean(self.parameters)
 
     @cached_property
     def signature(self) -> str:

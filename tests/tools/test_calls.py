@@ -138,7 +138,7 @@ def test_a_number_that_json_cannot_hold_is_refused(number):
 
 def test_a_model_is_sent_nothing_that_says_nothing():
     def find(title: str, tags: list[str] = [], limit: int | None = None, page: int | None = 1):  # noqa: B006
-        """Find books."""
+        pass
 
     properties = {
         "title": {"type": "string"},
@@ -146,11 +146,7 @@ def test_a_model_is_sent_nothing_that_says_nothing():
         "limit": {"type": "integer"},
         "page": {"anyOf": [{"type": "integer"}, {"type": "null"}], "default": 1},
     }
-    assert made(find).spec["function"] == {
-        "name": "find",
-        "description": "Find books.",
-        "parameters": {"type": "object", "properties": properties, "required": ["title"]},
-    }
+    assert made(find).lean_parameters == {"type": "object", "properties": properties, "required": ["title"]}
 
 
 def test_arguments_in_the_branches_of_a_schema_are_offered_and_checked():
@@ -159,7 +155,7 @@ def test_arguments_in_the_branches_of_a_schema_are_offered_and_checked():
     schema = {"oneOf": [{"$ref": "#/$defs/ById"}, by_name], "$defs": {"ById": by_id}}
     find = Tool("find", "", RemoteFunction(schema, lambda args: args))
     for same in (find, made(find.langchain)):
-        offered = same.spec["function"]["parameters"]
+        offered = same.lean_parameters
         assert (list(offered["properties"]), "oneOf" in offered) == (["id", "name"], False)
         assert same.call({"id": "7"}).value == {"id": 7}
     assert "'name' is a required property" in find.call({}).text
