@@ -14,7 +14,7 @@ class StoreHandle:
 
 
 def store_of(memory: StoreHandle) -> "Store":
-    return memory._store
+    return memory._store  # noqa: SLF001  (the one way in)
 
 
 def settings_of(memory: StoreHandle) -> "Settings":

@@ -9,11 +9,12 @@ from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMe
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
+from ...dates import Time
 from ...errors import InputError
 from ...storage.lists import among
 from ...text import digest, storable
 from ...validation import validated
-from ..records import Label, Record, Time, new_id
+from ..records import Label, Record, new_id
 from ..store.store import Store
 from ..store.transaction import Prepared, Transaction
 from ..tables.records import seen_messages as seen
