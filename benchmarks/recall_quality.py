@@ -106,8 +106,8 @@ def without_each_signal(memory: Memory, sets: dict[str, list[Corpus]]) -> Iterat
 
 def _losses(memory: Memory, corpus: Corpus, row: Row) -> dict[str, float]:
     store, search = store_of(memory.in_namespace(corpus.namespace)), Search.of(row["question"], k=corpus.k)
-    with _when_asked(corpus), store.database.read() as connection:
-        evidence = gather(store, connection, search, store.embeddings.embed_query(search.query))
+    with _when_asked(corpus):
+        evidence = gather(store, search)
     assert evidence
     gains = {signal: weight * evidence.signals[signal] for signal, weight in WEIGHTS.items()}
     total = np.sum(list(gains.values()), axis=0)

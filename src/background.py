@@ -28,7 +28,7 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:  # noqa: BLE001  (handed to whoever waits)
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), name="pengenuity-tool", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), name="pengenuity-work", daemon=True).start()
     return future
 
 

@@ -1,17 +1,19 @@
 """The keyword index of one shelf, kept in the same transaction as its records."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 
 from sqlalchemy import Connection, bindparam, delete, select, union_all
 
 from ...storage.database import Database
-from ...storage.lists import among
+from ...storage.lists import among, split
 from ..tables.records import vocabulary
 from .postings import Postings
 
 RECORDS = " records"  # two entries of the vocabulary that no word can be
 LENGTH = " length"
+MOST_POSTINGS = 12_000  # read for one query; the commonest terms are left out first, as they tell least
 
 _ON_SHELF = vocabulary.c.shelf == bindparam("shelf")
 _AMONG = among(vocabulary.c.term, "terms")
@@ -49,7 +51,28 @@ class KeywordIndex:
         return dict(connection.execute(_COUNTS, {"shelf": self._shelf, "terms": terms}).all())
 
     def holders(self, connection: Connection, terms: Sequence[str], limit: int) -> list[int]:
-        return self._postings.holders(connection, self._shelf, terms, limit)
+        """The newest records that hold all of `terms`. The caller checks each against SQL."""
+        return sorted(split(self._postings.holders(connection, self._shelf, terms, limit)), reverse=True)
+
+    def best_holders(
+        self, connection: Connection, weights: Mapping[str, float], counts: Mapping[str, int]
+    ) -> Iterator[int]:
+        """The records with the greatest weight of these terms first, and among equals the newest."""
+        import numpy as np
+
+        rarest_first = sorted((term for term in weights if term in counts), key=counts.__getitem__)
+        totals = accumulate(map(counts.__getitem__, rarest_first))
+        read = rarest_first[: max(1, sum(total <= MOST_POSTINGS for total in totals))]
+        limits = [MOST_POSTINGS if counts[term] > MOST_POSTINGS else None for term in read]
+        found = (
+            self._postings.holders(connection, self._shelf, [t], limit) for t, limit in zip(read, limits, strict=True)
+        )
+        postings = [np.fromstring(keys, np.int64, sep=",") for keys in found]
+        keys = np.concatenate([np.zeros(0, np.int64), *postings])
+        order = np.argsort(keys, kind="stable")  # which only has to merge the sorted runs
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        gains = np.repeat([weights[term] for term in read], list(map(len, postings)))[order]
+        return map(int, keys[order][firsts][np.argsort(np.add.reduceat(gains, firsts), kind="stable")[::-1]])
 
     def respelled(self, connection: Connection, term: str) -> str | None:
         """The known term that `term` is probably a misspelling of."""

@@ -7,7 +7,6 @@ from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
 from ...storage.database import Database, batched
-from ...storage.lists import split
 from ...text import digest
 from ..tables.records import records
 
@@ -29,8 +28,8 @@ class Postings(Protocol):
 
     def remove(self, connection: Connection, entries: Mapping[int, Entry]) -> None: ...
 
-    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int) -> list[int]:
-        """The newest records that hold all of `terms`. The caller checks each against SQL."""
+    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int | None) -> str:
+        """The keys of the records that hold all of `terms`, or of the newest, as `joined` gives them."""
 
     def compact(self, connection: Connection) -> None:
         """Leave no trace of removed entries."""
@@ -83,13 +82,11 @@ class Fts5Postings:
     def remove(self, connection: Connection, entries: Mapping[int, Entry]) -> None:
         self._write(connection, "INSERT INTO keywords (keywords, rowid, words) VALUES ('delete', ?, ?)", entries)
 
-    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int) -> list[int]:
-        found = connection.exec_driver_sql(
-            "SELECT group_concat(rowid) FROM "
-            "(SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)",
-            (" AND ".join(f'"{shelf}{term}"' for term in terms), limit),
-        ).scalar()
-        return split(found)
+    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int | None) -> str:
+        query = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
+        query += f" ORDER BY rowid DESC LIMIT {limit:d}" if limit else ""  # backwards is a third slower
+        match = " AND ".join(f'"{shelf}{term}"' for term in terms)
+        return connection.exec_driver_sql(f"SELECT group_concat(rowid) FROM ({query})", (match,)).scalar() or ""
 
     def compact(self, connection: Connection) -> None:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")
@@ -119,11 +116,12 @@ class PostgresPostings:
     def remove(self, connection: Connection, entries: Mapping[int, Entry]) -> None:
         connection.execute(text("DELETE FROM keywords WHERE key = ANY(:keys)"), {"keys": list(entries)})
 
-    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int) -> list[int]:
+    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int | None) -> str:
         one_term = "SELECT key FROM keywords WHERE words @@ CAST(:term{} AS tsquery)"
         query = " INTERSECT ".join(one_term.format(number) for number in range(len(terms)))
         values = {f"term{number}": f"'{shelf}{term}'" for number, term in enumerate(terms)}
-        return list(connection.scalars(text(f"{query} ORDER BY key DESC LIMIT :limit"), {**values, "limit": limit}))
+        query = f"SELECT string_agg(CAST(key AS text), ',') FROM ({query} ORDER BY key DESC LIMIT :limit) AS newest"
+        return connection.scalar(text(query), {**values, "limit": limit}) or ""
 
     def compact(self, connection: Connection) -> None:
         """PostgreSQL's own vacuum does this."""
@@ -140,10 +138,11 @@ class LikePostings:
 
     remove = add
 
-    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int) -> list[int]:
+    def holders(self, connection: Connection, shelf: str, terms: Sequence[str], limit: int | None) -> str:
         holds = [records.c.terms.contains(f" {term} ", autoescape=True) for term in terms]
         rows = connection.execute(select(records.c.key, records.c.namespace, records.c.kind).where(*holds))
-        return sorted((row.key for row in rows if shelf_of(row.namespace, row.kind) == shelf), reverse=True)[:limit]
+        keys = sorted((row.key for row in rows if shelf_of(row.namespace, row.kind) == shelf), reverse=True)
+        return ",".join(map(str, keys[:limit]))
 
     def compact(self, connection: Connection) -> None:
         """It keeps nothing of its own."""

@@ -6,7 +6,7 @@ from .words import STOP_WORDS, fold, words
 
 _WORD = re.compile(r"\w+(?:[-.@/]\w+)*")
 _PAUSE = re.compile(r"[.!?:]\s|\n")
-_SPECIFIC = re.compile(r'[ \d"“](?:(?<! )|(?<=[a-z,] )[A-Z][a-z])')  # one class first, which is quick to scan for
+_SPECIFIC = re.compile(r'[A-Z0-9"“](?:(?<![A-Z])|(?<=[a-z,] .)[a-z])')  # one class first, which is quick to scan for
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 

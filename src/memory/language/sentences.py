@@ -14,7 +14,6 @@ _CHANGING = re.compile(r"\b(?:now|no longer|instead|changed|moved|switched|resch
 _LIGHT_WORDS = "a an the to in on at of that each every always usually really very quite just also too"
 _LIGHT = frozenset(_LIGHT_WORDS.split())
 _WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:/-]\d+)*|\w+|[^\w\s.,;:!'’\"“”-]")
-_LONGEST_SENTENCE = 40  # words
 
 
 def is_bare_question(text: str) -> bool:
@@ -34,9 +33,8 @@ def tells_of_change(text: str) -> bool:
 
 def bare_words(text: str) -> tuple[str, ...]:
     """What is the same in "I like tea in the morning" and "Each morning I really like tea"."""
-    found = tuple(
-        stem(word) if word.isalpha() else word for word in _WORD_OR_SIGN.findall(fold(text)) if word not in _LIGHT
-    )
-    if not 0 < len(found) <= _LONGEST_SENTENCE:
-        return found or (text,)
-    return min(found[start:] + found[:start] for start, word in enumerate(found) if word == min(found))
+    found = tuple(stem(w) if w.isalpha() else w for w in _WORD_OR_SIGN.findall(fold(text)) if w not in _LIGHT)
+    if not found:
+        return (text,)
+    start = found.index(min(found))  # a phrase may move from the end to the front
+    return found[start:] + found[:start]

@@ -1,14 +1,14 @@
 """Finds candidates. The indexes only propose them: each is checked against SQL, and then scored exactly."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, bindparam, or_, select
 
 from ...models.embeddings import Vector
 from ...storage.database import batched
-from ..index.keywords import KeywordIndex
+from ..index.keywords import MOST_POSTINGS, KeywordIndex
 from ..store.store import Store
 from ..tables.records import records
 from .nearest import nearest, scan
@@ -16,7 +16,6 @@ from .query import Query
 from .scope import Candidate, Scope
 from .search import Search
 
-_POSTINGS = 12_000  # read for one query; the commonest terms are left out first, as they tell least
 _BY_WORDS = 50
 _BY_MEANING = 30
 _WIDEST = 3000  # nearest vectors; a filter that needs more is served by a scan
@@ -31,73 +30,73 @@ _AROUND = select(records.c.key).where(or_(*_SPAN))
 
 
 class Finder:
-    """Each method but `load` gives keys of records."""
+    """Collects the records that pass a search's filters. Where those leave only a few, it takes them all at once."""
 
     def __init__(self, store: Store, connection: Connection, index: KeywordIndex, search: Search, query: Query) -> None:
-        self._store, self._connection, self._index, self._search, self._query = store, connection, index, search, query
-        self._scope = Scope(connection, store.namespace, search, query.words if search.all_words else ())
-        self._few = self._scope.few()
-        self._postings: dict[str, list[int]] = {}
-        self._loaded: dict[int, Candidate] = {}
+        self._store, self._index, self._search, self._query = store, index, search, query
+        self._scope = Scope(store.namespace, search, query.words if search.all_words else ())
+        self._found: dict[int, Candidate] = {}
+        few = self._scope.few(connection)
+        self._has_all = few is not None
+        self.add(connection, few or ())
 
-    def load(self, keys: Iterable[int]) -> list[Candidate]:
-        """Those of `keys` that pass the filters, after all that were loaded before."""
-        rows = self._scope.rows(set(keys) - self._loaded.keys())
-        self._loaded |= {row[0]: Candidate._make(row) for row in rows}
-        return list(self._loaded.values())
+    @property
+    def found(self) -> list[Candidate]:
+        """In the order in which they were added."""
+        return list(self._found.values())
 
-    def best(self, vector: Vector | None, count: int) -> list[int]:
-        """Well over `count` of the best by words and by meaning, or everything when the filters leave little."""
+    def add(self, connection: Connection, keys: Iterable[int]) -> None:
+        self._found |= {new.key: new for new in self._scope.candidates(connection, set(keys) - self._found.keys())}
+
+    def add_by_words(self, connection: Connection, count: int) -> None:
+        """Well over `count` of those that hold the query's words, names and days."""
         query = self._query
-        if self._few is not None:
-            return list(self._few)
-        if self._search.all_words:
-            found = self._index.holders(self._connection, list(query.words), _POSTINGS) if query.weights else []
-            return self._scope.first(found, 10 * _BY_WORDS + count)
-        weights = {term: query.weight(term) / 2 for period in query.periods for term in period.adjacent_terms}
-        weights |= {term: query.weight(term) for period in query.periods for term in period.terms}
-        weights |= {title: 2 * query.weight(title) for title in query.titles}
-        by_words = self.by_words(weights | query.weights, query.counts, _BY_WORDS + count)
-        return by_words if vector is None else by_words + self._by_meaning(vector, _BY_MEANING + count)
+        if not self._search.all_words:
+            weights = {term: query.weight(term) / 2 for period in query.periods for term in period.adjacent_terms}
+            weights |= {term: query.weight(term) for period in query.periods for term in period.terms}
+            weights |= {title: 2 * query.weight(title) for title in query.titles}
+            self.add_by_terms(connection, weights | query.weights, query.counts, _BY_WORDS + count)
+        elif query.weights:
+            holders = self._index.holders(connection, list(query.words), MOST_POSTINGS)
+            self._add_first(connection, holders, 10 * _BY_WORDS + count)
 
-    def by_words(self, weights: Mapping[str, float], counts: Mapping[str, int], count: int) -> list[int]:
-        """The records with the greatest weight of these terms."""
-        known = sorted((term for term in weights if term in counts), key=counts.__getitem__)
-        if self._few is not None or not known:
-            return []
-        keys: list[int] = []
-        gains: list[float] = []
-        for term in known:
-            if keys and len(keys) + counts[term] > _POSTINGS:
+    def add_by_terms(
+        self, connection: Connection, weights: Mapping[str, float], counts: Mapping[str, int], count: int
+    ) -> None:
+        if not self._has_all:
+            self._add_first(connection, self._index.best_holders(connection, weights, counts), count)
+
+    def add_by_meaning(self, connection: Connection, vector: Vector | None, count: int) -> None:
+        """Well over `count` of the nearest."""
+        if vector is None or self._has_all or self._search.all_words:
+            return
+        count += _BY_MEANING
+        asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
+        while near := nearest(self._store, connection, vector, self._search.kind, asked):
+            if self._add_first(connection, near, count) >= max(count // 3, self._search.k) or len(near) < asked / 2:
+                return
+            if (asked := asked * 4) > _WIDEST:
                 break
-            if term not in self._postings:
-                self._postings[term] = self._index.holders(self._connection, [term], _POSTINGS)
-            keys += self._postings[term]
-            gains.append(weights[term])
-        each = np.repeat(gains, [len(self._postings[term]) for term in known[: len(gains)]])
-        distinct, places = np.unique(np.array(keys), return_inverse=True)
-        order = np.argsort(np.bincount(places, each), kind="stable")[::-1]  # among equals, the newest first
-        return self._scope.first(distinct[order].tolist(), count)
+        if near != []:
+            where = [self._store.ours, *self._scope.conditions]
+            self._add_first(
+                connection, scan(connection, vector, where, count if self._search.keys is None else 10**9), count
+            )
 
-    def within(self, spans: Iterable[tuple[str | None, int, int]]) -> list[int]:
+    def add_within(self, connection: Connection, spans: Iterable[tuple[str | None, int, int]]) -> None:
         """The messages of each thread, from a first position to a last."""
-        found: list[int] = []
         for batch in batched(spans, len(_SPAN)):
             values: dict[str, Any] = {"namespace": self._store.namespace}
             for n in range(len(_SPAN)):  # always as many, so that the statement is compiled once
                 values |= zip((f"thread{n}", f"first{n}", f"last{n}"), batch[n % len(batch)], strict=True)
-            found += self._connection.scalars(_AROUND, values)
-        return found
+            self.add(connection, connection.scalars(_AROUND, values).all())
 
-    def _by_meaning(self, vector: Vector, count: int) -> list[int]:
-        asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
-        while near := nearest(self._store, self._connection, vector, self._search.kind, asked):
-            passed = self._scope.first(near, count)
-            if len(passed) >= max(count // 3, self._search.k) or len(near) < asked / 2:
-                return passed
-            if (asked := asked * 4) > _WIDEST:
-                break
-        everything = self._search.keys is not None
-        where = [self._store.ours, *self._scope.conditions]
-        found = [] if near == [] else scan(self._connection, vector, where, 10**9 if everything else count)
-        return self._scope.first(found, count)
+    def _add_first(self, connection: Connection, keys: Iterable[int], count: int) -> int:
+        """The first `count` that pass. Returns how many there were."""
+        rest = iter(keys)
+        likely = [] if self._scope.is_filtered else list(islice(rest, count))  # these are read with no check before
+        self.add(connection, likely)
+        passed = sum(key in self._found for key in likely)
+        more = self._scope.first(connection, rest, count - passed) if passed < count else []
+        self.add(connection, more)
+        return passed + len(more)

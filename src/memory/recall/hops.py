@@ -35,7 +35,7 @@ _LINKED = union_all(
 
 
 class Hops:
-    """Where the best matches of a pool lead. A later pool must begin with that one's candidates."""
+    """Where the best matches of a pool lead."""
 
     def __init__(self, connection: Connection, index: KeywordIndex, namespace: str, pool: Pool) -> None:
         query = pool.query

@@ -7,7 +7,7 @@ from ..records import Hit, Status
 from ..store.rows import is_live
 from ..store.store import Store
 from ..tables.records import records
-from .hits import as_hit
+from .hits import Choice, load_hits
 from .scope import filters, holding
 from .search import Search
 
@@ -23,4 +23,4 @@ def browse(store: Store, search: Search, status: Status | None = None, offset: i
     with store.database.read() as connection:
         keys = connection.scalars(query if search.keys is not None else query.limit(search.k))
         wanted = [key for key in keys if search.keys is None or key in search.keys][offset : search.k]
-    return [as_hit(dict(record), store.namespace) for record in store.at_keys(wanted)]
+    return load_hits(store, [Choice(key) for key in wanted])

@@ -1,8 +1,7 @@
 """The candidates of one recall, as columns, with how well each matches the query's words and meaning."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,45 +21,43 @@ _CROWD, _NEAR = 5, 0.4
 _ECHO = 0.3  # what is left of the match of a question that the user asked before
 
 
+class _Readings(NamedTuple):
+    keys: Column
+    lengths: Column
+    times: Column  # how often each of the query's terms occurs
+    echoes: Column
+    is_embedded: Column
+    vectors: Vectors  # of the first chunk, or zeros
+    cosines: Column  # of the nearest chunk
+
+
 class Pool:
     """`chance` gives the cosine that the embedder has for texts with nothing in common."""
 
     def __init__(
-        self, candidates: Sequence[Candidate], query: Query, vector: Vector | None, chance: Callable[[], float]
+        self, query: Query, vector: Vector | None, chance: Callable[[], float], candidates: Sequence[Candidate]
     ) -> None:
-        self.candidates, self.query, self._vector, self._ask_chance = candidates, query, vector, chance
-        self._terms = [candidate.terms for candidate in candidates]
-        self.lengths = np.array([terms.count(" ") - 1 for terms in self._terms])
-        self.vectors, cosines = _compared(candidates, vector)
-        self.is_embedded = self.vectors.any(1)
-        # Finding out costs some embeddings, so it waits until everything seems near.
-        is_crowded = self.is_embedded.sum() >= _CROWD and cosines[self.is_embedded].min() > _NEAR
-        self._chance = chance() if is_crowded else 0
-        padded = [f" {term} " for term in query.weights]
-        times = np.array([terms.count(term) for terms in self._terms for term in padded])
-        times = times.reshape(len(candidates), len(padded))
-        self.holds = times > 0
-        """A row for each candidate, and a column for each of `query.weights`."""
-        self.echoes = np.array([_is_echo(candidate, query) for candidate in candidates], dtype=bool)
-        self.strength = np.where(self.echoes, _ECHO, 1)
+        self.query, self.vector = query, vector
         self._weights = np.array(list(query.weights.values()))
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / query.mean_length)
-        bm25 = (times * (1 + _SATURATION) / (times + damping[:, None])) @ self._weights * self.strength
-        # Against the best match, unless even that holds little of the query.
-        self.keywords = bm25 / bm25.max(initial=max(0.5 * query.total_weight, 1e-9))
-        self.meaning = self._above_chance(cosines) * self.is_embedded * self.strength
-        self.match = 0.4 * self.keywords + np.maximum(self.meaning, 0)
-        """What other signals spread to a candidate's thread, and to what it names."""
+        self._readings = _read(candidates, query, vector)
+        cosines = self._readings.cosines[self._readings.is_embedded]
+        # Finding out costs some embeddings, so it waits until everything seems near.
+        self._chance = chance() if len(cosines) >= _CROWD and cosines.min() > _NEAR else 0
+        self._score(candidates)
 
     def __len__(self) -> int:
         return len(self.candidates)
 
-    def with_all(self, candidates: Sequence[Candidate]) -> "Pool":
-        return self if len(candidates) == len(self) else Pool(candidates, self.query, self._vector, self._ask_chance)
+    def extend(self, candidates: Sequence[Candidate]) -> None:
+        """`candidates` begins with those that the pool has."""
+        if new := candidates[len(self) :]:
+            columns = zip(self._readings, _read(new, self.query, self.vector), strict=True)
+            self._readings = _Readings(*map(np.concatenate, columns))
+            self._score(candidates)
 
-    def likeness(self, first: int | list[int], second: int) -> Column:
+    def likeness(self, first: int | list[int], second: int | list[int]) -> Column:
         """How near candidates are to each other in meaning."""
-        return self._above_chance(self.vectors[first] @ self.vectors[second])
+        return self._above_chance(self.vectors[first] @ self.vectors[second].T)
 
     def content(self, place: int) -> set[str]:
         return set(content_terms(self.candidates[place].text))
@@ -81,34 +78,50 @@ class Pool:
         """The query's terms that one candidate holds."""
         return [term for term, held in zip(self.query.weights, self.holds[place].tolist(), strict=True) if held]
 
-    @cached_property
-    def titled(self) -> Column:
-        """How surely the query names each candidate's title."""
-        query, found = self.query, np.zeros(len(self))
-        for title in query.titles:
-            # A name that is also an everyday word says little.
-            weight = sum(query.weights.get(term, 0) for term in content_terms(title[1:].replace("_", " ")))
-            strength = min(1.0, weight / (1.5 * query.rarity(1))) / query.counts[title] ** 0.5
-            found = np.maximum(found, strength * self.has(title))
-        return found
-
     def best(self, count: int) -> list[int]:
         """The places of the best matches, best first."""
         return list(np.argsort(-self.match - 0.3 * self.titled, kind="stable")[:count].tolist())
+
+    def _score(self, candidates: Sequence[Candidate]) -> None:
+        self.candidates, query = candidates, self.query
+        self._terms = [candidate.terms for candidate in candidates]
+        self.keys, self.lengths, times, self.echoes, self.is_embedded, self.vectors, cosines = self._readings
+        self.holds = times > 0
+        """A row for each candidate, and a column for each of `query.weights`."""
+        self.strength = np.where(self.echoes, _ECHO, 1)
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / query.mean_length)
+        bm25 = (times * (1 + _SATURATION) / (times + damping[:, None])) @ self._weights * self.strength
+        # Against the best match, unless even that holds little of the query.
+        self.keywords = bm25 / max(bm25.max(), 0.5 * query.total_weight)
+        self.meaning = self._above_chance(cosines) * self.is_embedded * self.strength
+        self.match = 0.4 * self.keywords + np.maximum(self.meaning, 0)
+        """What other signals spread to a candidate's thread, and to what it names."""
+        self.titled = np.zeros(len(self))
+        """How surely the query names each candidate's title."""
+        for title in query.titles:
+            self.titled = np.maximum(self.titled, query.sureness(title) * self.has(title))
 
     def _above_chance(self, cosines: Column) -> Column:
         return (cosines - self._chance) / (1 - self._chance)
 
 
-def _compared(candidates: Iterable[Candidate], vector: Vector | None) -> tuple[Vectors, Column]:
-    """Each one's first vector, and the cosine of its nearest chunk. Both are 0 where there is none."""
+def _read(candidates: Sequence[Candidate], query: Query, vector: Vector | None) -> _Readings:
+    padded = [f" {term} " for term in query.weights]
+    times = np.array([c.terms.count(term) for c in candidates for term in padded]).reshape(len(candidates), len(padded))
     vector = np.zeros(1, np.float32) if vector is None else vector
     size = vector.nbytes
-    blank = bytes(size)
-    data = [c.data if c.data and len(c.data) == size * (c.chunks or 0) else blank for c in candidates]
-    chunks = np.array([len(blob) // size for blob in data], dtype=int)
-    every, firsts = unpack(b"".join(data) + blank, chunks.sum() + 1)[:-1], chunks.cumsum() - chunks
-    return every[firsts], np.maximum.reduceat(every @ vector, firsts).astype(float)
+    data = [c.data if c.data and len(c.data) == size * (c.chunks or 0) else b"" for c in candidates]
+    chunks = np.array([len(blob) // size or 1 for blob in data])
+    every, firsts = unpack(b"".join(blob or bytes(size) for blob in data), chunks.sum()), chunks.cumsum() - chunks
+    return _Readings(
+        keys=np.array([c.key for c in candidates]),
+        lengths=np.array([c.terms.count(" ") - 1 for c in candidates]),
+        times=times,
+        echoes=np.array([_is_echo(c, query) for c in candidates]),
+        is_embedded=np.array(list(map(bool, data))),
+        vectors=every[firsts],
+        cosines=np.maximum.reduceat(every @ vector, firsts).astype(float),
+    )
 
 
 def _is_echo(candidate: Candidate, query: Query) -> bool:

@@ -12,7 +12,7 @@ from ... import clock
 from ..index.keywords import LENGTH, RECORDS, KeywordIndex
 from ..language.names import inner_names
 from ..language.periods import Period, periods
-from ..language.words import STOP_WORDS, possible_names, stem, words
+from ..language.words import STOP_WORDS, content_terms, possible_names, stem, words
 
 _LONGEST = 4000  # characters that are read
 _MOST_TERMS = 64
@@ -42,6 +42,11 @@ class Query:
 
     def weight(self, term: str) -> float:
         return self.rarity(self.counts.get(term, 0))
+
+    def sureness(self, title: str) -> float:
+        """That it means a memory with this title. A name that is common, or also an everyday word, says little."""
+        weight = sum(self.weights.get(term, 0) for term in content_terms(title[1:].replace("_", " ")))
+        return min(1.0, weight / (1.5 * self.rarity(1))) / math.sqrt(self.counts[title])
 
     @cached_property
     def weights(self) -> dict[str, float]:

@@ -1,21 +1,19 @@
 """How a search becomes hits, from top to bottom: query, candidates, signals, ranking."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, select
 
-from ...models.embeddings import Vector
-from ...storage.lists import among
+from ...background import in_thread
 from ..records import Hit
-from ..store.rows import OUTDATED, fields_of
+from ..store.rows import OUTDATED
 from ..store.store import Store
-from ..tables.records import records
 from .candidates import Finder
-from .hits import as_hit
+from .hits import Choice, load_hits
 from .hops import MOST_REACHED, Hops
 from .pool import Column, Pool
-from .query import read_query
+from .query import Query, read_query
 from .reasons import reasons_for
 from .relevance import relevance_of
 from .repeats import put_repeats_last
@@ -57,76 +55,80 @@ WEIGHTS = {
 _WITHOUT_MEANING = ("coverage", "title", "time", "reply", "named", "bridge", "link")  # with no embedder, a hit has one
 _OUTDATED = 0.4  # what is left of the score of a message whose fact no longer holds
 _NOTABLE = 0.03  # what a signal must add to be given as a reason
-_ECHOING = 10  # times as many candidates are read when most only ask the same
-_FULL_ROWS = select(records).where(among(records.c.key, "keys"))
+_PAST_ECHOES = 1000  # candidates
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The candidates, and what each has for it."""
+
     pool: Pool
     signals: dict[str, Column]
     hop_reasons: dict[int, dict[str, str]]
 
 
 def ranked_hits(store: Store, search: Search) -> list[Hit]:
-    vector = store.embeddings.embed_query(search.query) if search.vector is None else search.vector
-    with store.database.read() as connection:
-        evidence = gather(store, connection, search, vector)
-        return _best_hits(connection, store.namespace, search, evidence, vector is not None) if evidence else []
+    evidence = gather(store, search)
+    return load_hits(store, list(_best(evidence, search))) if evidence else []
 
 
-def gather(store: Store, connection: Connection, search: Search, vector: Vector | None) -> Evidence | None:
-    """The candidates with their signals, or None if there are none."""
+def gather(store: Store, search: Search) -> Evidence | None:
+    """None if there are no candidates."""
     index = store.keywords(search.kind[0] if search.kind else "semantic")
-    query = read_query(connection, index, search.query)
 
-    finder = Finder(store, connection, index, search, query)
-    pool = Pool(finder.load(finder.best(vector, search.k)), query, vector, store.embeddings.chance)
-    if not len(pool):
-        return None
-    if pool.echoes.mean() > 0.5:
-        pool = pool.with_all(finder.load(finder.best(vector, _ECHOING * len(pool))))
+    def start_with_words() -> tuple[Query, Finder]:
+        with store.database.read() as connection:
+            query = read_query(connection, index, search.query)
+            finder = Finder(store, connection, index, search, query)
+            finder.add_by_words(connection, search.k)
+        return query, finder
 
-    # The best matches lead to more: what they name or link to, and the messages around them.
-    hops = Hops(connection, index, store.namespace, pool)
-    further = [*hops.linked, *finder.within(spans_to_read(pool))]
-    if hops.weights:
-        further += finder.by_words(hops.weights | query.weights, hops.counts | query.counts, MOST_REACHED)
-    pool = pool.with_all(finder.load(further))
+    started = in_thread(start_with_words)  # while the query is embedded, which takes longer
+    vector = store.embeddings.embed_query(search.query) if search.vector is None else search.vector
+    query, finder = started.result()
+
+    with store.database.read() as connection:
+        finder.add_by_meaning(connection, vector, search.k)
+        if not finder.found:
+            return None
+        pool = Pool(query, vector, store.embeddings.chance, finder.found)
+        if pool.echoes.mean() > 0.5:  # earlier askings of this question may have kept its answer out
+            finder.add_by_words(connection, _PAST_ECHOES)
+            finder.add_by_meaning(connection, vector, _PAST_ECHOES)
+            pool.extend(finder.found)
+
+        # The best matches lead to more: what they name or link to, and the messages around them.
+        hops = Hops(connection, index, store.namespace, pool)
+        if hops.weights:
+            finder.add_by_terms(connection, hops.weights | query.weights, hops.counts | query.counts, MOST_REACHED)
+        finder.add(connection, hops.linked)
+        finder.add_within(connection, spans_to_read(pool))
+        pool.extend(finder.found)
 
     return Evidence(pool, own_signals(pool) | thread_signals(pool) | hops.signals(pool), hops.reasons)
 
 
-def _best_hits(
-    connection: Connection, namespace: str, search: Search, evidence: Evidence, has_vector: bool
-) -> list[Hit]:
+def _best(evidence: Evidence, search: Search) -> Iterator[Choice]:
     pool, signals = evidence.pool, evidence.signals
-    gains = np.array([weight * signals[name] for name, weight in WEIGHTS.items()])
-    scores, relevance = gains.sum(0), relevance_of(pool, signals)
-    keys = np.array([candidate.key for candidate in pool.candidates])
+    gains = np.array([signals[name] for name in WEIGHTS], dtype=float).T * list(WEIGHTS.values())
+    scores, relevance = gains.sum(1), relevance_of(pool, signals)
     is_hit = relevance >= search.min_relevance
-    if not has_vector:
+    if pool.vector is None:
         is_hit &= np.any([signals[name] for name in _WITHOUT_MEANING], axis=0)
 
     def order() -> list[int]:
-        places = np.lexsort((keys, scores))[::-1]  # among equals, the newest first
+        places = np.lexsort((pool.keys, scores))[::-1]  # among equals, the newest first
         return list(places[is_hit[places]].tolist())
 
-    outdated = pool.has(OUTDATED) & (search.as_of is None)
-    scores -= (1 - _OUTDATED) * abs(scores) * outdated
-    remarks = put_later_first(pool, scores, signals["time"], [place for place in order() if not outdated[place]])
+    outdated = np.flatnonzero(pool.has(OUTDATED)).tolist() if search.as_of is None else []
+    scores[outdated] -= (1 - _OUTDATED) * abs(scores[outdated])
+    remarks = put_later_first(pool, scores, signals["time"], order())
     repeats, copies = put_repeats_last(pool, scores, order(), search.k)
-    remarks |= repeats | dict.fromkeys(np.flatnonzero(outdated).tolist(), "outdated")
+    remarks |= repeats | dict.fromkeys(outdated, "outdated")
     if search.min_relevance:
         is_hit[copies] = False
 
-    best = order()[: search.k]
-    rows = {row.key: row for row in connection.execute(_FULL_ROWS, {"keys": keys[best].tolist()})}
-    hits = []
-    for place in best:
-        if row := rows.get(pool.candidates[place].key):
-            notable = [name for name, gain in zip(WEIGHTS, gains[:, place].tolist(), strict=True) if gain >= _NOTABLE]
-            reasons = [*reasons_for(pool, place, notable, evidence.hop_reasons[place])]
-            reasons += [remarks[place]] if place in remarks else []
-            hits.append(as_hit(fields_of(row), namespace, float(scores[place]), float(relevance[place]), reasons))
-    return hits
+    for place in order()[: search.k]:
+        notable = [name for name, gain in zip(WEIGHTS, gains[place].tolist(), strict=True) if gain >= _NOTABLE]
+        reasons = [*reasons_for(pool, place, notable, evidence.hop_reasons[place]), *filter(None, [remarks.get(place)])]
+        yield Choice(pool.candidates[place].key, float(scores[place]), float(relevance[place]), reasons)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..language.sentences import opens_as_correction, tells_of_change
 from ..language.words import is_negated
+from ..store.rows import OUTDATED
 from .pool import USER, Column, Pool
 from .scope import Candidate
 
@@ -36,7 +37,7 @@ def put_later_first(pool: Pool, scores: Column, in_period: Column, order: Sequen
 def _is_note(pool: Pool, place: int) -> bool:
     note = pool.candidates[place]
     is_told = note.kind in ("semantic", "episodic") and note.origin != "caller" and note.actor in (None, USER)
-    return is_told and pool.lengths[place] <= _LONGEST_NOTE and not pool.echoes[place]
+    return is_told and pool.lengths[place] <= _LONGEST_NOTE and not (pool.echoes[place] or OUTDATED in note.terms)
 
 
 def _may_correct(later: Candidate, earlier: Candidate) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, false, func, or_, select
 
-from ...storage.database import AnyRow, batched
+from ...storage.database import batched
 from ...storage.lists import among, joined, split
 from ..store.rows import in_namespace, is_live
 from ..tables.records import records, tags
@@ -16,6 +16,7 @@ from ..tables.vectors import embeddings
 from .search import Search
 
 _OWN_TAGS = tags.alias("own_tags")
+_CHECKED_AT_ONCE = 400
 _FEW = 300  # up to this many matching records are all scored, with no index
 
 
@@ -45,41 +46,39 @@ _COLUMNS = [records.c[name] if name in records.c else embeddings.c[name] for nam
 class Scope:
     """The filters of a search, as SQL."""
 
-    def __init__(self, connection: Connection, namespace: str, search: Search, words: Iterable[str] = ()) -> None:
-        self._connection = connection
-        self._namespace = namespace
+    def __init__(self, namespace: str, search: Search, words: Iterable[str] = ()) -> None:
         self._search = search
         shape = search.model_copy(update={"query": "", "k": 0, "keys": None, "vector": None, "min_relevance": 0})
         self._sql = _statements(namespace, shape, tuple(words))
         self.conditions = self._sql.conditions
         self.is_filtered = self._sql.is_filtered or search.keys is not None
 
-    def rows(self, keys: Iterable[int]) -> Sequence[AnyRow]:
-        """What scoring needs of those of `keys` that pass the filters."""
-        wanted = list(filter(self.holds, keys))
-        return self._connection.execute(self._sql.rows, {"keys": wanted}).all() if wanted else ()
+    def candidates(self, connection: Connection, keys: Iterable[int]) -> Iterator[Candidate]:
+        """Those of `keys` that pass the filters."""
+        wanted = list(filter(self._holds, keys))
+        return map(Candidate._make, connection.execute(self._sql.rows, {"keys": wanted}).all() if wanted else ())
 
-    def holds(self, key: int) -> bool:
+    def _holds(self, key: int) -> bool:
         return self._search.keys is None or key in self._search.keys
 
-    def first(self, keys: Sequence[int], count: int) -> list[int]:
+    def first(self, connection: Connection, keys: Iterable[int], count: int) -> list[int]:
         """The first `count` of `keys` that pass the filters."""
         passed: list[int] = []
-        for batch in batched(filter(self.holds, keys), max(count, 400 if self.is_filtered else 0)):
-            allowed = set(split(self._connection.scalar(self._sql.allowed, {"keys": batch})))
+        for batch in batched(filter(self._holds, keys), max(count, _CHECKED_AT_ONCE)):
+            allowed = set(split(connection.scalar(self._sql.allowed, {"keys": batch})))
             passed += [key for key in batch if key in allowed]
             if len(passed) >= count:
                 break
         return passed[:count]
 
-    def few(self) -> Collection[int] | None:
+    def few(self, connection: Connection) -> Collection[int] | None:
         """Every record that passes, if the filters leave only a few."""
         search = self._search
         if search.keys is not None:
             return search.keys if len(search.keys) <= _FEW else None
         if not self.is_filtered or search.all_words:
             return None
-        found = split(self._connection.scalar(self._sql.first_few))
+        found = split(connection.scalar(self._sql.first_few))
         return found if len(found) <= _FEW else None
 
 

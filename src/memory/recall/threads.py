@@ -65,14 +65,14 @@ def _layout(pool: Pool, positions: Column) -> tuple[Column, Column]:
     order = np.argsort(line)
     wanted = line + np.arange(-_REACH, _REACH + 1)[:, None]
     found = order[np.searchsorted(line[order], wanted).clip(max=len(pool) - 1)]
-    stretches = np.cumsum(np.diff(line[order], prepend=0) > _GAP)
+    stretches = np.cumsum(np.diff(line[order], prepend=line.min()) > _GAP)
     return np.where(line[found] == wanted, found, -1), stretches[np.argsort(order)]
 
 
 def _greatest(values: Column, groups: Column) -> Column:
     """For each row, the greatest values of its group."""
-    tops = np.zeros((groups.max() + 1, *values.shape[1:]))
-    np.maximum.at(tops, groups, values)
+    order = np.argsort(groups)
+    tops = np.maximum.reduceat(values[order], np.flatnonzero(np.diff(groups[order], prepend=-1)))
     greatest: Column = tops[groups]
     return greatest
 
