@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..recording import Recording
 from . import english
-from .goal_values import CODE, NAME, GoalValues
+from .goal_values import CODE, NAME, NUMBER, GoalValues
 from .plan import Code, names_in
 from .results import Results, nodes
 from .texts import echoes_a_parameter, template
@@ -17,7 +17,8 @@ _WORDS_OF_A_REPORT = 2  # "Done", "successfully"
 
 def answer_code(recording: Recording, goal: GoalValues, results: Results) -> Code | None:
     """None where a model has to word it."""
-    answer, has_acted = recording.answer.strip(), bool(recording.side_effects)
+    answer = recording.answer.strip()
+    has_acted = recording.side_effects and not english.asks_for_information(goal.fixed_words)
     if _could_be_a_count(answer, results):
         return None
     if choice := _whole(answer, results):
@@ -61,7 +62,7 @@ def _whole(answer: str, results: Results) -> tuple[str, ...]:
 
 def _could_be_a_count(answer: str, results: Results) -> bool:
     lengths = {len(part) for _, part in nodes(results.whole) if isinstance(part, list)}
-    return any(number in map(str, lengths) for number in re.findall(r"(?<![\w.,:-])\d+(?![\w:-]|[.,]\d)", answer))
+    return any(number in map(str, lengths) for number in re.findall(NUMBER, answer))
 
 
 def _beyond_the_goal(words: str, goal: GoalValues) -> str:

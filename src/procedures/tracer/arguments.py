@@ -112,7 +112,8 @@ class Arguments:
 
     def _unknown_terms(self, text: str) -> set[str]:
         known = english.terms(self._goal.fixed_words, self._call.tool, *self._call.args, *self._results.fields)
-        return {term for term in english.terms(text) - known if len(term) > 1 or term.isdigit()}
+        small_words = set(re.findall(r"[^\W_]+", text.lower())) - set(self._goal.fixed_words.lower().split())
+        return (english.terms(text) or small_words) - known - {"t", "z"}  # those two are part of an ISO time
 
 
 def _joined(brackets: str, items: list[Code]) -> Code:

@@ -13,7 +13,10 @@ def _any_of(words: str) -> re.Pattern[str]:
 CONDITION = _any_of(
     "if|unless|whenever|otherwise|else|depending|provided|in case|as long as|only when|whichever|except"
 )
-WAITING = _any_of("when|while|once|should|whether|assuming|as needed|where needed|necessary")
+CONDITION_OF_A_CHANGE = _any_of(
+    "when|while|once|should|whether|or|only|assuming|as needed|where needed|necessary"
+    r"|(?:than|over|under|above|below|least|most|within|up to) \W?\d+"
+)
 LOOP = _any_of("each|every|everyone|everything|all|any|repeat")
 RANKING = _any_of(r"\w{2,}est|most|least|next|last|first|top|max|min|maximum|minimum|worst|best|recent")
 COMPARISON = _any_of(r"than|or|compare|versus|vs|\w{3,}est|most|least|better|worse|cheaper")
@@ -39,8 +42,8 @@ VERDICT = _any_of("yes|no|not|never|none|nothing|cannot|only|still|already|but|t
 STATUS = _any_of("status|state|stage|phase|verdict|decision|result|outcome")
 CATEGORY = _any_of("type|kind|tier|level|priority|risk|currency")
 LABEL = _any_of(
-    "id|name|title|label|subject|body|description|address|street|city|town|country|item|product|sku|email|url|path"
-    "|file|user|username|owner|author|host|hostname|slug|login|handle"
+    "(?:id|name|title|subject|body|description|address|street|city|town|country|item|product|sku|email|url|path|file"
+    "|user|username|owner|author|customer|client|guest|member|contact|supplier|company|host|hostname|slug|login)$"
 )
 PAGING = _any_of("limit|k|n|page|size|offset|max|top|depth")
 READING_VERB = re.compile(r"^(?:get|find|list|search|read|fetch|look_?up|check|load)_")

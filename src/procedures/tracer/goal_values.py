@@ -1,7 +1,8 @@
 """The values that a run took from its goal, which become parameters. All other words must stay as they are."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time, timedelta
@@ -19,10 +20,12 @@ from .plan import Choice
 
 ISO_DATE = r"(?<![\d-])\d{4}-\d\d-\d\d(?!\d)"
 ISO_TIME = r"(?<![\d:+-])\d\d:\d\d(?::\d\d)?(?![\d:])"
+NUMBER = r"(?<![\w.:-])(?<!\d,)\d+(?:,\d{3})*(?:\.\d+)?(?![\w:-]|[.,]\d)"
 CODE = r"(?<![\w@.+-])(?=[\w.+-]{0,80}[\d@])\w+(?:[-.+@]\w+)*"
 """A word with a digit or an @ in it: an id, a number, an address."""
 NAME = r"(?<=[^.?!\n] )[A-Z][\w-]+(?: [A-Z][\w-]+)*"
 _QUOTED = r"(?<=[\"“`])[^\"“”`\n]+(?=[\"”`](?!\w))|(?<=\s')[^'\n]+(?='(?!\w))"
+_MOST_MINUTES = 100_000
 _CASES = ("", "lower", "upper", "capitalize", "title")
 
 
@@ -37,10 +40,13 @@ class _Claim:
 
 
 class GoalValues:
-    def __init__(self, goal: str, today: date, names: Names, given: Iterable[Any]) -> None:
+    def __init__(self, goal: str, today: date, names: Names, given: Sequence[Any]) -> None:
         """`given` are the values of the run's arguments."""
         self.goal, self.today, self._names = goal, today, names
         self._claims: list[_Claim] = []
+        self._numbers = Counter(
+            re.findall(NUMBER, " ".join(str(each) for each in given if isinstance(each, str | int)))
+        )
         self._parameters: list[_Claim] = []
         # The longest first, since a name may also stand inside a title, and a number inside a date.
         texts = sorted(dict.fromkeys(each for each in given if isinstance(each, str)), key=len, reverse=True)
@@ -76,13 +82,15 @@ class GoalValues:
         if isinstance(value, str):
             if claim := self._find("str", value) or self._find("int", value) or self._claim("str", value):
                 return self._as_text(claim, value, name)
-            return self._minutes(int(value), name, "str({})") if re.fullmatch("[1-9][0-9]{,3}", value) else ()
+            is_count = re.fullmatch("[1-9][0-9]{,11}", value)
+            return tuple(f"str({each})" for each in self.sources(int(value), name)) if is_count else ()
         kind: Kind = "int" if isinstance(value, int) else "float"
         if claim := self._find("int", value) or self._find("float", value) or self._claim(kind, value):
             return (self._named(claim, name),)
         if claim := self._find("str", value):
             return (f"{kind}({self._named(claim, name)})",)
-        return self._minutes(value, name, "{}")
+        claim = self._count_of("hour", value / 60) if 0 < value < _MOST_MINUTES else None
+        return (f"round({self._named(claim, 'hours')} * 60)",) if claim else ()
 
     def known(self, text: str) -> Choice:
         """The same, but only from the parameters that there are."""
@@ -111,9 +119,9 @@ class GoalValues:
         """Whether the goal says 3:30 for 15:30. That stays fixed, since a parameter could not tell it from 3:30am."""
         return at.hour > 12 and bool(self._free_spans("time", at.replace(hour=at.hour - 12)))
 
-    def _minutes(self, minutes: float, name: str, form: str) -> Choice:
-        claim = self._count_of("hour", minutes / 60)
-        return (form.format(f"round({self._named(claim, 'hours')} * 60)"),) if claim else ()
+    def is_repeated(self, number: str) -> bool:
+        """Whether the arguments hold it twice. Of the two in ORDER BY 2 LIMIT 2, nothing shows which is the goal's."""
+        return self._numbers[number] > 1
 
     def _count_of(self, unit: str, count: float) -> _Claim | None:
         """The number in "3 weeks"."""

@@ -1,7 +1,6 @@
 """A text that has known values in it, as an f-string."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,11 +10,11 @@ from .. import values
 from ..python_text import constant, in_f_string
 from ..routing.spans import Span, overlap
 from . import english
-from .goal_values import CODE, ISO_DATE, ISO_TIME, NAME, GoalValues
+from .goal_values import CODE, ISO_DATE, ISO_TIME, NAME, NUMBER, GoalValues
 from .plan import Choice, Code
 from .results import Results
 
-_NUMBER = r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|[.,]\d)"
+_COMMON_NUMBER = re.compile(r"\d{1,3}|\d+00")  # such a one may be in a text by chance
 _FILE_STEM = r"(?<![\w.-])[\w-]*\d(?=\.[a-z])"
 _NUMBER_FORMS = (",", ".2f", ",.2f")
 _DAY_BOUNDS = ("00:00", "00:00:00", "23:59", "23:59:59")
@@ -72,15 +71,11 @@ def echoes_a_parameter(words: str, goal: GoalValues) -> bool:
 def _candidates(text: str, goal: GoalValues, results: Results) -> Iterator[Span]:
     known = [*goal.written_as_values(), *(value for value in goal.args.values() if isinstance(value, str))]
     known += [leaf for leaf in results.places if isinstance(leaf, str) and len(leaf) >= _SHORTEST_TEXT and leaf in text]
-    spans = [span for each in set(known) if not each.isdigit() or len(each) > 2 for span in _whole(text, each)]
+    spans = [span for each in set(known) for span in _whole(text, each)]
     spans += [found.span() for found in re.finditer(f"{ISO_DATE}|{ISO_TIME}", text)]
     yield from sorted(spans, key=lambda span: (span[0] - span[1], span))
-    numbers = list(re.finditer(_NUMBER, text))
-    counts = Counter(found[0] for found in numbers)
-    # Of the two in ORDER BY 2 LIMIT 2, nothing shows which is the goal's.
-    yield from (found.span() for found in numbers if counts[found[0]] == 1)
-    for pattern in (f"{CODE}|{NAME}", _FILE_STEM):
-        yield from (found.span() for found in re.finditer(pattern, text) if found[0] not in counts)
+    for pattern in (NUMBER, f"{CODE}|{NAME}", _FILE_STEM):
+        yield from (found.span() for found in re.finditer(pattern, text))
 
 
 def _whole(text: str, value: str) -> list[Span]:
@@ -99,11 +94,13 @@ def _hole(text: str, name: str, goal: GoalValues, results: Results) -> _Hole | N
             if choice := (*(f"str({each})[:{len(text)}]" for each in goal.hour(at)), *results.sources(text, name)):
                 return _Hole(choice)
             return _Hole(()) if text in _DAY_BOUNDS or goal.means_afternoon(at) else None
-    value = int(text) if re.fullmatch("[1-9][0-9]?", text) else text
+    if name and _COMMON_NUMBER.fullmatch(text) and goal.is_repeated(text):
+        return None
+    value = int(text) if re.fullmatch("[1-9][0-9]{,2}", text) else text
     from_goal = goal.known(text) or (goal.sources(value, name) if name else ())
     if choice := (*from_goal, *results.sources(text, name)) or results.in_sentences(text, name):
         return _Hole(choice)
-    for number in values.numbers(text) if re.fullmatch(_NUMBER, text) else ():
+    for number in values.numbers(text) if re.fullmatch(NUMBER, text) else ():
         for _, leaf in results.places.get(number, [])[:1]:
             forms = [form for form in _NUMBER_FORMS if format(leaf, form) == text]
             if forms and (choice := results.sources(leaf, name)):

@@ -85,7 +85,7 @@ class _Body:
 def _not_as_seen(expression: str, seen: Seen) -> str:
     if len(seen.values) > 1:
         return f"{expression} not in {constant(list(seen.values))}"
-    return f"{expression} {'!=' if isinstance(seen.values[0], str) else 'is not'} {constant(seen.values[0])}"
+    return f"{expression} {'is not' if isinstance(seen.values[0], bool | None) else '!='} {constant(seen.values[0])}"
 
 
 def _written(code: Code) -> str:
