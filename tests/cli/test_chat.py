@@ -1,8 +1,11 @@
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
+import termios
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,31 +35,35 @@ def test_a_chat_is_one_thread_with_questions_and_approvals(cli, server):
 
 def test_ctrl_c_stops_the_turn_and_not_the_chat(cli, server):
     server.script(in_order(Reply("Too late.", delay=60), "Hello again."))
-    keyboard, terminal = pty.openpty()
-    seen = bytearray()
+    with subprocess.Popen([COMMAND, "chat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as chat:
+        print("Think hard", file=chat.stdin, flush=True)
+        wait_for(lambda: server.count)
+        chat.send_signal(signal.SIGINT)
+        assert (chat.communicate("Hello\n")[0], chat.returncode) == ("Hello again.\n", 0)
+    assert [run["status"] for run in cli.json("runs")] == ["completed", "interrupted"]
 
-    def shows(text):
+
+def test_at_a_terminal_the_answer_streams_and_the_arrow_key_brings_back_a_goal(cli, server):
+    server.script(in_order("Hello.", "Hello again."))
+    cli("run", "Greet me")
+    keyboard, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    screen = bytearray()
+
+    def shows(pattern):
         while select.select([keyboard], [], [], 0)[0]:
-            seen.extend(os.read(keyboard, 4096))
-        return text in seen
+            screen.extend(os.read(keyboard, 4096))
+        return re.search(pattern, screen, re.S)
 
     with subprocess.Popen([COMMAND, "chat"], stdin=terminal, stdout=terminal, stderr=terminal) as chat:
         try:
-            for words, answer in [(b"Think hard\r", b"Ctrl-C."), (b"Hello\r", b"Hello again.")]:
-                wait_for(lambda: shows(b"> ") or shows(b">\x1b"))
-                seen.clear()
-                os.write(keyboard, words)
-                if answer == b"Ctrl-C.":
-                    wait_for(lambda: server.count)
-                    seen.clear()
-                    chat.send_signal(signal.SIGINT)
-                wait_for(lambda answer=answer: shows(answer))
-            wait_for(lambda: shows(b"") and b">" in seen.partition(b"Hello again.")[2])
-            os.write(keyboard, b"\x04")
+            for pattern, keys in [(b">", b"\x1b[A"), (b"Greet", b"\r"), (rb"Hello again\..*>", b"\x04")]:
+                wait_for(partial(shows, pattern))
+                os.write(keyboard, keys)
             assert chat.wait(60) == 0
         finally:
             chat.kill()
-    assert [run["status"] for run in cli.json("runs")] == ["completed", "interrupted"]
+    assert [request.get("stream", False) for request in server.requests if request.tools] == [False, True]
 
 
 def test_a_question_ends_a_run_as_waiting_when_nobody_is_there(cli, server):
