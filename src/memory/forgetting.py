@@ -1,11 +1,12 @@
 """Forgetting a fact, with the messages that would bring it back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from sqlalchemy import Column, select
 
+from .graph import ENTITY
 from .language.words import STOP_WORDS
 from .profile import is_from_tools
 from .provenance import told_in, withdraw_derived
@@ -19,17 +20,14 @@ _DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d)*")
 _READ = 2000  # characters
 _SHORTEST = 4
 _IN_CONVERSATION = (records.c.kind == "episodic") & (records.c.origin == "agent")
-_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", "summary", "entity"))
+_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", "summary", ENTITY))
 
 
 def forget(transaction: Transaction, record: Record, asked_in: Record | None = None) -> Record:
     """`asked_in` is the message that asked for it, which may well repeat it."""
     told = told_in(transaction, record)
-    along = {other.id: other for other in (*told, *filter(None, [asked_in]))}
-    for word in telling_words(transaction, record, told):
-        holders = transaction.find(_IN_CONVERSATION, records.c.text.icontains(word, autoescape=True))
-        whole = re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", re.I)
-        along |= {other.id: other for other in holders if whole.search(other.text)}
+    repeating = echoes(transaction, telling_words(transaction, record, told))
+    along = {other.id: other for other in (*told, *repeating, *filter(None, [asked_in]))}
     along.pop(record.id, None)
     for other in along.values():
         if other.status == "active" or _taken_along(transaction, links.c.source, links.c.target, other.id):
@@ -47,6 +45,15 @@ def bring_back(transaction: Transaction, record: Record) -> None:
     for id in along:
         if not _taken_along(transaction, links.c.source, links.c.target, id):
             transaction.change(id, f"restored with {record.id}", status="active")
+
+
+def echoes(transaction: Transaction, words: Sequence[str]) -> Iterator[Record]:
+    """The turns of conversations that hold any of `words`, and the entities that were named from them."""
+    made = (records.c.origin == "agent") & ((records.c.kind == "episodic") | (records.c.type == ENTITY))
+    for word in words:
+        holders = transaction.find(made, records.c.text.icontains(word, autoescape=True))
+        whole = re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", re.I)
+        yield from (other for other in holders if whole.search(other.text))
 
 
 def telling_words(transaction: Transaction, record: Record, told: Sequence[Record]) -> list[str]:

@@ -1,5 +1,6 @@
 """What holds now about the user: standing rules, preferences and lasting facts. No model is asked."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -11,6 +12,8 @@ from .records import Record
 from .store.rows import is_live, to_record
 from .store.store import Store
 from .tables.records import MAY_BE_IN_PROFILE, records
+
+logger = logging.getLogger(__name__)
 
 RULE, PREFERENCE, USER = "rule", "preference", "user"
 MOST_RULE_TOKENS = 4000
@@ -61,8 +64,10 @@ def profile_records(store: Store, tokens: int | None = None) -> list[Record]:
     rules, facts = [r for r in found if is_rule(r)], [r for r in found if not is_rule(r)]
     if tokens is None:
         return [*rules, *facts]
-    rules = _fitting(rules, max(tokens, MOST_RULE_TOKENS))
-    return [*rules, *_fitting(facts, tokens - min(estimate_tokens(as_text(rules)), tokens // 2))]
+    shown = _fitting(rules, max(tokens, MOST_RULE_TOKENS))
+    if len(shown) < len(rules):
+        logger.warning("Only %d standing rules fit a prompt. The older ones are shown when recalled.", len(shown))
+    return [*shown, *_fitting(facts, tokens - min(estimate_tokens(as_text(shown)), tokens // 2))]
 
 
 def profile_text(store: Store, tokens: int | None = None) -> str:

@@ -116,7 +116,10 @@ def test_a_cut_off_export_says_so_and_an_odd_conversation_is_left_out(memory, ca
     [
         (lambda: zipped("photos.zip", a=b"x"), "holds no conversations.json"),
         (lambda: saved("cut.zip", "PK\x03\x04 and no more"), "damaged or incomplete"),
-        (lambda: saved("chat.json", [*LISTED, {"role": "narrator", "content": "x"}]), "Message 4"),
+        (
+            lambda: saved("chat.json", [*LISTED, {"role": "narrator", "content": "x"}]),
+            "line 1: a message needs a role.*narrator",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_read_names_the_cause(memory, write, problem):

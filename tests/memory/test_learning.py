@@ -268,3 +268,10 @@ def test_a_new_or_edited_rule_has_a_new_mark(memory):
     assert set(standing_rules(store_of(memory))) == marks
     memory.update(rule.id, text="Copy Bo on refunds.")
     assert len(standing_rules(store_of(memory)).keys() - marks) == 1
+
+
+def test_purging_a_fact_spares_what_other_memories_say(memory, tell):
+    memory.remember("Ann was born in Lyon.")
+    [fact] = tell([assistant("Where do you live?"), user("Lyon")], finding("The user lives in Lyon.", "Lyon")).added
+    memory.forget(fact.id, purge=True)
+    assert recalled(memory, "Lyon").count("Lyon") == recalled(memory, "Lyon").count("born in Lyon") == 1

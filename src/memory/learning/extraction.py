@@ -40,10 +40,13 @@ def read_group(store: Store, gateway: Gateway, group: str, options: Options) -> 
     is_small = gateway.profile.small
     doubted = pending_episodes(store, DOUBTED)
     owed = [*doubted, *(pending_episodes(store, group) if group != DOUBTED else ())]
+    if doubted:
+        with store.write() as transaction:  # should they make this request fail, they must not spoil the next one
+            owe(transaction, doubted, f"{DOUBTED}-{doubted[0].id}")
     taken = _first(owed, _MOST_SMALL_TOKENS if is_small else min(_MOST_TOKENS, gateway.context_tokens // 2))
-    episodes = [e for e in taken if e.status == "active" and is_evidence(e) and not (doubted and e.type == CALL)]
     if not taken:
         return Learned()
+    episodes = [e for e in taken if e.status == "active" and is_evidence(e) and not (doubted and e.type == CALL)]
     shown = reading.reading_of(store, episodes, with_known=not is_small)
     ask = small.findings if is_small else reading.findings
     found = ask(gateway, shown, store.settings.facts.instructions, options) if episodes else []

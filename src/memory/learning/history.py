@@ -14,7 +14,7 @@ from ...text import digest
 from ..store.store import Store
 from .chat_exports import Conversation
 from .episodes import pending_groups
-from .messages import Heard, heard_in, store_heard
+from .messages import Heard, heard_in, read_message, store_heard
 from .reflecting import extract_pending
 
 logger = logging.getLogger(__name__)
@@ -35,10 +35,7 @@ def listed_conversations(rows: Sequence[FileRow]) -> list[Conversation]:
             threads[name, number] = [FileRow(row.place, {"date": _first(fields, _TIMES)} | each) for each in messages]
         else:
             threads[name, None].append(FileRow(row.place, fields))
-    conversations = [_conversation(name, part) for (name, _), part in threads.items() if part]
-    for conversation in conversations:
-        _heard(conversation)
-    return conversations
+    return [_conversation(name, part) for (name, _), part in threads.items() if part]
 
 
 def import_conversations(
@@ -81,7 +78,9 @@ def _messages(rows: Sequence[FileRow]) -> Iterator[Mapping[str, Any]]:
         id = digest(id, role, content)
         calls = {name: row.fields[name] for name in ("tool_calls", "tool_call_id") if row.fields.get(name)}
         if role not in ("tool", "function") or "tool_call_id" in calls:
-            yield {"role": role, "content": content, "id": id, "at": _first(row.fields, _TIMES), **calls}
+            message = {"role": role, "content": content, "id": id, "at": _first(row.fields, _TIMES), **calls}
+            read_message(message, row.place)
+            yield message
 
 
 def _first(fields: Mapping[str, Any], names: Sequence[str]) -> Any:

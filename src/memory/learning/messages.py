@@ -1,5 +1,6 @@
 """Messages of a conversation as episodes. Those that were given before are recognised, and not stored again."""
 
+import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,7 @@ from sqlalchemy import select, update
 
 from ...dates import Time
 from ...errors import InputError
+from ...redaction import redact
 from ...storage.lists import among
 from ...text import digest, storable
 from ...validation import validated
@@ -124,19 +126,25 @@ def _read(messages: Any) -> Iterator[tuple[BaseMessage, datetime | None]]:
     if not is_one and (isinstance(messages, bytes) or not isinstance(messages, Iterable)):
         raise InputError(f"The messages must be a list, not {type(messages).__name__}.")
     for number, given in enumerate([messages] if is_one else messages, 1):
-        if hasattr(given, "model_dump") and not isinstance(given, BaseMessage):
-            given = given.model_dump(exclude_none=True)  # as OpenAI's client returns it
-        try:
-            [message] = convert_to_messages([{"content": ""} | given if _only_calls(given) else given])
-        except (ValueError, TypeError, KeyError, AttributeError, NotImplementedError) as error:
-            raise InputError(
-                f"Message {number} needs a role (user, assistant, tool or system) and a content. "
-                f"{str(error).splitlines()[0][:200]}"
-            ) from None
-        if isinstance(message, ChatMessage) and message.role == "user":
-            message = HumanMessage(message.content, id=message.id)
-        yield message, validated(_Place, {"at": message.additional_kwargs.get("at")}, f"Message {number}").at
+        yield read_message(given, f"Message {number}")
 
 
-def _only_calls(given: Any) -> bool:
-    return isinstance(given, dict) and "tool_calls" in given
+def read_message(given: Any, place: str) -> tuple[BaseMessage, datetime | None]:
+    """The message, and its time if it has an `at`."""
+    if hasattr(given, "model_dump") and not isinstance(given, BaseMessage):
+        given = given.model_dump(exclude_none=True)  # as OpenAI's client returns it
+    if isinstance(given, dict) and "tool_calls" in given:
+        given = {"content": ""} | given
+    try:
+        [message] = convert_to_messages([given])
+    except (ValueError, TypeError, KeyError, AttributeError, NotImplementedError):
+        raise InputError(
+            f"{place}: a message needs a role (user, assistant, tool or system) and a content, "
+            f"and a tool's also a tool_call_id. This is {redact(reprlib.repr(given))}."
+        ) from None
+    if isinstance(message, ChatMessage) and message.role == "user":
+        message = HumanMessage(message.content, id=message.id)
+    try:
+        return message, validated(_Place, {"at": message.additional_kwargs.get("at")}, "A message").at
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

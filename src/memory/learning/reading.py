@@ -18,7 +18,7 @@ from ..profile import profile_records
 from ..provenance import HAS_FACTS, resting_on
 from ..recall import RELEVANT, Search, rank
 from ..records import Record
-from ..store.rows import is_live, to_record
+from ..store.rows import in_namespace, is_live, to_record
 from ..store.store import Store
 from ..tables.records import records
 from .episodes import CALL
@@ -38,6 +38,7 @@ MESSAGE_CHARS = 4000
 _TOOL_CHARS, _TOOL_CALLS = 480, 4  # in all; the episodes keep the rest findable
 _KNOWN_TOKENS, _KNOWN_CHARS = 300, 200  # for one message; and of one memory
 _MOST_SEARCHES = 12
+_RECENT_ROWS = 1000  # in which a message with no thread may have one before it
 _OURS = (records.c.origin != "caller", records.c.type.is_distinct_from("entity"))
 _UNTOLD = (records.c.actor == "user", records.c.origin != "caller", ~HAS_FACTS)
 
@@ -103,7 +104,7 @@ class Reading:
 def reading_of(store: Store, episodes: Sequence[Record], *, with_known: bool) -> Reading:
     messages = [episode for episode in episodes if episode.type != CALL]
     calls = [episode for episode in episodes if episode.type == CALL][-_TOOL_CALLS:]
-    return Reading(messages, calls, _known(store, messages) if with_known and messages else ())
+    return Reading(messages, calls, _known(store, messages, with_said=not calls) if with_known and messages else ())
 
 
 def findings(gateway: Gateway, reading: Reading, instructions: str, options: Options) -> list[Finding]:
@@ -111,11 +112,11 @@ def findings(gateway: Gateway, reading: Reading, instructions: str, options: Opt
     return gateway.ask([SystemMessage(system), HumanMessage("\n".join(reading.lines()))], Findings, **options).facts
 
 
-def _known(store: Store, messages: Sequence[Record]) -> list[Record]:
+def _known(store: Store, messages: Sequence[Record], *, with_said: bool) -> list[Record]:
     """Only the user's words choose them, so a tool cannot bring a memory within the model's reach."""
     new = {message.id for message in messages}
     room, kept = _KNOWN_TOKENS * min(len(messages), 4), {}
-    for record in _candidates(store, messages):
+    for record in _candidates(store, messages, with_said):
         cost = estimate_tokens(record.text[:_KNOWN_CHARS]) + 4
         if record.id not in new and record.id not in kept and cost <= room:
             kept[record.id] = record
@@ -123,25 +124,26 @@ def _known(store: Store, messages: Sequence[Record]) -> list[Record]:
     return list(kept.values())
 
 
-def _candidates(store: Store, messages: Sequence[Record]) -> Iterator[Record]:
+def _candidates(store: Store, messages: Sequence[Record], with_said: bool) -> Iterator[Record]:
     """The nearest first; then the latest, for "forget that"; then the profile, since a change may share no word."""
     step = -(-len(messages) // _MOST_SEARCHES)
     texts = [" ".join(m.text[:500] for m in messages[n : n + step]) for n in range(0, len(messages), step)]
     for text in texts:
         yield from rank(store, Search.of(text, k=4, kind="semantic", where=_OURS, min_relevance=RELEVANT / 2))
-        said = Search.of(text, k=2 + step, kind="episodic", where=_UNTOLD, min_relevance=RELEVANT)
-        yield from [hit for hit in rank(store, said) if hit.id not in {m.id for m in messages}][:2]
-    yield from _latest(store, messages[0])
+        if with_said:  # earlier messages that gave no fact
+            said = Search.of(text, k=2 + step, kind="episodic", where=_UNTOLD, min_relevance=RELEVANT)
+            yield from [hit for hit in rank(store, said) if hit.id not in {m.id for m in messages}][:2]
+    if with_said:
+        yield from _latest(store, messages[0])
     yield from profile_records(store, _KNOWN_TOKENS * 4)
 
 
 def _latest(store: Store, message: Record) -> list[Record]:
     """The message before this one in its thread, or the facts that it gave."""
-    place = select(records.c.key).where(store.ours, records.c.id == message.id)
-    before = (records.c.thread == message.thread, records.c.key < place.correlate(None).scalar_subquery())
-    query = select(records).where(store.ours, *before, records.c.actor == "user", is_live())
     with store.database.read() as connection:
+        key = connection.scalar(select(records.c.key).where(store.ours, records.c.id == message.id)) or 0
+        recent = (in_namespace(store.namespace), records.c.key > key - _RECENT_ROWS)
+        near = (records.c.thread == message.thread, *((store.ours,) if message.thread else recent))
+        query = select(records).where(*near, records.c.key < key, records.c.actor == "user", is_live())
         row = connection.execute(query.order_by(records.c.key.desc()).limit(1)).first()
-        if row is None:
-            return []
-        return resting_on(connection, store.namespace, row.id, "source") or [to_record(row)]
+        return (resting_on(connection, store.namespace, row.id, "source") or [to_record(row)]) if row else []

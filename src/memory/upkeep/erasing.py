@@ -8,7 +8,8 @@ from ...errors import StorageError
 from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
-from ..forgetting import telling_words
+from ..forgetting import echoes, telling_words
+from ..graph import ENTITY
 from ..holdings import all_holdings
 from ..provenance import told_in, withdraw_derived
 from ..records import Record
@@ -16,6 +17,7 @@ from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import history, links, records
 
+_OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
 _PROSE = ("text", "title", "details", "metadata")
 
 
@@ -28,11 +30,12 @@ def purge(store: Store, id: str) -> list[str]:
         doomed = _with_derived(transaction, id)
         told = told_in(transaction, doomed[id])
         words = telling_words(transaction, doomed[id], told)
+        texts = _texts(transaction, [*doomed.values(), *(e for e in told if len(e.text) >= _OWN_WORDS)])
         for episode in told:  # the other facts that it gave stay
             doomed[episode.id] = episode
             withdraw_derived(transaction, episode)
-        erasure = Erasure(list(doomed.values()), {*_texts(transaction, doomed.values()), *words})
-        transaction.delete(doomed)
+        erasure = Erasure(list(doomed.values()), {*texts, *words})
+        transaction.delete([*doomed, *(e.id for e in echoes(transaction, words) if e.type == ENTITY)])
         _erase_copies(transaction, erasure)
     _compact(store)
     return list(doomed)
