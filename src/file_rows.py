@@ -129,9 +129,9 @@ def _sheet(path: Path, data: bytes, main: str) -> Rows:
     rows = found[fitting[0]] if fitting else next(iter(found.values()), [])
     # In a sheet, a cell beyond the last heading is a column with no name, and no sign of a stray separator.
     width = max((len(cells) for _, cells in rows), default=0)
-    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows[:_HEADER_WITHIN]] + rows[
-        _HEADER_WITHIN:
-    ]
+    for _, cells in rows[:_HEADER_WITHIN]:
+        cells += [""] * (width - len(cells))
+    return rows
 
 
 def _header(rows: Rows, main: str) -> int | None:
