@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(
     re.VERBOSE,
 )
 # Neither a port with an e-mail address somewhere after it is a password, nor an image's tag before its digest.
-_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')])([^\s/"]{1,200})@(?=[\w\[])(?!sha256:)""")
+_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')\\])([^\s/"]{1,200})@(?=[\w\[])(?!sha256:)""")
 _STAND_IN = re.compile(r"\[secret-[0-9a-f]{10}\]")
 _STAND_INS_KEPT = 10_000
 

@@ -56,6 +56,7 @@ def test_a_password_that_is_a_word_is_hidden_beside_its_name(monkeypatch):
         "postgresql://postgres:postgres@localhost",
         "http://localhost:8000?to=ann@example.com",
         '["http://localhost:8000","ann@example.com"]',
+        r"http://localhost:8000\nann@example.com",
         "docker://nginx:1.27@sha256:0b7e1c9a",
     ],
 )
