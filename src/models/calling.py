@@ -84,7 +84,7 @@ class Caller:
             try:
                 model = model.bind_tools(tools, **({"tool_choice": "any"} if must_call else {})) if tools else model
             except (NotImplementedError, AttributeError) as error:
-                raise TypeError("this class of model does not support tools") from error
+                raise NotImplementedError("this class of model does not support tools") from error
             self._last_binding = (wanted, model)
         return model
 

@@ -104,7 +104,7 @@ class Endpoint:
         try:
             reply = whole_reply(_shown(parts, requester.stream))
         except (RequestFailedError, DeadlineError, StoppedError) as error:
-            if not (isinstance(error, RequestFailedError) and error.failure.cause is Cause.UNREACHABLE):
+            if _was_sent(error):
                 report(Usage(model_calls=1))
             raise
         finally:
@@ -124,6 +124,11 @@ def _diagnosed(parts: Iterable[Any]) -> Generator[Any, None, None]:
         raise
     except Exception as error:
         raise RequestFailedError(diagnose(error)) from error
+
+
+def _was_sent(error: Exception) -> bool:
+    is_unreachable = isinstance(error, RequestFailedError) and error.failure.cause is Cause.UNREACHABLE
+    return not (is_unreachable or isinstance(error.__cause__, NotImplementedError))
 
 
 def _shown(parts: Iterable[Any], stream: TextStream | None) -> Iterator[Any]:

@@ -5,6 +5,7 @@ import time
 from typing import Literal
 
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage, ToolMessage
 from pydantic import BaseModel, Field
 
@@ -141,3 +142,11 @@ def test_requests_are_paced(server):
     for _ in range(4):
         model.turn(ASK, [])
     assert time.monotonic() - started >= 0.3
+
+
+def test_a_langchain_model_without_tools_is_asked_by_prompt():
+    replies = iter(['{"tool": "shop.stock", "args": {"item": "pen"}}', "We have 3."])
+    model, usages, shown = gateway(GenericFakeChatModel(messages=replies)), [], []
+    first = model.turn(ASK, STOCK, on_usage=usages.append, on_text=shown.append)
+    model.turn([*ASK, *results(first)], STOCK, on_usage=usages.append, on_text=shown.append)
+    assert (first.calls[0].args, "".join(shown), len(usages)) == ({"item": "pen"}, "We have 3.", 2)

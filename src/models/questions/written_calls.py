@@ -38,7 +38,8 @@ def written_calls(text: str) -> list[WrittenCall]:
 def _arguments(text: str) -> Any:
     text = text.partition("</function>")[0]
     parameters = {name: value.removesuffix("\n") for name, value in _PARAMETER.findall(text)}
-    return parameters or (next(iter(find_json(text)), None) if text.strip() else {})
+    values = find_json(text) if text.strip() else [{}]
+    return parameters or (values[0] if values else None)
 
 
 def is_meant_as_call(text: str, is_tool: Callable[[str], object]) -> bool:
