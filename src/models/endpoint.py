@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 from ..errors import PengenuityError, ProviderError
 from .calling import Caller, whole_reply
 from .endings import Ending, ending_of, stated_ending
-from .errors import AccountError, ContextError, DeadlineError, ReplyError, StoppedError
+from .errors import AccountError, ContextError, ReplyError
 from .failures import Cause, Failure, diagnose
 from .fitting import count_tokens, prompt_tokens
 from .request import Options
@@ -103,8 +104,12 @@ class Endpoint:
         )
         try:
             reply = whole_reply(_shown(parts, requester.stream))
-        except (RequestFailedError, DeadlineError, StoppedError) as error:
-            if _was_sent(error):
+        except RequestFailedError as error:
+            if error.failure.cause is not Cause.UNREACHABLE and not isinstance(error.__cause__, NotImplementedError):
+                report(Usage(model_calls=1))
+            raise
+        except BaseException:  # it was dropped: stopped, out of time, or interrupted
+            with suppress(PengenuityError):  # a spent budget must not hide that
                 report(Usage(model_calls=1))
             raise
         finally:
@@ -124,11 +129,6 @@ def _diagnosed(parts: Iterable[Any]) -> Generator[Any, None, None]:
         raise
     except Exception as error:
         raise RequestFailedError(diagnose(error)) from error
-
-
-def _was_sent(error: Exception) -> bool:
-    is_unreachable = isinstance(error, RequestFailedError) and error.failure.cause is Cause.UNREACHABLE
-    return not (is_unreachable or isinstance(error.__cause__, NotImplementedError))
 
 
 def _shown(parts: Iterable[Any], stream: TextStream | None) -> Iterator[Any]:

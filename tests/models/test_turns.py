@@ -150,3 +150,13 @@ def test_a_langchain_model_without_tools_is_asked_by_prompt():
     first = model.turn(ASK, STOCK, on_usage=usages.append, on_text=shown.append)
     model.turn([*ASK, *results(first)], STOCK, on_usage=usages.append, on_text=shown.append)
     assert (first.calls[0].args, "".join(shown), len(usages)) == ({"item": "pen"}, "We have 3.", 2)
+
+
+def test_a_request_that_ctrl_c_drops_is_counted(server):
+    def interrupt(text):
+        raise KeyboardInterrupt
+
+    usages = []
+    with pytest.raises(KeyboardInterrupt):
+        gateway().turn(ASK, STOCK, on_text=interrupt, on_usage=usages.append)
+    assert [usage.model_calls for usage in usages] == [server.count] == [1]
