@@ -17,18 +17,19 @@ from ..background import in_thread
 from ..errors import InputError, PengenuityError
 from ..memory.handle import settings_of
 from ..memory.memory import Memory
+from ..procedures.curating import add_procedure
+from ..procedures.teaching import demonstration, teach
 from ..runs import events as ev
 from ..runs.caller import Approve, Caller, Check
 from ..runs.result import RunResult
 from ..tools.conversion import ToolLike
 from ..tools.toolbox import Toolbox
 from .debrief import give_feedback
-from .learning.learner import Learner
-from .learning.teaching import demonstration
 from .runner import Runner, run_options
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+    from langchain_core.tools import BaseTool
 
     from ..jobs.batch.report import BatchSummary
 
@@ -117,9 +118,22 @@ class Agent(Runnable[str, RunResult]):
 
     def teach(self, goal: str, calls: Iterable[Sequence[Any]], answer: Any) -> str:
         """Learn a procedure from a demonstration, and return its id. Each call is `(tool, args[, result])`."""
-        conclusion = Learner(self._runner.store).conclude(demonstration(self._runner.tools, goal, calls, answer))
-        assert conclusion.procedure
-        return conclusion.procedure.id
+        runner = self._runner
+        return teach(runner.library, runner.tools, demonstration(runner.tools, goal, calls, answer)).id
+
+    def add_procedure(self, source: str) -> str:
+        """Store Python source as a trusted procedure, and return its id. It replaces the one with the same name."""
+        return add_procedure(self._runner.library, source, self._runner.tools).id
+
+    def run_procedure(self, name: str, /, **args: Any) -> RunResult:
+        """Run a procedure with these arguments: a run like any other, with no routing."""
+        return self._run_procedure(name, args, None)
+
+    def procedure_tools(self) -> "list[BaseTool]":
+        """The trusted procedures as LangChain tools. Each call is a run of this agent."""
+        from .procedure_tools import procedure_tools
+
+        return procedure_tools(self._runner.library, self._runner.tools, self._run_procedure)
 
     def feedback(self, run_id: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
         """Say whether a run's answer was right. Returns what was learned, in words."""
@@ -214,6 +228,10 @@ class Agent(Runnable[str, RunResult]):
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
         run_id = self._runner.journal.create(goal, options, thread=thread)
         return self._drive(run_id, goal, replace(caller, check=check), shape)
+
+    def _run_procedure(self, name: str, args: Mapping[str, Any], config: RunnableConfig | None) -> RunResult:
+        run_id = self._runner.create_for_procedure(name, args, self._options)
+        return self._drive(run_id, name, Caller(config=config), None)
 
     def _drive(self, run_id: str, traced_as: str, caller: Caller, shape: type[BaseModel] | None) -> RunResult:
         def drive(_: str, config: RunnableConfig) -> RunResult:

@@ -7,14 +7,15 @@ from ..memory.beliefs import Beliefs
 from ..memory.language.words import content_terms
 from ..memory.profile import profile_records, profile_text
 from ..memory.recollections import holds, relevant, within_budget
-from ..memory.records import Recollection
 from ..memory.store.store import Store
+from ..procedures.offers import Nearby
 from ..runs import events as ev
 from ..runs.policy import Call
 from ..runs.run import Run
 from ..tools.tool import Tool
 from ..tools.toolbox import ToolSet
-from .learning.learner import Learner
+from .lessons import Lessons
+from .offering import Offering
 from .prompts import prompt
 
 
@@ -22,9 +23,16 @@ class Briefing:
     """`allowed` are the tools of `tool_set` that the agent's identity does not forbid."""
 
     def __init__(
-        self, store: Store, tool_set: ToolSet, allowed: Mapping[str, Tool], earlier: Sequence[Run], *, is_small: bool
+        self,
+        store: Store,
+        tool_set: ToolSet,
+        allowed: Mapping[str, Tool],
+        earlier: Sequence[Run],
+        offering: Offering,
+        *,
+        is_small: bool,
     ) -> None:
-        self.earlier = earlier
+        self.earlier, self.offering = earlier, offering
         self._store, self._tool_set, self._allowed, self._is_small = store, tool_set, allowed, is_small
 
     def instructions(self, run: Run) -> str:
@@ -37,29 +45,22 @@ class Briefing:
     def recall(self, run: Run, task: ev.Task | None) -> ev.Recalled:
         """For a task, or with None for the goal. What the conversation holds already does not enter it again."""
         text = task.text if task else run.goal
-        tools = [] if task else self._first_tools(text)
         if not run.options.use_memory:
-            return ev.Recalled(task=task.id if task else 0, tools=tools)
+            return ev.Recalled(task=task.id if task else 0, tools=[] if task else self._first_tools(text))
         self._tool_set.register()
-        advice = Learner(self._store).advice(text, self._allowed, most=1 if self._is_small else 3)
+        near = Nearby([], [], is_close=False) if task else self.offering.nearby(run)
         told = {memory.id for turn in (*self.earlier, run) for memory in turn.memories}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
         profile = profile_records(self._store, self._store.settings.facts.profile_tokens)
-        notes = (
-            Recollection(
-                id=n.id,
-                kind="procedural" if n.kind == "procedure" else "strategic",
-                text=n.text,
-                age="from earlier runs",
-                source=f"a {n.kind}",
-            )
-            for n in advice
-        )
-        found = (*notes, *relevant(self._store, text, profile, except_run=run.id))
+        advice = [each.hint for each in near.precedents[: self._is_small]]  # a capable model has them as an offer
+        advice += Lessons(self._store).before(text, 1 if self._is_small else 3)
+        found = (*advice, *relevant(self._store, text, profile, except_run=run.id))
         fresh = (m for m in found if m.id not in told and not (m.episode or m.id).startswith(turns))
-        memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if self._is_small else 1))
+        is_lean = self._is_small or near.is_close
+        memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if is_lean else 1))
         self._store.uses.note(memory.id for memory in memories)
-        return ev.Recalled(task=task.id if task else 0, tools=tools, memories=memories)
+        tools = [] if task else self._first_tools(text, beside_procedure=near.is_close and not self._is_small)
+        return ev.Recalled(task=task.id if task else 0, tools=tools, memories=memories, offers=near.offers)
 
     def find_tools(self, query: str, most: int) -> list[str]:
         named = [name for name in self._allowed if name in query.replace(",", " ").split()]
@@ -88,12 +89,12 @@ class Briefing:
                 return Call(tool.name, args)
         return None
 
-    def _first_tools(self, goal: str) -> list[str]:
+    def _first_tools(self, goal: str, *, beside_procedure: bool = False) -> list[str]:
         """In a steady order. A follow-up may not name what it is about, so it keeps the last run's tools."""
         most = self._store.settings.agent.tools_shown
         if len(self._allowed) <= most:
             return list(self._allowed)
         ranked = [name for name in self._tool_set.rank(goal, len(self._tool_set)) if name in self._allowed]
         in_use = [step.tool for run in self.earlier[-1:] for step in run.steps]
-        best = list(dict.fromkeys([*in_use, *ranked]))[:most]
+        best = list(dict.fromkeys([*in_use, *ranked]))[: max(most // 3, 1) if beside_procedure else most]
         return [name for name in self._allowed if name in best]

@@ -1,95 +1,111 @@
-"""Hands a run to the learner: when an attempt ends, and again when the user gives feedback."""
+"""Learning from a run: when an attempt ends, and again when the user gives feedback."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Literal
 
-from ..errors import InputError
+from ..errors import InputError, ProviderError
 from ..memory.learning.episodes import store_episode, user_episode
 from ..memory.store.store import Store
-from ..models.errors import StoppedError
+from ..memory.store.transaction import Transaction
+from ..models.errors import ContextError, ReplyError, StoppedError
+from ..procedures.author import Author
+from ..procedures.known_tools import known_tools
+from ..procedures.library import Library
+from ..procedures.outcomes import Outcomes, figures_of
+from ..procedures.overview import summary
+from ..procedures.procedure import Figures, Procedure
 from ..runs import events as ev
 from ..runs.budget import PauseError
 from ..runs.journal import Journal, checked_goal
 from ..runs.lease import Lease
-from ..runs.result import warnings_of
 from ..runs.run import Run
+from ..text import shorten
+from ..tools.tool import Tool
 from ..tools.toolbox import ToolSet
-from .learning.experience import Call, Cost, Experience, Verdict
-from .learning.learner import Learner
-from .learning.replay import Replay
+from .attempt import Attempt
+from .lessons import Lessons
+from .rewards import record_rewards
 from .run_model import RunModel
 
 
-def learn_after(
-    lease: Lease, store: Store, tools: ToolSet, model: RunModel, passed: bool | None, is_last: bool
-) -> list[ev.Event]:
-    """It costs at most one request, and none after a procedure has answered."""
-    run = lease.run
-    if not run.options.learns:
-        return []
-    lease.commit()
-    verdict: Verdict | None = None if passed is None else "passed" if passed else "failed"
-    events: list[ev.Event] = [learn_from(Learner(store), run, verdict, stands_alone=_stands_alone(store, run))]
-    if run.replayed:
-        return events
-    if run.answered and passed is not False:
+class Debrief:
+    """`author` gives none if the model is too small to write programs."""
+
+    def __init__(
+        self, lease: Lease, store: Store, tools: ToolSet, model: RunModel, author: Callable[[], Author | None]
+    ) -> None:
+        self._lease, self._store, self._tools, self._model, self._author = lease, store, tools, model, author
+        self._library = Library(store)
+
+    def learn(self, passed: bool | None, is_last: bool) -> list[ev.Event]:
+        """A new goal costs one request, for its facts. One that has recurred costs its program instead."""
+        lease = self._lease
+        if not lease.run.options.learns:
+            return []
+        if lease.run.replayed and passed is None and lease.run.usage.model_calls == 0:
+            self._count(dict(figures_of(lease.run)))  # a procedure's hundredth run teaches nothing else
+            self._store.uses.note(lease.run.memories_used)
+            return []
+        lease.commit()
+        run, before = lease.run, lease.usage
+        attempt = Attempt(run, None if passed is None else "passed" if passed else "failed")
+        changed, notes = self._procedures(attempt)
+        events: list[ev.Event] = [_concluded(changed, [*notes, *_lessons(self._store, attempt)])]
+        for id, figures in figures_of(run):
+            self._count({id: figures})
+        if spent := lease.usage.total_tokens - before.total_tokens:
+            self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
+        if run.replayed:
+            self._store.uses.note(run.memories_used[:1])
+            return events
+        if attempt.ended_well:
+            self._record_uses(run)
+        if is_last and lease.usage.model_calls > before.model_calls:
+            return [*events, ev.Learned(pending="This run's request for learning went to a procedure.")]
+        return [*events, self._facts(run)] if is_last else events
+
+    def _procedures(self, attempt: Attempt) -> tuple[list[Procedure], list[str]]:
+        outcomes = _outcomes(self._library, attempt.run, self._tools)
+        outcomes.note_hand_overs()
+        if attempt.refuted:
+            return outcomes.refute(f"the answer of the run {attempt.run.id} failed its check"), []
+        try:
+            return outcomes.learn(confirmed=attempt.confirmed, author=self._author) if attempt.ended_well else [], []
+        except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
+            return [], [f"No procedure could be written. {error}"]  # the answer does not depend on this
+
+    def _count(self, figures: Mapping[str, Figures]) -> None:
+        """With the commit that ends the attempt, so that a resumed run is not counted twice."""
+
+        def add(transaction: Transaction) -> None:
+            for id, more in figures.items():
+                self._library.count(transaction.connection, id, more)
+
+        self._lease.note(also=add)
+
+    def _record_uses(self, run: Run) -> None:
         texts = {task.id: task.text for task in run.tasks}
-        for task, tool in {(step.decided.task, step.tool) for step in run.steps if step.ok and step.tool in tools}:
-            tools.record_use(texts.get(task or 0, run.goal), tool)
-    return [*events, _facts(store, run, model)] if is_last else events
+        used: dict[str, dict[str, bool]] = {}
+        for step in (step for step in run.steps if step.ok and step.tool in self._tools):
+            used.setdefault(texts.get(step.decided.task or 0, run.goal), {})[step.tool] = True
+        for task, tools in used.items():
+            self._tools.record_uses(task, tools)
 
+    def _facts(self, run: Run) -> ev.Learned:
+        from ..memory.learning.extraction import extract  # a run that a procedure answers does without LangChain
 
-def _facts(store: Store, run: Run, model: RunModel) -> ev.Learned:
-    from ..memory.learning.extraction import extract  # a run that a procedure answers does without LangChain
-
-    try:
-        learned = extract(store, model.gateway, run.id, model.options())
-    except (StoppedError, PauseError) as error:
-        return ev.Learned(pending=str(error))  # the answer does not depend on this
-    return ev.Learned(facts=[ev.Fact(id=fact.id, text=fact.text) for fact in learned.added], pending=learned.pending)
-
-
-def _stands_alone(store: Store, run: Run) -> bool:
-    return not (run.thread and Journal(store).summaries(limit=1, thread=run.thread, before=run.id))
-
-
-def learn_from(
-    learner: Learner, run: Run, verdict: Verdict | None, *, stands_alone: bool, note: str | None = None
-) -> ev.Concluded:
-    replaying = run.first_replay if not run.wrong_answers else None
-    abandoned = next((event for event in run.events if isinstance(event, ev.HandedOver)), None)
-    was_steered = any(step.reviewed and step.reviewed.decision != "approve" for step in run.steps)
-    lost_a_change = any(not step.ok and not step.decided.read_only for step in run.steps) and bool(warnings_of(run))
-    experience = Experience(
-        run_id=run.id,
-        goal=run.goal,
-        calls=[
-            Call.model_validate(dict(step.decided) | {"args": step.args, "ok": step.ok, "result": step.value})
-            for step in run.steps
-        ],
-        answer=run.answered.answer if run.answered else None,
-        verdict=verdict,
-        note=note,
-        attempt=len(run.wrong_answers) + 1,
-        earlier_calls=sum(step.decided.number < run.attempt_start.number for step in run.steps),
-        cost=Cost(model_calls=run.usage.model_calls, tokens=run.usage.total_tokens, seconds=run.seconds),
-        replay_stopped=(abandoned.reason if abandoned else None if run.answered else "no answer")
-        if replaying
-        else None,
-        replayed_calls=sum(step.ok and step.decided.task is None for step in run.steps),
-        used=run.memories_used,
-        is_instructive=stands_alone and not was_steered and not lost_a_change,
-    )
-    conclusion = learner.conclude(experience, Replay.model_validate(replaying.replay) if replaying else None)
-    if verdict == "bad":
-        followed = (event.procedure for event in reversed(run.events) if isinstance(event, ev.Concluded))
-        if (id := next(followed, None)) and learner.library.retire(id, experience):
-            conclusion.notes.insert(0, f"Procedure {id} is retired.")
-    return ev.Concluded(notes=conclusion.notes, procedure=conclusion.procedure.id if conclusion.procedure else None)
+        try:
+            learned = extract(self._store, self._model.gateway, run.id, self._model.options())
+        except (StoppedError, PauseError) as error:
+            return ev.Learned(pending=str(error))  # the answer does not depend on this
+        return ev.Learned(
+            facts=[ev.Fact(id=fact.id, text=fact.text) for fact in learned.added], pending=learned.pending
+        )
 
 
 def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
-    """Returns what was learned from it, in words."""
+    """The last verdict on a run stands. Returns what was learned from it, in words."""
     if verdict not in ("good", "bad"):
         raise InputError(f"Feedback is good or bad, not {verdict!r}.")
     journal, note = Journal(store), checked_goal(note) if note and note.strip() else None
@@ -97,8 +113,33 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
         run = lease.run
         if run.answered is None and (verdict == "good" or run.status not in ("failed", "stopped")):
             raise InputError(f"The run {run.id} has no answer to judge: it is {run.status}.")
-        concluded = learn_from(Learner(store), run, verdict, stands_alone=_stands_alone(store, run), note=note)
+        outcomes = _outcomes(Library(store), run, known_tools(store))
+        if verdict == "bad":
+            changed = outcomes.refute(f"the run {run.id} was rated bad" + (f": {shorten(note, 200)}" if note else ""))
+        else:
+            changed = [] if run.options.dry_run else outcomes.confirm()
+        concluded = _concluded(changed, _lessons(store, Attempt(run, verdict, note)))
         episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
         storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
         lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
     return concluded.notes
+
+
+def _outcomes(library: Library, run: Run, tools: Mapping[str, Tool]) -> Outcomes:
+    def stands_alone() -> bool:
+        return not (run.thread and Journal(library.store).summaries(limit=1, thread=run.thread, before=run.id))
+
+    return Outcomes(library, run, tools, stands_alone)
+
+
+def _lessons(store: Store, attempt: Attempt) -> list[str]:
+    """The action statistics and the memories that were shown learn from it, too."""
+    notes = Lessons(store).learn(attempt)
+    if attempt.ended_well:
+        store.uses.credit(attempt.run.memories_used)
+    record_rewards(store, attempt)
+    return notes
+
+
+def _concluded(changed: list[Procedure], notes: list[str]) -> ev.Concluded:
+    return ev.Concluded(notes=[*map(summary, changed), *notes], procedure=changed[0].id if changed else None)

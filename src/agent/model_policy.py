@@ -121,6 +121,8 @@ class ModelPolicy:
         actions = [
             Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown
         ]
+        offered = (Action(o.name, o.description, o.parameters, read_only=o.read_only) for o in _offers(run).values())
+        actions = [*offered, *actions]
         if self._model.is_small:
             return actions
         first = next(iter(run.recalled.values())).tools
@@ -132,6 +134,10 @@ class ModelPolicy:
     def _take_up(self, run: Run) -> Move | None:
         """The model's requests, in its order: as many tool calls as stand together, or one for the loop itself."""
         request = run.requests[0]
+        if offer := _offers(run).get(request.tool):
+            self._budget.require_step()
+            self._briefing.offering.take(self._lease, offer, request)
+            return None
         if request.tool not in self._tools and request.tool in ARGUMENTS:
             self._budget.require_step()
             return meet(request, self._lease, self._talk(run), self._briefing)
@@ -163,3 +169,7 @@ class ModelPolicy:
                 self._budget.require_step()
             return None
         return Answer(text)
+
+
+def _offers(run: Run) -> dict[str, ev.Offer]:
+    return {offer.name: offer for offer in next(iter(run.recalled.values())).offers if offer.name not in ARGUMENTS}

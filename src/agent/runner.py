@@ -1,7 +1,7 @@
 """Drives runs. The command line, the Python API, batches and the web app all come through here."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,10 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
+from ..procedures.asking import Model
+from ..procedures.library import Library
+from ..procedures.policy import ProcedurePolicy
+from ..procedures.replay import direct_call
 from ..runs import events as ev
 from ..runs.budget import Budget, PauseError
 from ..runs.caller import Caller
@@ -26,11 +30,11 @@ from ..tools.tool import Tool
 from ..tools.toolbox import Toolbox, ToolSet, tool_set
 from ..validation import validated
 from .answer_stream import AnswerStream
-from .debrief import learn_after
+from .debrief import Debrief
 from .ending import Ending
 from .keeping import keep_call
 from .loop import run_loop, tell
-from .replaying import ProcedurePolicy, route
+from .offering import Offering
 from .run_model import RunModel
 
 if TYPE_CHECKING:
@@ -59,6 +63,7 @@ class Runner:
     ) -> None:
         self.store = store_of(memory)
         self.journal = Journal(self.store)
+        self.library = Library(self.store)
         self.gateway = Gateway(model, self.store.settings)
         self.gateway.validate()
         self.tools = tool_set(tools, memory)
@@ -76,6 +81,11 @@ class Runner:
 
         if not self.gateway.profile.small:
             self.gateway.load()
+
+    def create_for_procedure(self, name: str, args: Mapping[str, object], options: RunOptions) -> str:
+        """Queue a run of one procedure, and return its id."""
+        goal, call = direct_call(self.library, name, args, self.tools)
+        return self.journal.create(goal, options.model_copy(update={"procedure": call}))
 
     def reply(self, name: str, text: str) -> None:
         """Answer the question that a run waits with. The run goes on when it is next driven."""
@@ -119,28 +129,41 @@ class Runner:
         tools = {name: tool for name, tool in self.tools.items() if not identity.forbids(name)}
         model = RunModel(self.gateway, lease, budget, caller)
         stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
-        by_procedure = ProcedurePolicy(lease, tools)
-        by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream))
-        is_new = not (run.recalled or run.first_replay)
-        if is_new and run.options.use_memory and (replaying := route(self.store, tools, run.goal)):
-            lease.note(replaying)
-        run_loop(
-            lease,
-            lambda run: by_procedure if run.replaying else by_model(),
-            Executor(lease, budget, tools, caller, partial(keep_call, lease, tools)),
-            Ending(lease, model, caller.check, stream, partial(learn_after, lease, self.store, self.tools, model)),
-            caller.ask,
-        )
+        asked = Model(self.gateway, model.options)
+        with closing(ProcedurePolicy(lease, budget, self.library, tools, asked)) as by_procedure:
+            offering = Offering(self.library, self.tools, tools, asked, by_procedure, caller.config)
+            by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering))
+            if not (run.recalled or run.first_replay):
+                by_procedure.route(run)
+            run_loop(
+                lease,
+                lambda run: by_procedure if run.replaying else by_model(),
+                Executor(lease, budget, tools, caller, partial(keep_call, lease, tools)),
+                Ending(
+                    lease,
+                    model,
+                    caller.check,
+                    stream,
+                    Debrief(lease, self.store, self.tools, model, offering.author).learn,
+                ),
+                caller.ask,
+            )
 
     def _model_policy(
-        self, lease: Lease, budget: Budget, model: RunModel, tools: Mapping[str, Tool], stream: AnswerStream | None
+        self,
+        lease: Lease,
+        budget: Budget,
+        model: RunModel,
+        tools: Mapping[str, Tool],
+        stream: AnswerStream | None,
+        offering: Offering,
     ) -> Policy:
         # Imported here, since a run that a procedure answers needs none of it.
         from .briefing import Briefing
         from .model_policy import ModelPolicy
 
         earlier = self.journal.earlier_in_thread(lease.run, _THREAD_RUNS)
-        briefing = Briefing(self.store, self.tools, tools, earlier, is_small=model.is_small)
+        briefing = Briefing(self.store, self.tools, tools, earlier, offering, is_small=model.is_small)
         return ModelPolicy(lease, budget, model, tools, briefing, stream)
 
 

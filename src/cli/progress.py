@@ -17,11 +17,15 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.Started():
             yield line("Resume" if event.resumed else "Goal", f"{event.goal} (run {event.run_id})")
         case ev.Replaying():
-            yield line("Replay", f"{event.procedure}: {event.title}")
+            yield line("Replay", event.title)
         case ev.HandedOver():
             yield line("Replay", f"hands over to the model: {event.reason}")
         case ev.Returned():
             yield line("Replay", f"returned {event.text}")
+        case ev.Consulted():
+            yield line("Replay", f"asked the model, which said: {event.text}")
+        case ev.Vetted():
+            yield line("Replay", "has the model's go-ahead" if event.go else f"has no go-ahead. {event.reason}")
         case ev.Planned():
             yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
         case ev.Recalled():

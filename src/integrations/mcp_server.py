@@ -25,6 +25,7 @@ from ..memory.records import Kind, Record
 from ..redaction import redact
 from ..runs.caller import Caller
 from ..runs.run import RunOptions
+from .mcp_procedures import ProcedureServer
 
 _FIELDS = {"id", "text", "kind", "type", "tags", "at"}
 _HIT_FIELDS = {*_FIELDS, "score", "relevance", "reasons"}
@@ -32,7 +33,7 @@ _INSTRUCTIONS = "Long-term memory, and an agent that learns. Read `profile` at t
 
 
 def mcp_server(memory: Memory, runner: Runner, options: RunOptions) -> MCPServer:
-    server = MCPServer("pengenuity", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = ProcedureServer(runner, options, drive, "pengenuity", instructions=_INSTRUCTIONS, log_level="WARNING")
     _add_reading(server, memory, runner)
     _add_writing(server, memory, runner, options)
     _add_running(server, runner, options)

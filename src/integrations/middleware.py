@@ -9,7 +9,7 @@ from typing import Annotated, Any, NotRequired, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
 from langgraph.types import Command
@@ -19,6 +19,7 @@ from ..memory.handle import settings_of, store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
 from ..tools.toolbox import ToolSet, tool_set
+from .hosted_procedures import procedure_reply, with_hand_over
 from .namespaces import Namespaces
 from .notes import Note, new_lines, with_note, without_forgotten
 from .turns import last_turn, learn_turn, user_messages
@@ -78,14 +79,18 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         """Adds memories to the request. They never enter the agent's messages, so they are not stored again."""
-        request, keeping = self._with_memory(request)
+        if isinstance(reply := self._by_procedure(request), AIMessage):
+            return reply
+        request, keeping = self._with_memory(request, reply)
         return ExtendedModelResponse(handler(request), keeping)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
         """As `wrap_model_call`."""
-        request, keeping = await run_in_executor(None, self._with_memory, request)
+        if isinstance(reply := await run_in_executor(None, self._by_procedure, request), AIMessage):
+            return reply
+        request, keeping = await run_in_executor(None, self._with_memory, request, reply)
         return ExtendedModelResponse(await handler(request), keeping)
 
     def after_agent(self, state: Any, runtime: Any) -> None:
@@ -123,9 +128,16 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             logger.error("Learning in the background failed: %s", error)
             self._failure = error
 
-    def _with_memory(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], Command[Any]]:
+    def _by_procedure(self, request: ModelRequest[Any]) -> AIMessage | str | None:
+        if request.response_format:
+            return None
         memory = self._namespaces.memory_for(ensure_config(), getattr(request.runtime, "context", None))
-        tools, notes = self._setup(memory, request), self._earlier_notes(memory, request)
+        tools, gateway = self._setup(memory, request)
+        return procedure_reply(store_of(memory), last_turn(request.messages), tools, gateway, counts=self._learn)
+
+    def _with_memory(self, request: ModelRequest[Any], hand_over: str | None) -> tuple[ModelRequest[Any], Command[Any]]:
+        memory = self._namespaces.memory_for(ensure_config(), getattr(request.runtime, "context", None))
+        (tools, _), notes = self._setup(memory, request), self._earlier_notes(memory, request)
         notes = without_forgotten(store_of(memory), notes)
         turns = list(user_messages(request.messages))
         if turns and turns[-1][0] not in notes:
@@ -134,7 +146,9 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             for id, mark in turns:
                 for key in (id, mark) if id in notes else ():
                     _keep(self._notes, (memory.namespace, key), notes[id], _NOTES_KEPT)
-        return _shown(request, notes), Command(update={"memory_notes": notes})
+        request = _shown(request, notes)
+        request = request.override(messages=with_hand_over(request.messages, hand_over)) if hand_over else request
+        return request, Command(update={"memory_notes": notes})
 
     def _earlier_notes(self, memory: Memory, request: ModelRequest[Any]) -> dict[str, Note]:
         stored: Any = request.state.get("memory_notes") or {}
@@ -158,7 +172,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         is_first = not any(isinstance(message, HumanMessage) for message in messages[: -len(turn)])
         return Note(namespace=memory.namespace, lines=lines, is_first=is_first, tools=chosen)
 
-    def _setup(self, memory: Memory, request: ModelRequest[Any]) -> ToolSet:
+    def _setup(self, memory: Memory, request: ModelRequest[Any]) -> tuple[ToolSet, Gateway]:
         """Notes what this turn's calls are made with, which learning needs afterwards."""
         given, model = [tool for tool in request.tools if isinstance(tool, BaseTool)], self._model or request.model
         key = (memory.namespace, *((tool.name, tool.description) for tool in given))
@@ -166,7 +180,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             tools = _keep(self._tools, key, self._tools[key] if key in self._tools else tool_set(given, memory))
             gateway = self._gateways.get(id(model)) or Gateway(model, settings_of(memory))
             _keep(self._setups, _turn_key(memory, request.messages), (tools, _keep(self._gateways, id(model), gateway)))
-        return tools
+        return tools, gateway
 
 
 def _shown(request: ModelRequest[Any], notes: dict[str, Note]) -> ModelRequest[Any]:

@@ -11,6 +11,7 @@ from ..memory.store.store import Store
 from ..models.gateway import Gateway
 from ..text import digest
 from ..tools.toolbox import ToolSet
+from .hosted_procedures import learn_procedure
 
 
 def last_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
@@ -41,3 +42,5 @@ def learn_turn(
     calls = [episode.details for episode in learned.turns if episode.type == CALL and episode.details["verified"]]
     for name, task in {(str(call["tool"]), str(call["context"])) for call in calls}:
         tools.record_use(task, name)
+    if calls:
+        learn_procedure(store, turn, tools)

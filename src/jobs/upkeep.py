@@ -1,11 +1,14 @@
 """The upkeep that may use a chat model, and one whole pass over a store."""
 
+from dataclasses import replace
+
 from ..memory.actions import Actions
 from ..memory.learning.reflecting import reflect_with
 from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
 from ..memory.upkeep.reflect import Reflection, reflect
 from ..models.gateway import Gateway
+from ..procedures.ahead import write_procedures
 from ..storage.housekeeping import optimise
 
 
@@ -19,7 +22,7 @@ def reflect_and_extract(store: Store, model: str | None = None) -> Reflection:
     gateway = Gateway(model, store.settings)
     Actions(store).fold()
     if is_chosen(gateway, model or store.settings.model):
-        return reflect_with(store, gateway)
+        return replace(reflect_with(store, gateway), procedures=write_procedures(store, gateway))
     return reflect_with(store, gateway, only_extracts=True) if _has_local_model() else reflect(store)
 
 

@@ -27,7 +27,7 @@ _MOST_RESULTS, _LONGEST_RESULT = 2, 240
 _UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 _TYPE = func.coalesce(records.c.type, "")
 _WORTH_TELLING = (
-    *(type != _TYPE for type in ("request", "tool", "procedure", STORE_ITEM)),
+    *(type != _TYPE for type in ("request", "tool", "procedure", "precedent", STORE_ITEM)),
     records.c.actor.is_distinct_from("assistant") | (records.c.origin != "agent"),  # its own words are no source
     ~HAS_ENDED_FACTS,
 )

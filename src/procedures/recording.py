@@ -3,6 +3,10 @@
 from pydantic import AwareDatetime, BaseModel, JsonValue
 
 Arguments = dict[str, JsonValue]
+LARGEST = 500_000
+"""In characters, of a recording that is kept."""
+TAUGHT = "taught-"
+"""How the `run` of a demonstration begins."""
 
 
 class RecordedCall(BaseModel):
@@ -13,6 +17,13 @@ class RecordedCall(BaseModel):
     result: JsonValue = None
     ok: bool = True
     read_only: bool = False
+    signature: str = ""
+    """Of the tool's arguments at the time, if it is known."""
+
+
+class Cost(BaseModel):
+    model_calls: int = 0
+    tokens: int = 0
 
 
 class Recording(BaseModel):
@@ -26,7 +37,12 @@ class Recording(BaseModel):
     """A check passed, the user said that it was good, or it was taught."""
     args: Arguments | None = None
     """As a procedure's test: what the goal gives that procedure."""
+    cost: Cost = Cost()
 
     @property
     def side_effects(self) -> list[RecordedCall]:
         return [call for call in self.calls if call.ok and not call.read_only]
+
+    @property
+    def is_taught(self) -> bool:
+        return self.run.startswith(TAUGHT)

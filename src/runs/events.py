@@ -47,6 +47,22 @@ class Citation(Part):
     memory: str | None = None
 
 
+class Offer(Part):
+    """A procedure as a tool for the model, or the tool that has one written from an earlier run."""
+
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+    read_only: bool = False
+    procedure: str | None = None
+    precedents: list[str] = []
+
+
+class PlannedCall(Part):
+    tool: str
+    args: Arguments
+
+
 class BaseEvent(Part):
     number: int = 0
     """Its place in the run, from 1."""
@@ -99,6 +115,24 @@ class Returned(BaseEvent):
     text: str
 
 
+class Consulted(BaseEvent):
+    """The model's reply to a procedure's `ask_model`."""
+
+    type: Literal["consulted"] = "consulted"
+    question: str
+    """A digest."""
+    text: str
+
+
+class Vetted(BaseEvent):
+    """A capable model has seen the side effects that a procedure plans and is not trusted with."""
+
+    type: Literal["vetted"] = "vetted"
+    planned: list[PlannedCall]
+    go: bool
+    reason: str = ""
+
+
 class Planned(BaseEvent):
     """The whole task list, each time it is made or reviewed."""
 
@@ -113,6 +147,7 @@ class Recalled(BaseEvent):
     task: int
     tools: list[str]
     memories: list[Recollection] = []
+    offers: list[Offer] = []
 
 
 class Replied(BaseEvent):
@@ -168,6 +203,8 @@ class Decided(BaseEvent):
     signature: str = ""
     optional: list[str] = []
     needs_approval: bool = False
+    is_rehearsal: bool = False
+    """A read that only serves to find out what a procedure plans."""
 
 
 class Reviewed(BaseEvent):
@@ -290,6 +327,8 @@ Event = (
     | Replaying
     | HandedOver
     | Returned
+    | Consulted
+    | Vetted
     | Planned
     | Recalled
     | Replied

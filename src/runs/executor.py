@@ -46,6 +46,7 @@ class Executor:
                 signature=tool.signature if tool else "",
                 optional=tool.optional(call.args) if tool else [],
                 needs_approval=is_real and (call.is_doubtful or self._tools[call.tool].asks_first),
+                is_rehearsal=call.is_rehearsal,
             )
             self._lease.note(decided)
 

@@ -16,6 +16,7 @@ class Call:
     """The model's request, if a model chose it."""
     is_doubtful: bool = False
     """A person must approve it, though its tool would not ask."""
+    is_rehearsal: bool = False
 
 
 @dataclass(frozen=True)

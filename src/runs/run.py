@@ -12,6 +12,11 @@ from . import events as ev
 FINAL: tuple[ev.Status, ...] = ("completed", "failed")
 
 
+class ProcedureCall(BaseModel):
+    name: str
+    args: ev.Arguments
+
+
 class RunOptions(BaseModel):
     """How a run was started. It is stored, so that any process can go on with it."""
 
@@ -31,6 +36,8 @@ class RunOptions(BaseModel):
     sources: ToolSources | None = None
     """`None` when the tools were Python objects, which only their own program can give again."""
     response_schema: dict[str, JsonValue] | None = None
+    procedure: ProcedureCall | None = None
+    """The run begins with this, whatever its goal says."""
 
     @property
     def learns(self) -> bool:
@@ -73,7 +80,9 @@ class Step:
 
     @property
     def value(self) -> JsonValue:
-        return self.text if self.called is None or self.called.value is None else self.called.value
+        if self.called and self.called.value is not None:
+            return self.called.value
+        return None if self.ok and self.text == "null" else self.text
 
     @property
     def awaits_approval(self) -> bool:

@@ -1,7 +1,7 @@
 """The commands that move memories to and from files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,21 +9,35 @@ from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report
 
+if TYPE_CHECKING:
+    from ...memory.memory import Memory
+
 commands = typer.Typer()
 
 
 @commands.command()
 def export(
-    file: Annotated[Path, typer.Argument(help="The JSON Lines file to write.")],
+    file: Annotated[Path, typer.Argument(help="The JSON Lines file to write, or the folder for --skills.")],
     procedures: Annotated[bool, typer.Option("--procedures", help="Only the procedures.")] = False,
+    skills: Annotated[bool, typer.Option("--skills", help="A folder with a SKILL.md for each procedure.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a namespace to a file. It holds memories, links, history, beliefs and runs."""
     with open_memory(directory, namespace) as memory:
-        count = memory.export(file, procedures_only=procedures)
-    report({"memories": count, "file": file}, f"Exported {count} memories to {file}", as_json)
+        count = _write_skills(memory, file) if skills else memory.export(file, procedures_only=procedures)
+    what = "skills" if skills else "memories"
+    report({what: count, "file": file}, f"Exported {count} {what} to {file}", as_json)
+
+
+def _write_skills(memory: "Memory", folder: Path) -> int:
+    from ...procedures.library import Library
+    from ...procedures.skills import write_skills
+
+    usable = [procedure for procedure in Library(store_of(memory)).all() if procedure.state != "retired"]
+    doubts = {procedure.name: procedure.doubt for procedure in usable if procedure.doubt}
+    return len(write_skills(folder, [procedure.program for procedure in usable], doubts))
 
 
 @commands.command("import")

@@ -5,42 +5,47 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...memory.handle import settings_of, store_of
+from ...errors import InputError
+from ...memory.handle import store_of
 from ...text import shorten
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
-    from ...agent.learning.overview import ProcedureView
+    from ...procedures.library import Library
+    from ...procedures.overview import ProcedureDetail, ProcedureView
 
 commands = typer.Typer()
+
+DropTests = Annotated[bool, typer.Option("--drop-tests", help="Drop the recorded tests that the new source fails.")]
 
 
 @commands.command()
 def teach(
-    file: Annotated[Path, typer.Argument(help="JSON Lines, each with `goal`, `calls` and `answer`.")],
+    file: Annotated[
+        Path, typer.Argument(help="A procedure as FILE.py, or JSON Lines, each with `goal`, `calls` and `answer`.")
+    ],
     files: ToolFiles = None,
     docs: Docs = None,
     mcp: McpConfigs = None,
     openapi: OpenApiSpecs = None,
     no_builtin_tools: NoBuiltinTools = False,
+    drop_tests: DropTests = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Learn procedures from demonstrations. Only read-only tools are run."""
-    from ...agent.learning.learner import Learner
-    from ...agent.learning.overview import view
-    from ...agent.learning.teaching import read_demonstrations
+    """Learn procedures from source or demonstrations. Only read-only tools are run."""
+    from ...procedures.library import Library
+    from ...procedures.overview import summary, view
+    from ...procedures.teaching import teach_file
     from ...tools.toolbox import tool_set
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
-        learner = Learner(store_of(memory))
-        taught = [learner.conclude(shown) for shown in read_demonstrations(tool_set(tools, memory), file)]
-        views = [view(conclusion.procedure, settings_of(memory)) for conclusion in taught if conclusion.procedure]
-    report(views, "\n".join(note for conclusion in taught for note in conclusion.notes), as_json)
+        taught = teach_file(Library(store_of(memory)), tool_set(tools, memory), file, drop_tests=drop_tests)
+    report([view(procedure) for procedure in taught], "\n".join(map(summary, taught)), as_json)
 
 
 @commands.command()
@@ -52,7 +57,7 @@ def feedback(
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Confirm a run's procedure, or retire it."""
+    """Confirm a run's procedure, or retire it. The last verdict on a run stands."""
     from ...agent.debrief import give_feedback
 
     with open_memory(directory, namespace) as memory:
@@ -62,30 +67,101 @@ def feedback(
 
 @commands.command()
 def procedures(
-    id: Annotated[str | None, typer.Argument(help="Print this one in full.")] = None,
+    id: Annotated[str | None, typer.Argument(help="A procedure's name or id. Print its source and standing.")] = None,
+    source: Annotated[bool, typer.Option("--source", help="Print only the source, to save as a file.")] = False,
+    versions: Annotated[bool, typer.Option("--versions", help="Print what each version changed.")] = False,
+    approve: Annotated[bool, typer.Option("--approve", help="Trust it to run unattended.")] = False,
+    retire: Annotated[bool, typer.Option("--retire", help="Keep it, and never run it.")] = False,
+    roll_back: Annotated[int | None, typer.Option(metavar="VERSION", help="Go back to this version.")] = None,
+    edit: Annotated[bool, typer.Option("--edit", help="Open it in $EDITOR. Its tests run on saving.")] = False,
+    drop_tests: DropTests = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the procedures with their success rates, or print one."""
-    from ...agent.learning.library import Library
-    from ...agent.learning.overview import view
+    """List the procedures, or read, approve, retire, roll back or edit one."""
+    from ...procedures import curating
+    from ...procedures.library import Library
+    from ...procedures.overview import describe_procedure, list_procedures, summary
 
+    asked = sum([source, versions, approve, retire, roll_back is not None, edit])
+    if asked > bool(id):
+        raise InputError("Name a procedure, and one thing to do with it. For example: procedures NAME --approve")
     with open_memory(directory, namespace) as memory:
-        library = Library(store_of(memory))
-        views = [view(procedure, settings_of(memory)) for procedure in ([library.get(id)] if id else library.all())]
-    if id:
-        report(views[0], _in_full(views[0]), as_json)
-        return
-    rows = [(v.id, v.state, f"{v.successes}/{v.attempts} ({v.success_rate:.0%})", shorten(v.title, 70)) for v in views]
-    empty = "There are no procedures yet. They come from runs that use tools, and from `teach`."
-    report(views, table(("PROCEDURE", "STATE", "SUCCESSES", "GOAL"), rows) if views else empty, as_json)
+        library, changed = Library(store_of(memory)), None
+        if not id:
+            views = list_procedures(library)
+            report(views, _listed(views), as_json)
+            return
+        if approve:
+            changed = curating.approve(library, id)
+        elif retire:
+            changed = curating.retire(library, id)
+        elif roll_back is not None:
+            changed = curating.roll_back(library, id, roll_back)
+        elif edit:
+            changed = library.get(_edit(library, id, drop_tests))
+        detail = describe_procedure(library, changed.id if changed else id)
+    shown = detail.source.rstrip() if source else _changes(detail) if versions else _in_full(detail)
+    report(detail, summary(changed) if changed else shown, as_json)
 
 
-def _in_full(view: "ProcedureView") -> str:
-    lines = [f"{view.id} ({view.state})", *filter(None, [view.obstacle])]
-    lines += ["Wordings:", *(f"  {text}" for text in view.wordings)]
-    lines += ["Steps:", *(f"  {number}. {step}" for number, step in enumerate(view.steps, 1))]
-    lines += [f"Needs: {', '.join(view.prerequisites)}"]
-    lines += [f"{view.successes} of {view.attempts} attempts succeeded, in {view.mean_duration:.1f} s on average."]
-    return "\n".join([*lines, *(f"Failed {times} times at {point}" for point, times in view.failure_points.items())])
+def _edit(library: "Library", name: str, drop_tests: bool) -> str:
+    """Returns its id. Source that is refused stays in its file."""
+    import os
+    import shlex
+    import shutil
+    import subprocess
+    import tempfile
+
+    from ...decoding import read_text
+    from ...procedures.curating import add_procedure
+
+    known = library.get(name)
+    path = Path(tempfile.mkdtemp()) / f"{known.name}.py"
+    path.write_text(known.source, encoding="utf-8")
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    try:
+        if subprocess.run([*shlex.split(editor), path], check=False).returncode:
+            raise InputError(f"{editor} ended with an error, so nothing was stored.")
+        if (source := read_text(path)) != known.source:
+            add_procedure(library, source, replacing=known.id, version=known.version, drop_tests=drop_tests)
+    except InputError as error:
+        raise InputError(f"{error} Your text is in {path}.") from None
+    shutil.rmtree(path.parent)
+    return known.id
+
+
+def _listed(views: "list[ProcedureView]") -> str:
+    if not views:
+        return "There are no procedures yet. They come from goals that recur, from good feedback, and from `teach`."
+    header = ("PROCEDURE", "STATE", "VERIFIED", "SUCCESSES", "HAND-OVERS", "TOKENS SAVED", "GOAL")
+    rows = [
+        (v.name, v.trust, _day(v), f"{v.successes}/{v.attempts}", v.hand_overs, v.tokens_saved, shorten(v.title, 60))
+        for v in views
+    ]
+    return table(header, rows)
+
+
+def _in_full(view: "ProcedureDetail") -> str:
+    lines = [f"{view.name} ({view.id}): {view.trust}. Version {view.version}, by a {view.author}."]
+    lines += [*filter(None, [view.obstacle]), "", view.source]
+    if view.proven is not None and view.trust == "trusted":
+        lines.append(f"Side effects that runs have proved: {', '.join(view.proven) or 'none'}. Others get a go-ahead.")
+    lines.append(f"Last verified: {_day(view)}. Tests: {len(view.tests)}.")
+    lines += [f"  {shorten(test.goal, 100)}{' (confirmed)' * test.confirmed}" for test in view.tests]
+    lines.append(f"Runs: {view.attempts}, of which {view.successes} succeeded. Hand-overs: {view.hand_overs}.")
+    lines += [f"  {times} x {point}" for point, times in view.failure_points.items()]
+    return "\n".join([*lines, f"Tokens saved, net of writing it: {view.tokens_saved:,}."])
+
+
+def _changes(view: "ProcedureDetail") -> str:
+    return "\n".join(
+        f"Version {v.number}, {v.at:%Y-%m-%d}, by a {v.author}: {v.reason}\n{change.diff}"
+        for change in view.changes
+        for v in [change.version]
+    )
+
+
+def _day(view: "ProcedureView") -> str:
+    return f"{view.verified_at:%Y-%m-%d}" if view.verified_at else "never"

@@ -70,7 +70,7 @@ def dedupe(
 def reflect(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Store recurring patterns. With a model, also extract pending facts, merge paraphrases and sum up."""
+    """Store recurring patterns. With a model, also extract pending facts, merge, sum up and write procedures."""
     from ...jobs.upkeep import reflect_and_extract
 
     with open_memory(directory, namespace) as memory:
@@ -80,7 +80,7 @@ def reflect(
     lines = (
         f"{record.id}: {shorten(record.text, 150)}" for record in (*done.patterns, *done.extracted, *done.summaries)
     )
-    report(done, "\n".join([*lines, f"Read {done.read} new memories: {counts}."]), as_json)
+    report(done, "\n".join([*lines, *done.procedures, f"Read {done.read} new memories: {counts}."]), as_json)
 
 
 @commands.command()

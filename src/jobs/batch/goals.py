@@ -1,5 +1,6 @@
 """The goals of a batch, all checked before any of them runs."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...agent.learning.values import as_text
 from ...errors import InputError
 from ...file_rows import FileRow, read_rows
 from ...runs.journal import checked_goal
@@ -37,7 +37,7 @@ def load_goals(source: str | PathLike[str] | Iterable[str | Mapping[str, Any]]) 
     seen: Counter[str] = Counter()
     for number, row in enumerate(rows, 1):
         goal = _goal(row, number, seen)
-        if goals.setdefault(as_text(goal.id), goal) is not goal:
+        if goals.setdefault(_as_text(goal.id), goal) is not goal:
             raise InputError(f"{row.place}: the id {goal.id!r} is used twice.")
     return list(goals.values())
 
@@ -51,9 +51,15 @@ def _goal(row: FileRow, number: int, seen: Counter[str]) -> BatchGoal:
         raise InputError(f"{row.place}: {error}") from None
     if isinstance(expect, list | dict) or isinstance(id, list | dict):
         raise InputError(f"{row.place}: `id` and `expect` must each be one text or number.")
-    wanted = None if expect is None else as_text(expect).strip()
+    wanted = None if expect is None else _as_text(expect).strip()
     content = digest(id or "", goal, wanted or "", length=32)
     seen[content] += 1
     return BatchGoal(
         f"{content}-{seen[content]}", str(number) if id in (None, "") else id, goal, wanted or None, columns
     )
+
+
+def _as_text(value: object) -> str:
+    """A spreadsheet gives 7 as 7.0."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return whole if isinstance(whole, str) else json.dumps(whole, ensure_ascii=False)

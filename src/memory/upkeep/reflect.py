@@ -43,6 +43,8 @@ class Reflection:
     """Facts from extractions that had been pending."""
     merged: list[Merge] = field(default_factory=list)
     summaries: list[Record] = field(default_factory=list)
+    procedures: list[str] = field(default_factory=list)
+    """A line for each that a model has written."""
 
 
 def reflect(store: Store, summarise: Summarise | None = None) -> Reflection:

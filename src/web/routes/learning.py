@@ -2,12 +2,13 @@
 
 from fastapi import APIRouter
 
-from ...agent.learning.lessons import LESSON
-from ...agent.learning.library import Library
-from ...agent.learning.overview import ProcedureView, view
-from ...memory.handle import settings_of, store_of
+from ...agent.lessons import LESSON
+from ...memory.handle import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
+from ...procedures import overview
+from ...procedures.library import Library
+from ...procedures.overview import ProcedureView
 from ..context import Page, TheMemory, ThePaging
 
 router = APIRouter(tags=["Learning"])
@@ -16,8 +17,7 @@ router = APIRouter(tags=["Learning"])
 @router.get("/procedures")
 def list_procedures(memory: TheMemory, paging: ThePaging) -> Page[ProcedureView]:
     """As readable steps with success rates, the most tried first."""
-    found = sorted(Library(store_of(memory)).all(), key=lambda procedure: -procedure.attempts)
-    return Page.of([view(procedure, settings_of(memory)) for procedure in found[paging.offset :]], paging)
+    return Page.of(overview.list_procedures(Library(store_of(memory)))[paging.offset :], paging)
 
 
 @router.get("/lessons")

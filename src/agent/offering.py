@@ -1,0 +1,70 @@
+"""Procedures in a model's hands: those that it is offered, the one that it calls, and those that it writes."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..procedures import offers
+from ..procedures.asking import Model
+from ..procedures.author import Author
+from ..procedures.library import Library
+from ..procedures.policy import ProcedurePolicy
+from ..procedures.testing import read_now
+from ..runs import events as ev
+from ..runs.lease import Lease
+from ..runs.run import Run
+from ..tools.tool import Tool
+from ..tools.toolbox import ToolSet
+from . import tasks
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
+
+
+class Offering:
+    """`allowed` are the tools of `tool_set` that the agent's identity does not forbid."""
+
+    def __init__(
+        self,
+        library: Library,
+        tool_set: ToolSet,
+        allowed: Mapping[str, Tool],
+        model: Model,
+        policy: ProcedurePolicy,
+        config: "RunnableConfig | None",
+    ) -> None:
+        self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
+        self._author = Author(model.write, allowed, library, partial(read_now, config=config), tool_set.rank)
+
+    def author(self) -> Author | None:
+        return self._author if self._model.is_capable else None
+
+    def nearby(self, run: Run) -> offers.Nearby:
+        """Nothing once a procedure has handed over, since another would begin the work again."""
+        if run.first_replay:
+            return offers.Nearby([], [], is_close=False)
+        may_write, is_capable = run.options.learns and not run.options.plan, self._model.is_capable
+        return offers.nearby(self._library, run.goal, self._allowed, is_capable=is_capable, may_write=may_write)
+
+    def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
+        """Begin the procedure that the model calls, or tell the model why not."""
+        run = lease.run
+        turns = [event for event in run.events if isinstance(event, ev.Replied)]
+        is_first_move = len(turns) == len(turns[-1].requests) == 1 and not (run.steps or tasks.listed_task(run))
+        try:
+            if offer.precedents and not is_first_move:
+                raise InputError("This must be the first call, and the only one. Go on with the other tools.")
+            start = offers.take(offer, request, run.goal, self._author)
+            if not offer.read_only and any(_has_run(event, start.procedure.id, start.args) for event in run.events):
+                raise InputError("This procedure has run with these arguments already. It is not repeated.")
+        except InputError as error:
+            asked = {"task": run.task_id, "tool": request.tool, "args": request.args, "call_id": request.id}
+            lease.note(ev.Handled.model_validate(asked | {"reason": "invalid", "text": str(error)}))
+        else:
+            has_more = request.args.get(offers.MORE_TO_DO) not in (None, False, "", "false")
+            self._policy.begin(start, request.id, final=is_first_move and not has_more)
+
+
+def _has_run(event: ev.Event, procedure: str, args: ev.Arguments) -> bool:
+    return isinstance(event, ev.Replaying) and (event.procedure, event.args) == (procedure, args)

@@ -1,0 +1,41 @@
+"""The trusted procedures as LangChain tools."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+
+from ..errors import InputError
+from ..procedures.library import Library
+from ..procedures.linking import runnable
+from ..procedures.source import Program
+from ..runs.result import RunResult
+from ..tools.langchain_tools import READ_ONLY
+from ..tools.tool import Tool
+
+RunProcedure = Callable[[str, Mapping[str, Any], RunnableConfig], RunResult]
+
+
+def procedure_tools(library: Library, tools: Mapping[str, Tool], run: RunProcedure) -> list[BaseTool]:
+    return [_tool(program, run, read_only=not links.has_side_effects) for program, links in runnable(library, tools)]
+
+
+def _tool(program: Program, run: RunProcedure, *, read_only: bool) -> BaseTool:
+    def call(**args: Any) -> str:
+        try:
+            result = run(program.name, args, ensure_config())
+        except InputError as error:
+            raise ToolException(str(error)) from error
+        if result.status != "completed":
+            raise ToolException(f"The run {result.run_id} is {result.status}: {result.stop_reason}")
+        return str(result)
+
+    return StructuredTool(
+        name=program.name,
+        description=program.description,
+        args_schema=program.schema,
+        func=call,
+        handle_tool_error=True,
+        metadata={READ_ONLY: read_only},
+    )

@@ -1,0 +1,176 @@
+"""Procedures inside another agent. Their calls go out as tool calls, so the host runs them under its own approvals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
+from pydantic import BaseModel
+
+from .. import clock
+from ..errors import InputError
+from ..memory.records import new_id
+from ..memory.store.store import Store
+from ..models.errors import ContextError, ReplyError
+from ..models.gateway import Gateway
+from ..procedures.asking import Model
+from ..procedures.go_ahead import Standing
+from ..procedures.learning import learn_from_model
+from ..procedures.library import Library, best_route
+from ..procedures.linking import Links, link
+from ..procedures.procedure import Figures, Procedure, signature
+from ..procedures.recording import RecordedCall, Recording
+from ..procedures.replay import Pinned, question_mark
+from ..procedures.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from ..procedures.testing import recorded_call
+from ..redaction import redact, redact_all
+from ..text import digest, storable
+from ..tools.outcome import Outcome
+from ..tools.tool import Tool
+
+_MARK = "pengenuity_procedure"
+
+
+class _Progress(BaseModel):
+    """Carried by each message that a procedure writes, since the host's messages are its only journal."""
+
+    procedure: str
+    pinned: Pinned
+    replies: dict[str, str] = {}
+
+
+def procedure_reply(
+    store: Store, turn: Sequence[BaseMessage], tools: Mapping[str, Tool], gateway: Gateway, *, counts: bool
+) -> AIMessage | str | None:
+    """A trusted procedure's next message, or why it hands over. None if this turn is the model's."""
+    library, written = Library(store), [message for message in turn if isinstance(message, AIMessage)]
+    if not turn or not all(_MARK in message.response_metadata for message in written):
+        return None
+    if written:
+        progress = _Progress.model_validate(written[-1].response_metadata[_MARK])
+        procedure = next(iter(library.with_ids([progress.procedure])), None)
+    elif len(turn) == 1 and (found := _route(library, turn[0].text, tools)):
+        procedure, progress = found
+    else:
+        return None
+    if procedure is None or procedure.source != progress.pinned.source:
+        return "it has been changed meanwhile"
+    links = link(procedure.program, tools, library)
+    # Without the caller's callbacks, or a judgment would appear in its stream of messages.
+    model = Model(gateway, lambda: {"config": {"callbacks": [], "tags": ["nostream"]}})
+    hosted = _Hosted(procedure, links, Standing(library, [procedure, *links.procedures.values()]), progress, model)
+    with progress.pinned.execute(SECONDS) as execution:
+        reply = hosted.next(execution, list(_calls(turn, tools)))
+    if counts and (isinstance(reply, str) or not reply.tool_calls):
+        store.uses.note([procedure.id])
+        with store.database.write() as connection:
+            library.count(connection, procedure.id, Figures(runs=1, hand_overs=isinstance(reply, str)))
+    return reply
+
+
+def with_hand_over(messages: Sequence[AnyMessage], reason: str) -> list[AnyMessage]:
+    """For the model's next request. The host's own messages stay as they are."""
+    *earlier, last = messages
+    if isinstance(last, ToolMessage):
+        text = f"{last.text}\n\n(A stored procedure made these calls, and stopped: {reason}. Go on from here.)"
+        last = last.model_copy(update={"content": text})
+    return [*earlier, last]
+
+
+def learn_procedure(store: Store, turn: Sequence[BaseMessage], tools: Mapping[str, Tool]) -> None:
+    """Nobody confirms a host's turn, so only look-ups on which several turns agree become a procedure."""
+    is_models = not any(_MARK in message.response_metadata for message in turn)
+    calls = [call for call in _calls(turn, tools) if tools[call.tool].is_evidence]
+    if is_models and isinstance(turn[-1], AIMessage) and any(call.ok for call in calls):
+        goal, answer = (storable(redact(message.text)).strip() for message in (turn[0], turn[-1]))
+        run = f"turn-{digest(turn[0].id or new_id(), length=12)}"
+        recording = Recording(run=run, goal=goal, now=clock.local_now(), calls=calls, answer=answer)
+        if goal and answer and not isinstance(turn[1], HumanMessage):
+            learn_from_model(Library(store), recording, tools, None)
+
+
+def _route(library: Library, goal: str, tools: Mapping[str, Tool]) -> tuple[Procedure, _Progress] | None:
+    now, usable = clock.local_now(), {}
+    for procedure in (each for each in library.worded_like(goal) if each.state == "trusted"):
+        links = link(procedure.program, tools, library)
+        if not links.missing and all(_fits(each, links) for each in (procedure, *links.procedures.values())):
+            usable[procedure.id] = procedure, {name: other.source for name, other in links.procedures.items()}
+    if (found := best_route(goal, [procedure for procedure, _ in usable.values()], now)) is None:
+        return None
+    procedure, args = found
+    pinned = Pinned(source=procedure.source, args=args, now=now, others=usable[procedure.id][1])
+    return procedure, _Progress(procedure=procedure.id, pinned=pinned)
+
+
+def _fits(procedure: Procedure, links: Links) -> bool:
+    """A host seldom declares which tools only read, so just their arguments are compared."""
+    return all(
+        known in (signature(links.tools[name].signature, read_only=reads) for reads in (True, False))
+        for name, known in procedure.signatures.items()
+        if name in links.tools
+    )
+
+
+@dataclass(frozen=True)
+class _Hosted:
+    procedure: Procedure
+    links: Links
+    standing: Standing
+    progress: _Progress
+    model: Model
+
+    def next(self, execution: Execution, made: list[RecordedCall]) -> AIMessage | str:
+        try:
+            self.standing.require_not_retired()
+            while True:
+                match execution.state:
+                    case Question() as question:
+                        replies, mark = self.progress.replies, question_mark(question)
+                        replies[mark] = replies[mark] if mark in replies else self.model.answer(question)
+                        execution.give(replies[mark])
+                    case ToolRequest() as request if made:
+                        self._give(execution, request, made.pop(0))
+                    case ToolRequest() as request:
+                        return self._call(request)
+                    case Finished(answer=answer):
+                        return self.standing.doubt_about_answer(self.model) or self._message(answer, [])
+                    case HandedOver(reason=reason):
+                        return reason
+        except (InputError, ReplyError, ContextError) as error:
+            return str(error)
+
+    def _give(self, execution: Execution, request: ToolRequest, call: RecordedCall) -> None:
+        if (self._tool(request).name, redact_all(request.args)) != (call.tool, call.args):
+            raise InputError(f"its call of {call.tool} was changed")
+        if call.ok:
+            execution.give(call.result)
+        elif self._reads(request):
+            execution.fail(str(call.result))
+        else:  # a person's refusal looks like any other error, and no `except` may get round that
+            raise InputError(f"its call of {call.tool} did not succeed")
+
+    def _call(self, request: ToolRequest) -> AIMessage | str:
+        call = {"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}
+        return (not self._reads(request) and self.standing.doubt_about(request)) or self._message("", [call])
+
+    def _tool(self, request: ToolRequest) -> Tool:
+        if request.function not in self.links.tools:
+            raise InputError(f"the tool {request.function} is not available")
+        return self.links.tools[request.function]
+
+    def _reads(self, request: ToolRequest) -> bool:
+        tool, caller = self._tool(request), self.links.procedures.get(request.procedure, self.procedure)
+        return tool.read_only or caller.signatures.get(request.function) == signature(tool.signature, read_only=True)
+
+    def _message(self, text: str, calls: list[dict[str, object]]) -> AIMessage:
+        return AIMessage(text, tool_calls=calls, response_metadata={_MARK: self.progress.model_dump(mode="json")})
+
+
+def _calls(turn: Sequence[BaseMessage], tools: Mapping[str, Tool]) -> Iterator[RecordedCall]:
+    asked = {call["id"]: call for message in turn if isinstance(message, AIMessage) for call in message.tool_calls}
+    for message in (message for message in turn if isinstance(message, ToolMessage)):
+        if (call := asked.get(message.tool_call_id)) and call["name"] in tools:
+            try:
+                outcome = Outcome.of(message)
+            except InputError as error:
+                outcome = Outcome.failure(str(error))
+            yield recorded_call(tools[call["name"]], redact_all(call["args"]), outcome)

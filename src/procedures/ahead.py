@@ -1,0 +1,37 @@
+"""Programs written ahead of need, by upkeep, which has a model and no tools."""
+
+import logging
+
+from ..errors import ProviderError
+from ..memory.store.store import Store
+from ..models.errors import ContextError, ReplyError
+from ..models.gateway import Gateway
+from ..models.usage import Usage
+from .asking import Model
+from .author import Author
+from .known_tools import known_tools
+from .library import Library
+from .overview import summary
+from .procedure import Figures
+from .writing import write_ahead
+
+logger = logging.getLogger(__name__)
+
+_MOST_A_PASS = 10
+
+
+def write_procedures(store: Store, gateway: Gateway) -> list[str]:
+    """Returns a line for each. What writing one has cost is set against what it saves."""
+    library, spent, written = Library(store), list[Usage](), []
+    model = Model(gateway, lambda: {"on_usage": spent.append})
+    if not model.is_capable:
+        return []
+    try:
+        for procedure in write_ahead(Author(model.write, known_tools(store), library), _MOST_A_PASS):
+            with store.database.write() as connection:
+                library.count(connection, procedure.id, Figures(tokens_saved=-sum(each.total_tokens for each in spent)))
+            spent.clear()
+            written.append(summary(procedure))
+    except (ReplyError, ContextError, ProviderError) as error:
+        logger.warning("No more procedures are written in this pass. %s", error)
+    return written

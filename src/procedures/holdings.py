@@ -1,0 +1,49 @@
+"""The procedures' part in export, import, erasing and reports. Every delete loads this, so it imports late."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select
+
+from ..memory.erasure import Erasure
+from ..memory.holdings import Holdings
+from ..memory.records import Record
+from ..memory.tables.records import records
+from .tables import procedures, recordings, versions, wordings
+
+
+class ProcedureHoldings(Holdings):
+    attachment = "procedure"
+
+    def attached(self, connection: Connection, namespace: str, record: Record) -> Any:
+        from .moving import packed
+
+        return packed(connection, namespace, record.id) if record.kind == "procedural" else None
+
+    def adopt(self, connection: Connection, namespace: str, record: Record, attached: Any, *, trust: bool) -> None:
+        from .moving import unpack
+
+        if record.kind == "procedural":
+            unpack(connection, namespace, record, attached, trust=trust)
+
+    def delete(self, connection: Connection, namespace: str, ids: Sequence[str]) -> None:
+        for table in (procedures, versions, wordings, recordings):
+            connection.execute(delete(table).where(table.c.namespace == namespace, table.c.id.in_(ids)))
+
+    def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
+        from .moving import erase
+
+        erase(connection, namespace, erasure)
+
+    def figures(self, connection: Connection, namespace: str) -> dict[str, Any]:
+        columns = procedures.c
+        active = select(records.c.id).where(records.c.namespace == namespace, records.c.status == "active")
+        sums = (func.coalesce(func.sum(each), 0) for each in (columns.runs, columns.hand_overs + columns.wrong))
+        ours = columns.namespace == namespace, columns.id.in_(active.where(records.c.kind == "procedural"))
+        count, attempts, failures = map(int, connection.execute(select(func.count(), *sums).where(*ours)).one())
+        successes = max(attempts - failures, 0)
+        rate = successes / (attempts or 1)
+        return {"procedures": {"count": count, "attempts": attempts, "successes": successes, "success_rate": rate}}
+
+
+HOLDINGS = ProcedureHoldings()

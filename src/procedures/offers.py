@@ -1,0 +1,99 @@
+"""For a goal in new words: the nearest procedures and earlier runs as tools, and what comes of calling one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .. import clock
+from ..errors import InputError
+from ..models.errors import ContextError, ReplyError
+from ..runs import events as ev
+from ..text import shorten
+from ..tools.tool import Tool
+from .author import Author
+from .library import Library
+from .linking import link
+from .precedents import Precedent, nearest, precedents_among
+from .procedure import Procedure
+from .replay import Start
+from .writing import write_for
+
+MORE_TO_DO = "more_to_do"
+LIKE_EARLIER = "do_like_earlier"
+CLOSE = 0.6
+"""The relevance at which the goal is more likely than not of the same kind."""
+_MOST_PROCEDURES, _MOST_PRECEDENTS = 4, 3
+_MORE = {"type": "boolean", "description": "true if the goal asks for more than this"}
+
+
+@dataclass(frozen=True)
+class Nearby:
+    offers: list[ev.Offer]
+    precedents: list[Precedent]
+    is_close: bool
+    """Whether the model will probably take an offer, and so needs little else."""
+
+
+def nearby(library: Library, goal: str, tools: Mapping[str, Tool], *, is_capable: bool, may_write: bool) -> Nearby:
+    hits = nearest(library.store, goal)
+    offers = [
+        offer
+        for procedure in (library.with_ids([hit.id for hit in hits]) if hits else ())
+        if (offer := _offer(library, procedure, tools, is_capable=is_capable))
+    ][:_MOST_PROCEDURES]
+    precedents = [each for each in precedents_among(hits) if tools.keys() >= set(each.tools)]
+    unwritten = [each for each in precedents if not each.declined][:_MOST_PRECEDENTS]
+    if unwritten and is_capable and may_write and LIKE_EARLIER not in tools:
+        offers.append(_offer_to_write(unwritten))
+    offered = {id for offer in offers for id in (offer.procedure, *offer.precedents)}
+    return Nearby(offers, precedents, any(hit.relevance >= CLOSE and hit.id in offered for hit in hits))
+
+
+def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Start:
+    """The procedure that the model has asked for. Raises InputError, worded for the model."""
+    library = author.library
+    if offer.procedure:
+        args = {name: value for name, value in request.args.items() if name != MORE_TO_DO}
+        return Start.of(library, library.get(offer.procedure), args, author.tools)
+    chosen = dict(enumerate(offer.precedents, 1)).get(
+        int(n) if (n := str(request.args.get("number"))).isdecimal() else 0
+    )
+    try:
+        stored = write_for(author, chosen, goal, clock.local_now()) if chosen else None
+    except (ReplyError, ContextError) as error:
+        raise InputError(f"No program could be written ({error}). Do it with the other tools.") from None
+    if stored is None or stored.waiting_args is None:
+        raise InputError("No program could be written for this goal. Do it with the other tools.")
+    return Start.of(library, stored.procedure, stored.waiting_args, author.tools)
+
+
+def _offer(library: Library, procedure: Procedure, tools: Mapping[str, Tool], *, is_capable: bool) -> ev.Offer | None:
+    """A small model chooses no side effect. Nor is a run's straight line of changes stretched to other wordings."""
+    program = procedure.program
+    if procedure.state == "retired" or program.name in tools or (procedure.author == "tracer" and procedure.is_held):
+        return None
+    links = link(program, tools, library)
+    if links.missing or (links.has_side_effects and not is_capable):
+        return None
+    if links.has_side_effects and procedure.author == "tracer" and procedure.unaided.model_calls:
+        return None
+    schema = program.schema
+    if is_capable:
+        schema["properties"][MORE_TO_DO] = _MORE
+    return ev.Offer(
+        name=program.name,
+        description=f"Tested procedure: prefer it if it fits exactly. {shorten(program.description, 500)}",
+        parameters=schema,
+        read_only=not links.has_side_effects,
+        procedure=procedure.id,
+    )
+
+
+def _offer_to_write(precedents: Sequence[Precedent]) -> ev.Offer:
+    listed = "".join(f"\n{number}. {shorten(each.goal, 500)}" for number, each in enumerate(precedents, 1))
+    return ev.Offer(
+        name=LIKE_EARLIER,
+        description="If no procedure fits, and the goal is the same job as one of these earlier goals with other "
+        f"values or in other words, call this first and alone. It does the whole goal.{listed}",
+        parameters={"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]},
+        precedents=[each.id for each in precedents],
+    )

@@ -1,0 +1,169 @@
+"""What a finished attempt, and any later verdict on it, means for the procedures."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from .. import clock
+from ..runs import events as ev
+from ..runs.result import warnings_of
+from ..runs.run import Run, Step
+from ..text import shorten
+from ..tools.tool import Tool
+from . import verdicts
+from .author import Author
+from .learning import learn_from_model
+from .library import Library
+from .procedure import Figures, Procedure
+from .recording import Cost, Recording
+from .replay import Pinned, recorded
+from .writing import extend
+
+_MOST_FAILURE_POINTS = 20
+
+
+@dataclass
+class Replay:
+    """One procedure's part in an attempt."""
+
+    began: ev.Replaying
+    steps: list[Step] = field(default_factory=list)
+    ended: ev.Event | None = None
+    was_doubted: bool = False
+
+    @property
+    def answered(self) -> bool:
+        return isinstance(self.ended, ev.Answered)
+
+    @property
+    def is_to_blame(self) -> bool:
+        """One that only read and then handed over has no part in a wrong answer."""
+        return not isinstance(self.ended, ev.HandedOver) or any(s.ok and not s.decided.read_only for s in self.steps)
+
+
+def replays_of(run: Run) -> list[Replay]:
+    """Those of the last attempt."""
+    replays: list[Replay] = []
+    for event in run.events[run.attempt_start.number :]:
+        if isinstance(event, ev.Replaying):
+            replays.append(Replay(event))
+        elif replays and not (last := replays[-1]).ended:
+            if isinstance(event, ev.Decided) and not event.is_rehearsal:
+                last.steps.append(run.steps[event.step - 1])
+            last.was_doubted |= isinstance(event, ev.Vetted | ev.Reviewed)
+            last.ended = event if isinstance(event, ev.Answered | ev.HandedOver | ev.Returned) else None
+    return replays
+
+
+def figures_of(run: Run) -> Iterator[tuple[str, Figures]]:
+    """What the last attempt adds to each procedure's figures. All that the run spent counts against the first."""
+    for place, replay in enumerate(replays_of(run)):
+        began, ended = replay.began, replay.ended or run.events[-1]
+        handed_over = not isinstance(ended, ev.Answered | ev.Returned)
+        spent = run.usage.total_tokens if began.final and not place else began.tokens_before
+        saved = began.tokens_before - spent if began.tokens_before else 0
+        seconds = ended.seconds - began.seconds
+        yield began.procedure, Figures(runs=1, hand_overs=handed_over, seconds=seconds, tokens_saved=saved)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    library: Library
+    run: Run
+    tools: Mapping[str, Tool]
+    stands_alone: Callable[[], bool]
+    """False if its goal may lean on earlier ones of a thread."""
+
+    def learn(self, *, confirmed: bool, author: Callable[[], Author | None]) -> list[Procedure]:
+        """From an attempt that ended well. `author` gives none if the model is small. Returns what has changed."""
+        replays = replays_of(self.run)
+        if replays and replays[-1].answered:
+            is_chosen = bool(replays[-1].began.call_id) and author() is not None
+            return self._answered(replays[-1], confirmed=confirmed, is_chosen=is_chosen, is_news=False)
+        if (recording := self._recording(confirmed=confirmed)) is None:
+            return []
+        if not replays:
+            return list(filter(None, [learn_from_model(self.library, recording, self.tools, author())]))
+        first, known = replays[0], self._procedure(replays[0])
+        if not (known and first.began.final and isinstance(first.ended, ev.HandedOver)):
+            return []
+        is_due = known.author != "person" and known.figures.hand_overs >= known.next_rewrite
+        if is_due and (writer := author()) and (stored := extend(writer, known, first.ended.reason, recording)):
+            return [stored.procedure]
+        return verdicts.confirm_model_run(self.library, recording, self.tools) if confirmed else []
+
+    def note_hand_overs(self) -> None:
+        for replay in replays_of(self.run):
+            if isinstance(replay.ended, ev.HandedOver) and self._procedure(replay):
+                point = shorten(f"step {len(replay.steps)}: {replay.ended.reason}", 150)
+                with self.library.changing(replay.began.procedure) as procedure:
+                    points = procedure.failure_points | {point: procedure.failure_points.get(point, 0) + 1}
+                    procedure.failure_points = dict(list(points.items())[-_MOST_FAILURE_POINTS:])
+
+    def confirm(self) -> list[Procedure]:
+        """The user says that the answer was right. That undoes what calling it wrong has done."""
+        replays, changed = replays_of(self.run), {}
+        for replay in replays:
+            if (known := self._procedure(replay)) and self.run.id in known.objections:
+                changed[known.id] = verdicts.withdraw(self.library, known, self.run.id, counted=replay.answered)
+        if replays and replays[-1].answered:
+            is_chosen = bool(replays[-1].began.call_id)
+            learned = self._answered(replays[-1], confirmed=True, is_chosen=is_chosen, is_news=True)
+        else:
+            recording = self._recording(confirmed=True)
+            learned = verdicts.confirm_model_run(self.library, recording, self.tools) if recording else []
+        return list((changed | {procedure.id: procedure for procedure in learned}).values())
+
+    def refute(self, reason: str) -> list[Procedure]:
+        changed = {each.id: each for each in self._refute_replays(reason)}
+        changed |= {each.id: each for each in verdicts.refute_model_run(self.library, self.run.id, reason)}
+        return list(changed.values())
+
+    def _refute_replays(self, reason: str) -> Iterator[Procedure]:
+        for replay in replays_of(self.run):
+            if replay.is_to_blame and (known := self._procedure(replay)):
+                if replay.answered and replay.began.call_id:
+                    known = verdicts.unlearn_wording(self.library, known, self._test(replay, confirmed=False))
+                yield verdicts.object_to(self.library, known, self.run.id, reason, counted=replay.answered)
+
+    def _answered(self, replay: Replay, *, confirmed: bool, is_chosen: bool, is_news: bool) -> list[Procedure]:
+        if not (confirmed or is_chosen) or (known := self._procedure(replay)) is None:
+            return []
+        procedure, test, before = known, self._test(replay, confirmed=confirmed), (known.version, known.state)
+        if is_chosen and self.stands_alone():
+            procedure = verdicts.learn_wording(self.library, procedure, test)
+        if confirmed:
+            procedure = verdicts.confirm_replay(self.library, procedure, test, is_news=is_news or replay.was_doubted)
+        return [procedure] if is_news or (procedure.version, procedure.state) != before else []
+
+    def _procedure(self, replay: Replay) -> Procedure | None:
+        return next(iter(self.library.with_ids([replay.began.procedure])), None)
+
+    def _test(self, replay: Replay, *, confirmed: bool) -> Recording:
+        pinned, run = Pinned.of(replay.began), self.run
+        calls, answer = [recorded(step) for step in replay.steps], run.answered.answer if run.answered else ""
+        fields = {"args": pinned.args, "calls": calls, "answer": answer, "confirmed": confirmed}
+        return Recording.model_validate({"run": run.id, "goal": run.goal, "now": pinned.now, **fields})
+
+    def _recording(self, *, confirmed: bool) -> Recording | None:
+        """None unless the goal's own words led to these calls, and every change went as the model meant it."""
+        run, start = self.run, self.run.attempt_start.number
+        steps = [step for step in run.steps if step.outcome != "invalid" and not step.decided.is_rehearsal]
+        was_steered = any(step.reviewed and step.reviewed.decision != "approve" for step in steps)
+        was_steered |= any(isinstance(event, ev.Told) for event in run.events)
+        lost_a_change = any(not step.ok and not step.decided.read_only for step in steps) and bool(warnings_of(run))
+        changed_earlier = any(step.decided.number < start and not step.decided.read_only for step in steps)
+        steps = [step for step in steps if step.decided.number > start] or steps
+        if not (run.answered and run.options.learns and any(step.ok for step in steps)) or run.options.procedure:
+            return None
+        if was_steered or lost_a_change or changed_earlier or not self.stands_alone():
+            return None
+        usage = run.answered.usage
+        return Recording(
+            run=run.id,
+            goal=run.goal,
+            now=run.events[0].at.astimezone(clock.zone()),
+            calls=[recorded(step) for step in steps],
+            answer=run.answered.answer,
+            confirmed=confirmed,
+            cost=Cost(model_calls=usage.model_calls, tokens=usage.total_tokens),
+        )

@@ -1,0 +1,151 @@
+"""A program as a run's policy. After a crash or a pause it runs again from the top, on the results in the journal."""
+
+from collections.abc import Mapping
+
+from .. import clock
+from ..errors import InputError
+from ..models.errors import ContextError, ReplyError
+from ..runs import events as ev
+from ..runs.budget import Budget
+from ..runs.lease import Lease
+from ..runs.policy import Answer, Call, CallTools, Move
+from ..runs.run import Run, Step
+from ..tools.tool import Tool
+from .asking import Model
+from .go_ahead import Plan, Standing
+from .library import Library
+from .linking import tools_called
+from .python_text import function_name
+from .rehearsal import Planned, rehearse
+from .replay import Ledger, Pinned, Start, give, question_mark, recorded, start_for_goal
+from .sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+
+
+class ProcedurePolicy:
+    """Serves each procedure of one run in turn. `close` frees the worker of one that is left waiting."""
+
+    def __init__(self, lease: Lease, budget: Budget, library: Library, tools: Mapping[str, Tool], model: Model) -> None:
+        self._lease, self._budget, self._library, self._tools, self._model = lease, budget, library, tools, model
+        self._execution: Execution | None = None
+        self._standing: Standing | None = None
+
+    def route(self, run: Run) -> None:
+        """Begin a new run with the procedure that it names, or with the one that knows its goal's wording."""
+        if named := run.options.procedure:
+            self.begin(Start.of(self._library, self._library.get(named.name), named.args, self._tools))
+        elif run.options.use_memory and (
+            found := start_for_goal(self._library, run.goal, self._tools, clock.local_now())
+        ):
+            self.begin(found)
+
+    def begin(self, start: Start, call_id: str | None = None, *, final: bool = True) -> None:
+        self.close()
+        self._lease.note(start.event(clock.local_now(), call_id, final=final))
+        self._standing = Standing(self._library, [start.procedure, *start.links.procedures.values()])
+
+    def close(self) -> None:
+        if self._execution:
+            self._execution.close()
+        self._execution = self._standing = None
+
+    def next(self, run: Run) -> Move | None:
+        assert run.replaying
+        execution = self._execution or self._execute(run.replaying)
+        self._ledger.catch_up(run)
+        try:
+            while True:
+                match execution.state:
+                    case Question() as question:
+                        execution.give(self._consult(question))
+                    case ToolRequest() as request if self._given < len(self._ledger.steps):
+                        _check(request, self._ledger.steps[self._given])
+                        give(execution, self._ledger.steps[self._given])
+                        self._given += 1
+                    case ToolRequest() as request:
+                        return self._call(run, request)
+                    case Finished(answer=answer):
+                        return self._finish(run, answer)
+                    case HandedOver(reason=reason):
+                        raise InputError(reason)
+        except (InputError, ReplyError, ContextError) as error:
+            self._lease.note(ev.HandedOver(reason=str(error)))
+            self.close()
+            return None
+
+    def _execute(self, event: ev.Replaying) -> Execution:
+        self._pinned, self._ledger, self._given = Pinned.of(event), Ledger(read=event.number), 0
+        sources = [self._pinned.source, *self._pinned.others.values()]
+        self._standing = self._standing or Standing.on_resuming(self._library, event.procedure, sources, self._tools)
+        self._execution = self._pinned.execute(min(SECONDS, self._budget.seconds_left()))
+        return self._execution
+
+    def _call(self, run: Run, request: ToolRequest) -> Move | None:
+        assert self._standing
+        self._standing.require_not_retired()
+        if not (tool := tools_called([request.function], self._tools).get(request.function)):
+            raise InputError(f"the tool {request.function} is not available")
+        if tool.read_only or tool.objection(request.args):
+            return CallTools([Call(tool.name, request.args)])
+        planned = ev.PlannedCall(tool=tool.name, args=tool.check(request.args))
+        if run.options.dry_run:
+            return self._plan(planned)
+        if planned in self._ledger.cleared or not (doubt := self._standing.doubt_about(request)):
+            return CallTools([Call(tool.name, request.args)])
+        if not self._model.is_capable:
+            return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your go-ahead: {doubt}.")
+        with self._pinned.execute(SECONDS) as rehearsal:
+            seen = rehearse(rehearsal, self._ledger, self._tools, self._consult)
+        if isinstance(seen, Call):
+            return CallTools([seen])
+        self._vet(run, *seen)
+        return None
+
+    def _plan(self, call: ev.PlannedCall) -> Move:
+        """In a dry run nothing changes, so a loop that works until nothing is left would never end."""
+        steps = self._ledger.steps
+        earlier = next((n for n, step in enumerate(steps) if (step.tool, step.args) == (call.tool, call.args)), None)
+        if earlier is not None and any(step.decided.read_only for step in steps[earlier:]):
+            return Answer("The dry run ends here: what the procedure does next depends on these changes.")
+        return CallTools([Call(call.tool, call.args)])
+
+    def _finish(self, run: Run, answer: str) -> Move | None:
+        assert run.replaying
+        assert self._standing
+        is_seen = self._ledger.vetted or any(not step.decided.read_only for step in self._ledger.steps)
+        if not is_seen and (doubt := self._standing.doubt_about_answer(self._model)):
+            if not self._model.is_capable:
+                raise InputError(f"its answer cannot be relied on, since {doubt}")
+            self._vet(run, [], f"It answers: {answer}")
+        self.close()
+        if run.replaying.final:
+            return Answer(answer)
+        self._lease.note(ev.Returned(text=answer))
+        return None
+
+    def _vet(self, run: Run, planned: Planned, ending: str) -> None:
+        """Raises InputError unless the model says go."""
+        assert self._standing
+        calls = [recorded(step) for step in (*self._ledger.steps, *self._ledger.rehearsed)]
+        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending)
+        counts = run.options.learns and not self._ledger.vetted  # one run is one go-ahead, however often it asks
+        verdict = self._standing.vet(plan, self._model, counts=counts)
+        self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))
+        if not verdict.go:
+            raise InputError(f"it got no go-ahead. {verdict.why_not}".strip())
+
+    def _consult(self, question: Question) -> str:
+        """The same question has the same reply, in a rehearsal and after a resume."""
+        if (mark := question_mark(question)) not in self._ledger.replies:
+            self._lease.commit(ev.Consulted(question=mark, text=self._model.answer(question)))
+            self._ledger.catch_up(self._lease.run)
+        return self._ledger.replies[mark]
+
+
+def _check(request: ToolRequest, step: Step) -> None:
+    """Whatever the program would catch, it does not go on past a person's say, or past an unknown outcome."""
+    if function_name(step.tool) != request.function:
+        raise InputError(f"it now calls {request.function}, where it had called {step.tool}")
+    if step.outcome in ("rejected", "unknown"):
+        raise InputError(step.text)
+    if step.args != step.decided.args:
+        raise InputError(f"the user changed its call of {step.tool}")

@@ -1,0 +1,105 @@
+"""Runs that a model solved alone. Each is a procedural memory until a program is written from it, or it fades."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..memory.recall import RELEVANT, Search, rank
+from ..memory.records import Hit, Recollection, Record, Source
+from ..memory.store.store import Store
+from ..memory.store.transaction import Prepared
+from ..memory.tables.records import records
+from ..text import digest
+from .procedure import PROCEDURE
+from .recording import LARGEST, Recording
+from .rows import Rows
+
+PRECEDENT = "precedent"
+_EITHER = (records.c.type.in_((PROCEDURE, PRECEDENT)),)
+_LONGEST_GOAL = 2000
+_NEAREST = 12
+
+
+@dataclass(frozen=True)
+class Precedent:
+    id: str
+    goal: str
+    tools: list[str]
+    """In the order of their first calls."""
+    side_effects: list[str]
+    confirmed: bool
+    declined: bool
+    """A model has seen such a run, and wrote nothing that passed."""
+
+    @classmethod
+    def of(cls, record: Record) -> "Precedent":
+        return cls(record.id, record.text, **record.details)  # type: ignore[arg-type]
+
+    @property
+    def hint(self) -> Recollection:
+        text = (
+            f'For "{self.goal}" this {"worked" if self.confirmed else "seemed to work"}: {", then ".join(self.tools)}.'
+        )
+        return Recollection(id=self.id, kind="procedural", text=text, age="from earlier runs", source="an earlier goal")
+
+    def went_like(self, recording: Recording) -> bool:
+        return self.uses(*_tools_of(recording))
+
+    def uses(self, tools: list[str], side_effects: list[str]) -> bool:
+        return self.side_effects == side_effects and (bool(side_effects) or set(self.tools) == set(tools))
+
+
+def nearest(store: Store, goal: str) -> list[Hit]:
+    """The records of the procedures and precedents that resemble a goal, the nearest first."""
+    if not (store.has("procedural", PROCEDURE) or store.has("procedural", PRECEDENT)):
+        return []
+    search = Search.of(goal[:_LONGEST_GOAL], k=_NEAREST, kind="procedural", where=_EITHER, min_relevance=RELEVANT)
+    return rank(store, search)
+
+
+def precedents_among(hits: Iterable[Record]) -> list[Precedent]:
+    return [Precedent.of(hit) for hit in hits if hit.type == PRECEDENT and hit.id.startswith(PRECEDENT)]
+
+
+def precedent_id(run: str) -> str:
+    return f"{PRECEDENT}-{digest(run, length=10)}"
+
+
+class Precedents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self) -> list[Precedent]:
+        kept = (records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.status == "active")
+        return precedents_among(self._store.find(*kept))
+
+    def recordings(self, ids: Iterable[str]) -> list[Recording]:
+        with self._store.database.read() as connection:
+            return [run for id in ids for run in Rows(connection, self._store.namespace, id).recordings()]
+
+    def keep(self, recording: Recording, *, declined: bool = False, instead_of: Sequence[Precedent] = ()) -> None:
+        if len(recording.goal) > _LONGEST_GOAL or len(recording.model_dump_json()) > LARGEST:
+            return
+        tools, side_effects = _tools_of(recording)
+        details = {"tools": tools, "side_effects": side_effects, "confirmed": recording.confirmed, "declined": declined}
+        labels = {"id": precedent_id(recording.run), "kind": "procedural", "type": PRECEDENT, "origin": "agent"}
+        record = Record.model_validate(
+            labels | {"text": recording.goal, "details": details, "sources": [Source(run=recording.run)]}
+        )
+        with self._store.write() as transaction:
+            transaction.delete(each.id for each in instead_of)
+            transaction.put([Prepared(record, None)], reason=None)
+            Rows(transaction.connection, self._store.namespace, record.id).put_recordings([recording])
+
+    def decline(self, runs: Iterable[str]) -> None:
+        with self._store.write() as transaction:
+            for record in transaction.get_many(map(precedent_id, runs)).values():
+                transaction.change(record.id, None, details=record.details | {"declined": True})
+
+    def drop(self, runs: Iterable[str]) -> None:
+        with self._store.write() as transaction:
+            transaction.delete(map(precedent_id, runs))
+
+
+def _tools_of(recording: Recording) -> tuple[list[str], list[str]]:
+    worked = dict.fromkeys(call.tool for call in recording.calls if call.ok)
+    return list(worked), sorted({call.tool for call in recording.side_effects})

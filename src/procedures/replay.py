@@ -1,0 +1,143 @@
+"""How a procedure's run begins, and what the journal holds of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import AwareDatetime, BaseModel
+
+from .. import clock
+from ..errors import InputError
+from ..runs import events as ev
+from ..runs.run import ProcedureCall, Run, Step
+from ..text import digest, shorten
+from ..tools.tool import Tool
+from .go_ahead import note_changed_tools
+from .library import Library, best_route
+from .linking import Links, link
+from .procedure import Procedure
+from .recording import Arguments, RecordedCall
+from .sandbox import Execution, Question
+from .source import read_source
+from .testing import call_text
+
+
+class Pinned(BaseModel):
+    """What a run began with. A resumed one goes on with the same, whatever has been edited since."""
+
+    source: str
+    args: Arguments
+    now: AwareDatetime
+    others: dict[str, str] = {}
+    """The sources of the procedures that it calls."""
+
+    @classmethod
+    def of(cls, event: ev.Replaying) -> "Pinned":
+        if "source" in event.replay:
+            return cls.model_validate(event.replay)
+        from .format_1 import convert_replay
+
+        source, args = convert_replay(event.replay)
+        return cls(source=source, args=args, now=event.at.astimezone(clock.zone()))
+
+    def execute(self, seconds: float) -> Execution:
+        others = {name: read_source(source) for name, source in self.others.items()}
+        return Execution(read_source(self.source), self.args, self.now, others, seconds)
+
+
+@dataclass(frozen=True)
+class Start:
+    procedure: Procedure
+    args: Arguments
+    links: Links
+
+    @classmethod
+    def of(
+        cls, library: Library, procedure: Procedure, args: Mapping[str, object], tools: Mapping[str, Tool]
+    ) -> "Start":
+        """Raises InputError if it cannot run: it is retired, a tool is missing, or the arguments are bad."""
+        if procedure.state == "retired":
+            raise InputError(f"{procedure.name} is retired: {procedure.reason}. `procedures --approve` brings it back.")
+        checked, links = procedure.program.to_json(args), link(procedure.program, tools, library)
+        if links.missing:
+            raise InputError(f"{procedure.name} calls {links.missing[0]}, which is no tool or usable procedure here.")
+        for name, other in links.procedures.items():
+            links.procedures[name] = note_changed_tools(library, other, links)
+        return cls(note_changed_tools(library, procedure, links), checked, links)
+
+    def event(self, now: datetime, call_id: str | None = None, *, final: bool = True) -> ev.Replaying:
+        procedure, others = self.procedure, {name: each.source for name, each in self.links.procedures.items()}
+        return ev.Replaying(
+            procedure=procedure.id,
+            title=shorten(call_text(procedure.name, self.args), 300),
+            name=procedure.name,
+            args=self.args,
+            call_id=call_id,
+            final=final,
+            tokens_before=procedure.unaided.tokens,
+            model_calls_before=procedure.unaided.model_calls,
+            replay=Pinned(source=procedure.source, args=self.args, now=now, others=others).model_dump(mode="json"),
+        )
+
+
+def start_for_goal(library: Library, goal: str, tools: Mapping[str, Tool], now: datetime) -> Start | None:
+    """The procedure that knows this wording, if there is just one that can run here."""
+    usable = [each for each in library.worded_like(goal) if not link(each.program, tools, library).missing]
+    found = best_route(goal, usable, now)
+    return Start.of(library, *found, tools) if found else None
+
+
+def direct_call(
+    library: Library, name: str, args: Mapping[str, object], tools: Mapping[str, Tool]
+) -> tuple[str, ProcedureCall]:
+    """The goal and the `procedure` option of a run that needs no routing."""
+    start = Start.of(library, library.get(name), args, tools)
+    program = start.procedure.program
+    goal = f"{shorten(program.description, 1000)}\n{shorten(call_text(program.name, start.args), 10_000)}"
+    return goal, ProcedureCall(name=start.procedure.id, args=start.args)
+
+
+@dataclass
+class Ledger:
+    """What has happened since a procedure took over."""
+
+    read: int
+    """How many of the run's events it has seen."""
+    steps: list[Step] = field(default_factory=list)
+    rehearsed: list[Step] = field(default_factory=list)
+    """The reads made for the next go-ahead."""
+    replies: dict[str, str] = field(default_factory=dict)
+    vetted: int = 0
+    cleared: list[ev.PlannedCall] = field(default_factory=list)
+    """What the last go-ahead covers, and has not been called yet."""
+
+    def catch_up(self, run: Run) -> None:
+        for event in run.events[self.read :]:
+            match event:
+                case ev.Decided():
+                    (self.rehearsed if event.is_rehearsal else self.steps).append(run.steps[event.step - 1])
+                    if (call := ev.PlannedCall(tool=event.tool, args=event.args)) in self.cleared:
+                        self.cleared.remove(call)
+                case ev.Consulted():
+                    self.replies[event.question] = event.text
+                case ev.Vetted():
+                    self.rehearsed, self.cleared, self.vetted = [], list(event.planned) * event.go, self.vetted + 1
+        self.read = len(run.events)
+
+
+def question_mark(question: Question) -> str:
+    return digest(question.prompt, *question.choices)
+
+
+def recorded(step: Step) -> RecordedCall:
+    traits = {"read_only": step.decided.read_only, "signature": step.decided.signature}
+    return RecordedCall.model_validate(
+        {"tool": step.tool, "args": step.args, "result": step.value, "ok": step.ok, **traits}
+    )
+
+
+def give(execution: Execution, step: Step) -> None:
+    if step.outcome in ("ok", "planned"):
+        execution.give(step.value)
+    else:
+        execution.fail(step.text)
