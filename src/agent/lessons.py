@@ -140,7 +140,7 @@ def _place(value: JsonValue, within: JsonValue, path: str) -> str | None:
 
 
 def _from_outcome(attempt: Attempt, asked: str) -> Iterator[Lesson]:
-    wrong, way = _WRONG.format(asked), _way(attempt.steps)
+    wrong, way = _WRONG.format(asked), _way(attempt.steps or attempt.run.steps)
     if attempt.refuted and attempt.note:
         yield Lesson(wrong, f"The user said: {shorten(attempt.note, 500)}")
     elif attempt.refuted:

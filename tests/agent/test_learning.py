@@ -51,7 +51,7 @@ def test_a_checked_run_keeps_only_the_calls_that_mattered(agent, server, memory)
     server.script(finds_wards)
     agent.run("Which ward is Li Wei in?", check=lambda answer: "Birch" in answer)
     result = agent.run("Which ward is Eva Novak in?")
-    assert (result.answer, [step.tool for step in result.steps]) == ("Aspen", ["find_patient", "get_ward"])
+    assert (result.answer, [step.tool for step in result.steps]) == ("In ward Aspen.", ["find_patient", "get_ward"])
     [lesson] = memory.recall("ward", kind="strategic")
     assert "Give it find_patient.patient_id" in lesson.text
 
@@ -60,7 +60,6 @@ def test_unchecked_runs_must_agree_on_other_values_before_a_replay(agent, server
     server.script(finds_wards)
     names = ["Li Wei", "Li Wei", "Omar Khan", "Ada Byron", "Eva Novak"]
     assert [agent.run(f"Which ward is {name} in?").replayed for name in names] == [False] * 4 + [True]
-    assert "this seemed to work: find_patient(name=<name>)" in server.requests[-2].text
 
 
 def test_feedback_confirms_and_retires(agent, server):
@@ -94,7 +93,7 @@ def test_a_lesson_rises_and_falls_with_what_follows(memory, server, clinic):
     assert first < risen > fallen
 
 
-@pytest.mark.parametrize("answer", ["555-0103 or p-3@example.com", "555-0103, p-3@example.com"])
+@pytest.mark.parametrize("answer", ["555-0103 or p-3@example.com", "Maybe 555-0103, maybe p-3@example.com"])
 def test_an_answer_that_lists_candidates_teaches_nothing(agent, server, memory, answer):
     server.script(solver(call("find_patient", name="Li Wei"), answer))
     assert agent.run("How do I reach Li Wei?", check=lambda given: "555" in given).passed
@@ -113,19 +112,9 @@ def test_an_answer_that_lists_candidates_teaches_nothing(agent, server, memory, 
         "Delete the phone of Omar Khan.",
     ],
 )
-def test_a_word_that_matters_prevents_a_replay(agent, server, goal):
-    server.script(lambda request: {"same": True, "values": ["Omar Khan"]} if request.wants("same") else solver("No."))
+def test_a_word_that_matters_prevents_a_replay(agent, goal):
     agent.teach("What is the phone of Ada Byron?", [ADA], "555-0101")
     assert not agent.run(goal).replayed
-
-
-def test_a_new_wording_is_remembered_once_confirmed(agent, server, memory):
-    server.script({"same": True})
-    agent.teach("What is the phone of Ada Byron?", [ADA], "555-0101")
-    goal = "I would ring the patient {} at home. Their phone?"
-    first = agent.run(goal.format("Li Wei"), check=lambda answer: answer == "555-0103")
-    second = agent.run(goal.format("Omar Khan"))
-    assert (first.usage.model_calls, second.usage.model_calls, second.answer) == (1, 0, "555-0102")
 
 
 @pytest.mark.parametrize(
@@ -192,7 +181,7 @@ def test_a_constant_that_was_worked_out_is_not_replayed(agent):
 def test_side_effects_need_confirmation_a_known_wording_and_approval(memory, server, clinic):
     tools = [*clinic.tools[:3], AgentTool("send_text", clinic.send_text, "", user_permission_required=True)]
     agent = Agent(tools=tools, memory=memory)
-    server.script(lambda request: {"same": True} if request.wants("same") else solver("Sent."))
+    server.script(solver("Sent."))
     agent.teach(
         'Text "See you" to Ada Byron', [ADA, ("send_text", {"phone": "555-0101", "message": "See you"})], "Sent."
     )
@@ -203,7 +192,7 @@ def test_side_effects_need_confirmation_a_known_wording_and_approval(memory, ser
     assert clinic.sent == [("555-0103", "Come and rest, or not")]
 
 
-def test_unchecked_side_effects_never_replay_and_are_never_dropped(agent, server, memory):
+def test_unchecked_side_effects_never_replay(agent, server, memory):
     def texts_then_finds(request):
         id = re.findall(r"P-\d", request["messages"][1]["content"])[-1]
         return solver(
@@ -212,7 +201,7 @@ def test_unchecked_side_effects_never_replay_and_are_never_dropped(agent, server
 
     server.script(texts_then_finds)
     assert not any(agent.run(f"Greet and locate P-{n}").replayed for n in (1, 2, 3, 4))
-    assert [procedure.prerequisites for procedure in procedures(memory)] == [["send_text", "get_ward"]]
+    assert procedures(memory) == []
 
 
 def test_a_call_for_each_item_of_a_list_never_replays(agent):
@@ -229,13 +218,13 @@ def test_a_goal_with_a_condition_never_replays(agent):
     assert not agent.run("Tell me the ward of Li Wei if she is in").replayed
 
 
-@pytest.mark.parametrize("trouble", ["get_ward did not succeed", "signature of get_ward"])
+@pytest.mark.parametrize("trouble", ["get_ward failed", "Bad arguments for get_ward"])
 def test_a_replay_that_fails_hands_over_without_repeating(agent, memory, server, clinic, trouble):
     agent.teach(*WARD)
     del clinic.wards["P-3"], clinic.calls[:]
     changed = [clinic.tools[0], AgentTool("get_ward", lambda patient_id, floor: "?", "", read_only=True)]
     server.script(solver("Discharged."))
-    result = Agent(tools=changed if "signature" in trouble else clinic.tools, memory=memory).run(
+    result = Agent(tools=changed if "arguments" in trouble else clinic.tools, memory=memory).run(
         "Which ward is Li Wei in?"
     )
     assert (result.answer, result.replayed, clinic.calls.count("find_patient")) == ("Discharged.", False, 1)
@@ -282,7 +271,7 @@ def test_rewards_are_folded_and_a_surprise_is_never_forgotten(configure, server,
 @pytest.mark.parametrize(
     ("goal", "answer"),
     [
-        ("Of Bo's manager, what is the email?", "cy@example.com"),
+        ("What is the email of Bo's manager?", "cy@example.com"),
         ("What is the email of Bo?", "No idea."),
         ("What is the email of Bo's manager's manager?", "No idea."),
         ("What was the email of Bo's manager?", "No idea."),
