@@ -113,7 +113,7 @@ def stats(store: Store) -> Stats:
     with store.database.read() as connection:
         groups = connection.execute(figures.where(store.ours).group_by(*by).order_by(*by)).all()
         owed = connection.scalar(select(func.count()).where(pending_extractions.c.namespace == store.namespace)) or 0
-        theirs: dict[str, Any] = {"procedures": _effectiveness(store)}
+        theirs: dict[str, Any] = {}
         for holdings in all_holdings():
             theirs |= holdings.figures(connection, store.namespace)
     memories = [group for group in groups if group.kind != "document"]
@@ -137,15 +137,3 @@ def stats(store: Store) -> Stats:
         embedder=embedder.name if embedder else None,
         vector_index=store.vectors.status(),
     )
-
-
-def _effectiveness(store: Store) -> dict[str, float]:
-    found = store.find(records.c.kind == "procedural", records.c.type == "procedure", records.c.status == "active")
-    figures: list[Any] = [record.details for record in found]
-    attempts, successes = (sum(details.get(name, 0) for details in figures) for name in ("attempts", "successes"))
-    return {
-        "count": len(found),
-        "attempts": attempts,
-        "successes": successes,
-        "success_rate": successes / (attempts or 1),
-    }
