@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 
 from ..parameters import Parameter, Value
 from .folding import fold, splits_a_word
 
 Span = tuple[int, int]
 
-_MOST_WORDS = 12
+_MOST_WORDS = 8
 
 
 def spans_of_text(goal: str, value: str) -> list[Span]:
     """Where `value` stands whole, in any case."""
-    found = re.finditer(re.escape(fold(value)), fold(goal)) if value.strip() else ()
+    found = re.finditer(re.escape(fold(value)), fold(goal)) if value.strip() and len(value) <= len(goal) else ()
     return [each.span() for each in found if not any(_inside_a_code(goal, place) for place in each.span())]
 
 
@@ -22,11 +23,20 @@ def spans_of(goal: str, parameter: Parameter, value: Value, today: date) -> list
     """Where `goal` says `value`, and nothing else that `parameter` could be. No two overlap."""
     if parameter.kind == "str":
         return spans_of_text(goal, str(value))
-    found = [span for span in phrases(goal) if parameter.readings(goal[slice(*span)], today) == {value}]
-    return [span for span in found if not any(other != span and covers(other, span) for other in found)]
+    found = _values_in(goal, parameter, today).get(value, [])
+    return [span for span in found if not any(other != span and _covers(other, span) for other in found)]
 
 
-def phrases(goal: str) -> Iterator[Span]:
+@lru_cache(maxsize=8)
+def _values_in(goal: str, parameter: Parameter, today: date) -> dict[Value, list[Span]]:
+    found: dict[Value, list[Span]] = {}
+    for span in _phrases(goal):
+        if len(readings := parameter.readings(goal[slice(*span)], today)) == 1:
+            found.setdefault(next(iter(readings)), []).append(span)
+    return found
+
+
+def _phrases(goal: str) -> Iterator[Span]:
     """The runs of a few words that could be a number, a date, a time or a choice."""
     words = [each.span() for each in re.finditer(r"(?:(?<![\w-])[-+](?=\d))?\w+", goal)]
     for number, (start, _) in enumerate(words):
@@ -36,7 +46,7 @@ def phrases(goal: str) -> Iterator[Span]:
                     yield start, end
 
 
-def covers(outer: Span, inner: Span) -> bool:
+def _covers(outer: Span, inner: Span) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 

@@ -11,9 +11,11 @@ from ..recording import RecordedCall
 from . import english
 from .goal_values import CODE, ISO_DATE, ISO_TIME, GoalValues
 from .plan import Choice, Code
-from .results import Results, is_number
+from .results import Results, is_number, nodes
 from .texts import echoes_a_parameter, template
 
+_LONGEST_TEXT = 2000
+_MOST_PARTS = 60
 _EPOCH_SECONDS = 10**9
 
 
@@ -46,6 +48,9 @@ class Arguments:
             return (self._results.sources(value, name, only_by_name=True) or constant(value),)
         if choice := self._sources(name, value):
             return (choice,)
+        if len(str(value)) > _LONGEST_TEXT or len(list(nodes(value))) > _MOST_PARTS:
+            self.obstacle = f"the argument {name} of {self._call.tool} is too large to be traced"
+            return ("...",)
         if isinstance(value, list):
             return _joined("[]", [self._code(name, item) for item in value])
         if isinstance(value, dict):

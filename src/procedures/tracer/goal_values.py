@@ -9,11 +9,10 @@ from datetime import date, time, timedelta
 from typing import Any
 
 from ...memory.language.words import STOP_WORDS
-from .. import values
 from ..examples import Example, Mark
 from ..parameters import Kind, Parameter, Value
 from ..python_text import Names
-from ..routing.spans import Span, overlap, phrases, spans_of, spans_of_text
+from ..routing.spans import Span, overlap, spans_of, spans_of_text
 from ..routing.wordings import example_of
 from . import english
 from .plan import Choice
@@ -125,11 +124,10 @@ class GoalValues:
 
     def _count_of(self, unit: str, count: float) -> _Claim | None:
         """The number in "3 weeks"."""
-        for span in phrases(self.goal):
-            follows = english.UNIT.match(self.goal, span[1])
-            if follows and follows[1].lower() == unit and values.numbers(self.goal[slice(*span)]) == {count}:
-                return self._claim("float", float(count)) if unit == "hour" else self._claim("int", int(count))
-        return None
+        spans = spans_of(self.goal, Parameter("", "float"), count, self.today)
+        if not any((follows := english.UNIT.match(self.goal, end)) and follows[1].lower() == unit for _, end in spans):
+            return None
+        return self._claim("float", float(count)) if unit == "hour" else self._claim("int", int(count))
 
     def _as_text(self, claim: _Claim, text: str, name: str) -> Choice:
         written = str(claim.value)

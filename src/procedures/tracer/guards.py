@@ -42,7 +42,7 @@ class Guarding:
 
     def _report(self, variable: str, report: str) -> None:
         known = [re.escape(str(value)) for value in self._goal.args.values()]
-        phrases = re.findall(r"[^\W\d]+(?: [^\W\d]+)*", re.sub("|".join([*known, CODE]), "|", report))
+        phrases = re.findall(r"[^\W\d]+(?: [^\W\d]+)*", re.sub("|".join([*known, CODE]), "|", report[:1000]))
         if sum(len(phrase.split()) for phrase in phrases) > _LONGEST_REPORT:
             self.is_complete, phrases = False, phrases[0].split()[:1]
         if phrases == [report]:
