@@ -2,6 +2,7 @@
 
 import re
 
+from .periods import CALENDAR_WORDS
 from .words import STOP_WORDS, fold, words
 
 _WORD = re.compile(r"\w+(?:[-.@/]\w+)*")
@@ -18,9 +19,11 @@ def proper_words(text: str) -> list[str]:
 
 
 def inner_names(text: str) -> list[str]:
-    """The capitalised words that do not open a sentence, folded."""
+    """The capitalised words that do not open a sentence, folded, but for those of the calendar."""
     marked = (word for sentence in _PAUSE.split(text) for word in _WORD.findall(sentence)[1:] if word[0].isupper())
-    return [part for word in marked for part in words(word)[-1:] if part not in STOP_WORDS]
+    return [
+        part for word in marked for part in words(word)[-1:] if part not in STOP_WORDS and part not in CALENDAR_WORDS
+    ]
 
 
 def has_specifics(text: str) -> bool:

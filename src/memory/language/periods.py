@@ -9,6 +9,7 @@ from datetime import date, timedelta
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+CALENDAR_WORDS = frozenset(_MONTHS + _WEEKDAYS)
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3}
 _COUNTS |= {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
 _SHIFTS = {"last": -1, "past": -1, "this": 0, "next": 1}
@@ -93,6 +94,11 @@ def periods(text: str, today: date) -> list[Period]:
         label = bare_year or (f"{year}-{_month(month):02}" if month else f"--{_month(bare_month):02}")
         found.append(Period(match[0], (label,)))
     return found
+
+
+def without_relative_periods(text: str) -> str:
+    """Another day's "yesterday" is no match for this one's. The names of weekdays stay."""
+    return _RELATIVE.sub(lambda m: m[3] if (m[3] or "").casefold() in _WEEKDAYS else " ", _SPAN.sub(" ", text))
 
 
 def dates(text: str) -> Iterator[Period]:

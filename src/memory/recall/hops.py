@@ -11,6 +11,7 @@ from ...storage.lists import among
 from ...text import shorten
 from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
+from ..language.periods import CALENDAR_WORDS
 from ..language.words import capitalised_names, stem
 from ..tables.records import links, records
 from .pool import Column, Pool
@@ -21,6 +22,7 @@ MOST_REACHED = 30
 _SEEDS = 3
 _READ = 2000  # characters of a seed that are searched for names
 _BRIDGE_HOLDERS = 30  # a name that more records hold links nothing in particular
+_CALENDAR = frozenset(map(stem, CALENDAR_WORDS))  # capitalised, but no link between two memories
 _UNFOLLOWED = ("supersedes", "merged", "evidence")
 
 _LINKED = union_all(
@@ -83,4 +85,4 @@ class Hops:
 
 def _proper_terms(seed: Candidate) -> set[str]:
     """In a chat, names are mostly those of the speakers, and the thread is the better link."""
-    return set() if seed.thread else set(map(stem, proper_words(seed.text[:_READ])))
+    return set() if seed.thread else set(map(stem, proper_words(seed.text[:_READ]))) - _CALENDAR

@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 from ... import clock
 from ..index.keywords import LENGTH, RECORDS, KeywordIndex
 from ..language.names import inner_names
-from ..language.periods import Period, periods
-from ..language.words import STOP_WORDS, content_terms, possible_names, stem, words
+from ..language.periods import Period, periods, without_relative_periods
+from ..language.words import content_terms, content_words, possible_names, stem, words
 
 _LONGEST = 4000  # characters that are read
 _MOST_TERMS = 64
@@ -67,14 +67,13 @@ class Query:
     def unknown_names(self) -> float:
         """The share of the names in it that no memory holds."""
         named = set(map(stem, inner_names(self.text[:_NAMES_WITHIN]))) & self.words.keys()
-        named -= {stem(word) for period in self.periods for word in words(period.phrase)}
         return len(named - self.counts.keys()) / max(len(named), 1)
 
 
 def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
     text = text[:_LONGEST]
     found = words(text)
-    content = [word for word in found if word not in STOP_WORDS] or found
+    content = content_words(without_relative_periods(text)) or content_words(text) or found
     terms = {stem(word): word for word in content[:_MOST_TERMS]}
     pairs = [f"{a} {b}" for a, b in pairwise(map(stem, found[: 2 * _MOST_TERMS])) if a in terms and b in terms]
     names = set(possible_names(text[:_NAMES_WITHIN]))

@@ -24,7 +24,7 @@ def relevance_of(pool: Pool, signals: Mapping[str, Column]) -> Column:
         0.1 * signals["actor"],
     ]
     direct = 1 - np.prod(1 - np.clip(signs, 0, 1), axis=0)
-    led_to = np.max([signals["named"], signals["bridge"], signals["link"]], axis=0)
+    led_to = np.max([signals["named"], 0.7 * signals["bridge"], signals["link"]], axis=0)
     either = np.maximum(direct, _SECOND_HAND * led_to * direct.max())
     relevance: Column = (either * (1 - _UNKNOWN_NAMES * pool.query.unknown_names)).round(4)
     return relevance

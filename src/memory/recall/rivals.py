@@ -1,9 +1,11 @@
 """Of two notes that disagree, the later comes first. Without a model, all that shows is that they answer alike."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
+from ..language.periods import CALENDAR_WORDS
 from ..language.sentences import opens_as_correction, tells_of_change
-from ..language.words import is_negated
+from ..language.words import content_words, is_negated, stem
 from ..store.rows import OUTDATED
 from .pool import USER, Column, Pool
 from .scope import Candidate
@@ -58,6 +60,14 @@ def _answers_too(pool: Pool, later: int, earlier: int) -> bool:
         is_same_matter = len(old & new) >= _SAME_WORDS * min(len(old), len(new))
     if opens_as_correction(text):  # which need not name all of its matter again
         return matched <= new or (is_same_matter and 2 * len(matched & new) >= len(matched))
+    if not (is_same_matter and matched <= new):
+        return False
     is_as_near = matched == asked or pool.meaning[later] >= pool.meaning[earlier] - _AS_NEAR
     differs = bool(old - new and new - old) or is_negated(text) != is_negated(pool.candidates[earlier].text)
-    return is_same_matter and matched <= new and (tells_of_change(text) or (is_as_near and differs))
+    return tells_of_change(text) or (is_as_near and differs and not _narrows(text, matched, old))
+
+
+def _narrows(text: str, matched: set[str], known: set[str]) -> bool:
+    """Whether a new word comes before the end of what was asked: "Ann's sister lives in" is not about Ann."""
+    lead = dropwhile(lambda word: stem(word) not in matched, reversed(content_words(text)))
+    return any(stem(word) not in known | {USER} and word.isalpha() and word not in CALENDAR_WORDS for word in lead)
