@@ -6,11 +6,10 @@ from difflib import SequenceMatcher
 
 from sqlalchemy import Column, select
 
-from .graph import ENTITY
 from .language.words import STOP_WORDS
 from .profile import is_from_tools
 from .provenance import told_in, withdraw_derived
-from .records import Record
+from .records import ENTITY, SUMMARY, Record
 from .store.transaction import Transaction
 from .tables.records import links, records
 
@@ -20,7 +19,7 @@ _DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d)*")
 _READ = 2000  # characters
 _SHORTEST = 4
 _IN_CONVERSATION = (records.c.kind == "episodic") & (records.c.origin == "agent")
-_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", "summary", ENTITY))
+_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", SUMMARY, ENTITY))
 
 
 def forget(transaction: Transaction, record: Record, asked_in: Record | None = None) -> Record:

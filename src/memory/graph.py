@@ -8,13 +8,12 @@ from sqlalchemy import ColumnElement, select
 
 from ..errors import InputError
 from .language.words import mentions, name_term, possible_names, terms
-from .records import Record, make_record
+from .records import ENTITY, Record, make_record
 from .store.rows import aliases_of, is_live
 from .store.store import Store
 from .tables.records import links, records
 from .writing import cleaned
 
-ENTITY = "entity"
 _LONGEST_PATH = 6
 _MOST_VISITED = 2000
 _MOST_NEIGHBOURS = 1_000_000

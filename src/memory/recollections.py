@@ -9,13 +9,12 @@ from sqlalchemy import func
 from .. import clock
 from ..models.usage import estimate_tokens
 from ..text import shorten
-from .graph import ENTITY
 from .language.names import identifiers
 from .learning.episodes import CALL
 from .profile import as_text, profile_records
 from .provenance import HAS_ENDED_FACTS, OUTDATED
 from .recall import RELEVANT, Search, recall
-from .records import STORE_ITEM, Hit, Recollection, Record
+from .records import ENTITY, STORE_ITEM, Hit, Recollection, Record
 from .store.store import Store
 from .tables.records import records
 

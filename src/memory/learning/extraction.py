@@ -13,7 +13,7 @@ from ..forgetting import forget
 from ..language.words import mentions
 from ..profile import is_from_tools, is_in_profile
 from ..provenance import superseded_by
-from ..records import Record
+from ..records import ENTITY, Record
 from ..reports import Learned
 from ..store.store import Store
 from ..store.transaction import Prepared, Transaction
@@ -89,7 +89,7 @@ def _apply(transaction: Transaction, changes: Sequence[Change], prepared: dict[s
             is_late = change.fact and not follows(change.source, old)
             supersede(transaction, *((new, old) if is_late else (old, new)))
     for item in prepared.values():
-        if item.record.type == graph.ENTITY and item.record.sources[0].episode in sources:
+        if item.record.type == ENTITY and item.record.sources[0].episode in sources:
             _keep(transaction, item)
     learned.ended = superseded_by(transaction, {*prepared, *sources})
     stored = transaction.get_many(touched).values()

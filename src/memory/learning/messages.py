@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages.tool import ToolCall
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
@@ -47,7 +48,8 @@ def heard_in(
     thread = validated(
         _Place, {"thread": storable(thread) if isinstance(thread, str) else thread}, "A conversation"
     ).thread
-    heard, calls, turn, goal, asked, steps = [], {}, f"turn-{new_id()}", "", "", 0
+    calls: dict[str | None, ToolCall] = {}
+    heard, turn, goal, asked, steps = [], f"turn-{new_id()}", "", "", 0
     for place, (message, at) in enumerate(_read(messages)):
         text, episode = message.text.strip(), None
         identity = digest(thread, message.type, message.id, at, text) if message.id or at else None

@@ -1,9 +1,10 @@
 """The simpler request for a small model. It sees no known facts, so it can neither end nor forget one."""
 
+import json
 import re
 from typing import Any
 
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from ...models.gateway import Gateway
 from ...models.request import Options
@@ -11,8 +12,19 @@ from ...text import shorten
 from ..profile import USER
 from .reading import Finding, Reading
 
-_INSTRUCTIONS = """Write down the facts that the text states, each as one short sentence with its names and numbers.
-Call the speaker "The user". A question or a request is not a fact. If there is no fact, give an empty list."""
+_INSTRUCTIONS = """Write down the facts that the text states, each as one short sentence in its words. \
+A request is not a fact."""
+_SAID = "The user said: "
+# With instructions alone, it finds no fact in most of what people say.
+_MESSAGE_EXAMPLES = {
+    f"{_SAID}Took up the cello last spring, btw": ["The user took up the cello last spring."],
+    f"{_SAID}Send the report to Omar.": [],
+    f"{_SAID}My aunt Rosa has two goats. I can't stand olives.": [
+        "The user's aunt Rosa has two goats.",
+        "The user can't stand olives.",
+    ],
+}
+_CALL_EXAMPLES = {"Where the crate is K9: the weight is 14 kg": ["Crate K9 has a weight of 14 kg."]}
 _SENTENCES = {"type": "array", "items": {"type": "string", "maxLength": 200}, "maxItems": 3}
 _SCHEMA = {"type": "object", "properties": {"facts": _SENTENCES}, "required": ["facts"]}
 _SOURCE_CHARS = 700
@@ -27,14 +39,19 @@ _JSON_AS_PROSE: list[tuple[str, Any]] = [
 
 
 def findings(gateway: Gateway, reading: Reading, instructions: str, options: Options) -> list[Finding]:
-    said = (_QUESTION.sub("", shorten(message.text, _SOURCE_CHARS)).strip() for message in reading.messages)
-    texts = [f"The user said: {words}" for words in said if words]
-    texts += [_as_prose(call.text)[: _SOURCE_CHARS // len(reading.calls)] for call in reading.calls]
-    if not texts:
+    told = (_QUESTION.sub("", shorten(message.text, _SOURCE_CHARS)).strip() for message in reading.messages)
+    said = list(filter(None, told))
+    results = [_as_prose(call.text)[: _SOURCE_CHARS // len(reading.calls)] for call in reading.calls]
+    if not (said or results):
         return []
-    messages = [SystemMessage(f"{_INSTRUCTIONS}\n{instructions}".strip()), HumanMessage("\n".join(texts))]
+    messages: list[BaseMessage] = [SystemMessage(f"{_INSTRUCTIONS}\n{instructions}".strip())]
+    for text, facts in ((_MESSAGE_EXAMPLES if said else {}) | (_CALL_EXAMPLES if results else {})).items():
+        messages += [HumanMessage(text), AIMessage(json.dumps({"facts": facts}))]
+    messages.append(HumanMessage("\n".join([*(_SAID + words for words in said), *results])))
     sentences = gateway.ask(messages, _SCHEMA, **options)["facts"]
-    return [Finding(text=text, about=USER if _FIRST_PERSON.match(text) else "") for text in sentences]
+    found = [Finding(text=text, about=USER if _FIRST_PERSON.match(text) else "") for text in sentences]
+    # It tends to copy a request.
+    return [fact for fact in found if fact.about or not any(fact.text.rstrip(".") in words for words in said)]
 
 
 def _as_prose(text: str) -> str:

@@ -9,10 +9,9 @@ from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
 from ..forgetting import echoes, telling_words
-from ..graph import ENTITY
 from ..holdings import all_holdings
 from ..provenance import told_in, withdraw_derived
-from ..records import Record
+from ..records import ENTITY, Record
 from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import history, links, records

@@ -14,7 +14,7 @@ from ... import clock
 from ...text import digest, shorten
 from ..index.keywords import RECORDS
 from ..language.words import content_words, stem
-from ..records import Record
+from ..records import SUMMARY, Record
 from ..store.rows import is_live, to_record
 from ..store.store import Store
 from ..tables.records import records
@@ -71,7 +71,7 @@ def _batch(store: Store) -> tuple[list[Record], list[Record], int]:
     wanted = (
         records.c.kind.in_(("episodic", "semantic")),
         records.c.origin != "caller",
-        records.c.type.is_distinct_from("summary"),
+        records.c.type.is_distinct_from(SUMMARY),
         is_live(),
         weighty,
         recent,
