@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..memory.recall import RELEVANT, Search, rank
+from ..memory.recall import Search, rank
 from ..memory.records import Hit, Recollection, Record, Source
 from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared
@@ -17,6 +17,8 @@ PRECEDENT = "precedent"
 _EITHER = (records.c.type.in_((PROCEDURE, PRECEDENT)),)
 _LONGEST_GOAL = 2000
 _NEAREST = 12
+_WORTH_OFFERING = 0.2  # the least relevance: an offer costs a few tokens, and a missed one a whole run
+_ALIKE = 0.45
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,11 @@ class Precedent:
     confirmed: bool
     declined: bool
     """A model has seen such a run, and wrote nothing that passed."""
+    relevance: float = 1
 
     @classmethod
     def of(cls, record: Record) -> "Precedent":
-        return cls(record.id, record.text, **record.details)  # type: ignore[arg-type]
+        return cls(record.id, record.text, **record.details, relevance=getattr(record, "relevance", 1))  # type: ignore[arg-type]
 
     @property
     def hint(self) -> Recollection:
@@ -45,14 +48,17 @@ class Precedent:
         return self.uses(*_tools_of(recording))
 
     def uses(self, tools: list[str], side_effects: list[str]) -> bool:
-        return self.side_effects == side_effects and (bool(side_effects) or set(self.tools) == set(tools))
+        is_same = self.side_effects == side_effects and (bool(side_effects) or set(self.tools) == set(tools))
+        return is_same and self.relevance >= _ALIKE
 
 
 def nearest(store: Store, goal: str) -> list[Hit]:
     """The records of the procedures and precedents that resemble a goal, the nearest first."""
     if not (store.has("procedural", PROCEDURE) or store.has("procedural", PRECEDENT)):
         return []
-    search = Search.of(goal[:_LONGEST_GOAL], k=_NEAREST, kind="procedural", where=_EITHER, min_relevance=RELEVANT)
+    search = Search.of(
+        goal[:_LONGEST_GOAL], k=_NEAREST, kind="procedural", where=_EITHER, min_relevance=_WORTH_OFFERING
+    )
     return rank(store, search)
 
 
