@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -106,11 +107,9 @@ def reworded_goals(shop: Shop) -> list[Row]:
 def after_teaching(shop: Shop, families: tuple[str, ...], rows: list[Row], **options: Any) -> Iterator[Row]:
     """Each goal meets a memory that holds only the demonstrations."""
     with tempfile.TemporaryDirectory() as folder:
-        shop.teach(folder, families)
-        Memory(folder).export(Path(folder, "taught.jsonl"))
+        shop.teach(f"{folder}/taught", families)
         for number, row in enumerate(rows):
-            with shop.agent(f"{folder}/{number}", day=3, **options) as agent:
-                agent._memory.import_(Path(folder, "taught.jsonl"))
+            with shop.agent(shutil.copytree(f"{folder}/taught", f"{folder}/{number}"), day=3, **options) as agent:
                 yield attempt(agent, row, checked=False)
 
 

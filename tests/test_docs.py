@@ -29,6 +29,11 @@ def command_lines(page):
             yield shlex.split(line, comments=True)
 
 
+def prose(page):
+    """In code, a procedure's example looks like a link."""
+    return re.sub(r"(?ms)^```.*?^```$|`[^`\n]+`", "", page.read_text(encoding="utf-8"))
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -66,7 +71,7 @@ def test_links_lead_somewhere():
     links = [
         (page, target, anchor)
         for page in PAGES
-        for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8"))
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page))
     ]
     assert links
     for page, target, anchor in links:

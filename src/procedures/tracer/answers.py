@@ -36,19 +36,22 @@ def answer_code(recording: Recording, goal: GoalValues, results: Results) -> Cod
     if has_acted:
         only_reports = not recording.calls[-1].read_only or told
         return text.code if only_reports and len(own_terms) <= _WORDS_OF_A_REPORT else None
-    is_bare_list = len(told) > 1 and not english.terms(text.rest) and not english.SEVERAL.search(goal.fixed_words)
     compares = len(recording.calls) > 1 and english.COMPARISON.search(text.rest)
-    return text.code if told and not (own_terms or is_bare_list or compares) else None
+    return text.code if told and not (own_terms or compares) else None
 
 
 def lists_candidates(recording: Recording) -> bool:
     """Whether the answer offers several of the results' values, and leaves open which is right."""
-    leaves = {str(part) for call in recording.calls for _, part in nodes(call.result) if isinstance(part, str | int)}
-    if recording.answer.strip() in leaves or recording.side_effects:
+    answer, places = recording.answer.strip(), (place for call in recording.calls for place in nodes(call.result))
+    leaves = {str(part): path for path, part in places if isinstance(part, str | int)}
+    told = [leaf for leaf in leaves if len(leaf) > 2 and leaf in answer and leaf not in recording.goal]
+    if len(told) < 2 or answer in leaves or recording.side_effects:
         return False
-    told = [leaf for leaf in leaves if len(leaf) > 2 and leaf in recording.answer and leaf not in recording.goal]
-    rest = re.sub("|".join(map(re.escape, sorted(told, key=len, reverse=True))), " ", recording.answer)
-    return len(told) > 1 and len(english.terms(rest)) <= 2 and bool(english.HEDGE.search(rest))
+    rest = re.sub("|".join(map(re.escape, sorted(told, key=len, reverse=True))), " ", answer)
+    if english.HEDGE.search(rest):
+        return len(english.terms(rest)) <= _WORDS_OF_A_REPORT
+    are_items = any(isinstance(key, int) for leaf in told for key in leaves[leaf])
+    return not (english.terms(rest) or are_items or recording.is_taught or english.SEVERAL.search(recording.goal))
 
 
 def _whole(answer: str, results: Results) -> tuple[str, ...]:
