@@ -38,9 +38,10 @@ class Briefing:
     def instructions(self, run: Run) -> str:
         agent = self._store.settings.agent
         parts = [prompt("system", name=agent.name, role=agent.role), Beliefs(self._store).in_words(run.goal)]
-        if run.options.use_memory:
-            parts.append(profile_text(self._store))
-        return "\n".join(filter(None, parts))
+        return "\n".join(filter(None, [*parts, self.profile(run)]))
+
+    def profile(self, run: Run) -> str:
+        return profile_text(self._store) if run.options.use_memory else ""
 
     def recall(self, run: Run, task: ev.Task | None) -> ev.Recalled:
         """For a task, or with None for the goal. What the conversation holds already does not enter it again."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from langchain_core.messages import message_to_dict
 
@@ -24,6 +25,9 @@ from .keeping import keep_words
 from .own_requests import meet
 from .own_tools import ARGUMENTS, own_actions
 from .run_model import RunModel
+
+if TYPE_CHECKING:
+    from .small import Guide
 
 _FOLDS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
 
@@ -77,14 +81,27 @@ class ModelPolicy:
 
     def _ask(self, run: Run) -> Fail | None:
         try:
-            turn = self._turn(run)
+            turn = self._guided_turn(run) if self._model.is_small else self._turn(run)
         except (ReplyError, ContextError) as error:
             return Fail(str(error))
+        if isinstance(turn, Fail):
+            return turn
         if turn.calls and self._stream:
             self._stream.retract()
         requests = [ev.Request(id=call.id, tool=call.name, args=call.args) for call in turn.calls]
         self._lease.note(ev.Replied(text=turn.text, requests=requests, message=message_to_dict(turn.message)))
         return None
+
+    @cached_property
+    def _guide(self) -> "Guide":
+        from .small import Guide
+
+        profile = self._briefing.profile(self._lease.run)
+        return Guide(self._model, self._tools, self._instructions, profile, self._briefing.earlier)
+
+    def _guided_turn(self, run: Run) -> Turn | Fail:
+        stream = None if tasks.listed_task(run) else self._stream
+        return self._guide.take_turn(run, self._actions(run, self._talk(run)), stream)
 
     def _turn(self, run: Run, folds_left: int = _FOLDS) -> Turn:
         conversation, options = self._talk(run), self._model.options()

@@ -1,0 +1,178 @@
+"""The look-ups that a question needs. The model picks the first. Another follows only for a reason in the question."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ...memory.language.words import STOP_WORDS, content_terms, terms
+from ...models.request import Action
+from ...runs.run import Step
+from .grounding import CODE, Known, is_identifier, kind_of
+from .moves import Moves
+from .offer import ARITHMETIC, Offer
+from .prompter import Choice, Prompter, is_callable
+from .results import as_prose, rows, value_of
+from .verbs import ASKING, name_terms, topic
+
+CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
+_VAGUE = (
+    CALENDAR
+    | set(terms("many much number one all tell know need whether if not please"))
+    | set(terms(" ".join(ASKING)))
+)
+_NEIGHBOURS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
+_MOST_CALLS = 6
+
+
+def subject_of(text: str) -> set[str]:
+    return set(content_terms(text)) - _VAGUE
+
+
+@dataclass(frozen=True)
+class LookUps:
+    offer: Offer
+    moves: Moves
+    prompter: Prompter
+
+    def make(self, key: object, prompt: str, known: Known, procedures: Sequence[Action] = ()) -> list[Step]:
+        steps: list[Step] = []
+        for number in range(_MOST_CALLS):
+            so_far = replace(known, steps=[*known.steps, *steps])
+            choose = partial(self._next, prompt, so_far, steps, procedures)
+            if (step := self.moves.call((key, number), choose)) is None:
+                break
+            steps.append(step)
+        return steps
+
+    def can_supply(self, names: Sequence[str]) -> bool:
+        """Whether some look-up may give one of these arguments."""
+        wanted = set().union(*map(name_terms, names)) | ({"email", "phone"} if "to" in names else set())
+        return any(is_identifier(name) for name in names) or any(wanted & topic(t) for t in self.offer.look_ups)
+
+    def _next(self, prompt: str, known: Known, steps: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
+        if not any(step.ok for step in steps):
+            return self._first(prompt, known, steps, procedures) if len(steps) < 3 else None
+        choice = self._sibling(known, steps) or self._follow_up(prompt, known, steps)
+        return choice if choice and not _was_made(choice, steps) else None
+
+    def _first(self, prompt: str, known: Known, failed: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
+        asked, search = subject_of(known.request), self.offer.search
+        fitting = [procedure for procedure in procedures if asked & topic(procedure) and not failed]
+        listed = [*self.offer.look_ups, *fitting]
+        open = [tool for tool in listed if is_callable(tool, known) and all(s.tool != tool.name for s in failed)]
+        related = [tool for tool in open if tool is not search and _is_related(tool, known)]
+        if search in open and search and not related:
+            return Choice(search, {"query": known.request})
+        for candidates in (related if failed else open, related):
+            if candidates := [tool for tool in candidates if tool in open]:
+                choice = self.prompter.call(prompt, listed, candidates, known)
+                if choice.tool is search:
+                    return Choice(choice.tool, {"query": known.request})
+                if not choice.missing:
+                    return choice
+                open.remove(choice.tool)
+        return None
+
+    def _sibling(self, known: Known, steps: Sequence[Step]) -> Choice | None:
+        """The last look-up again, for the other thing that the question names: "Mira or Jonas"."""
+        last = steps[-1]
+        tool = next((tool for tool in self.offer.look_ups if tool.name == last.tool), None)
+        if tool is None or tool is self.offer.search or not _NEIGHBOURS.search(known.request):
+            return None
+        for name, value in last.args.items() if last.ok else ():
+            others = known.choices(tool, name)
+            if others is None:
+                others = neighbours(str(value), known.request, topic(tool), any_form=True)
+            elif kind_of(tool.parameters["properties"][name]) in ("integer", "number") and not is_identifier(name):
+                continue
+            is_linked = str(value) not in known.request and len({step.tool for step in steps}) > 1
+            if is_linked and sum(step.tool == steps[0].tool for step in steps) < 2:
+                continue
+            for other in others:
+                if not _was_made(choice := Choice(tool, last.args | {name: other}), steps):
+                    return choice
+        return None
+
+    def _follow_up(self, prompt: str, known: Known, steps: Sequence[Step]) -> Choice | None:
+        """A tool that speaks of something in the question that no result has, or that opens a bare reference."""
+        done = [step for step in steps if step.ok]
+        if self.offer.search and done[-1].tool == self.offer.search.name:
+            return None
+        unmet = subject_of(known.request) - set(terms(as_prose(done, "")))
+        used = {step.tool for step in steps}
+        fresh = [t for t in self.offer.look_ups if t.name not in used and t is not self.offer.search]
+        fresh = [tool for tool in fresh if is_callable(tool, known)]
+        fields = {key for step in done for row in rows(value_of(step)) for key in row}
+        linked = [tool for tool in fresh if _is_linked(tool, fields, done)]
+        said = set().union(*(topic(tool) for tool in self.offer.look_ups if tool.name in used))
+        open = [tool for tool in fresh if (unmet if tool in linked else unmet - said) & topic(tool)]
+        is_answered = any(name_terms(key) & subject_of(known.request) for key in fields if not is_identifier(key))
+        if not open and re.search(ARITHMETIC, known.request, re.I):
+            open = [tool for tool in fresh if _calculates(tool)][:1] * (not any(map(_has_calculated, steps)))
+        open = open or (linked if unmet and not is_answered else [])
+        if not open:
+            return None
+        choice = self.prompter.call(f"{as_prose(done, known.request)}\n\n{prompt}", self.offer.look_ups, open, known)
+        return None if choice.missing else choice
+
+
+def neighbours(value: str, text: str, ignored: set[str], *, any_form: bool) -> list[str]:
+    """What `text` names beside `value`, in the same way. Without `any_form`, only in a plain list with "and"."""
+    parts = _NEIGHBOURS.split(text) if any_form else re.split(r",? and |, ", text)
+    place = next((n for n, part in enumerate(parts) if value.lower() in part.lower()), None)
+    if place is None:
+        return []
+    before, _, after = parts[place].lower().partition(value.lower())
+    is_name = parts[place][len(before) :][:1].isupper()
+    found = []
+    if any_form or not after.strip():
+        found += [_phrase(part.split(), ignored, is_name, 1) for part in parts[place + 1 :]]
+    if any_form and place and len(before.split()) < 3:
+        found.append(_phrase(parts[place - 1].split()[::-1], ignored, is_name, -1))
+    return list(filter(None, found))
+
+
+def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool, order: int) -> str:
+    """The first run of words that could be a value, if it comes soon."""
+    run: list[str] = []
+    for place, token in enumerate(tokens):
+        word = re.sub(r"['’]s$", "", token.strip('?.!,:"“”'))
+        is_filler = word.lower() in STOP_WORDS or re.fullmatch(r"more|less|fewer|off|out|\w+er", word) and order < 0
+        is_filler = (
+            is_filler or word.lower() in ("more", "less", "fewer", "off", "out") or not subject_of(word) - ignored
+        )
+        if not is_filler and word[:1].isupper() == is_name:
+            run.append(word)
+        elif run or place >= 3:
+            break
+    return " ".join(run[::order])
+
+
+def _is_related(tool: Action, known: Known) -> bool:
+    takes_code = any(map(is_identifier, tool.parameters.get("required", ()))) and CODE.search(known.request)
+    return bool(
+        subject_of(known.request) & topic(tool) or takes_code or _calculates(tool) and tool.name == "calculator"
+    )
+
+
+def _is_linked(tool: Action, fields: set[str], done: Sequence[Step]) -> bool:
+    given = {name for step in done for name in step.args}
+    return any(name in fields or is_identifier(name) for name in set(tool.parameters.get("required", ())) - given)
+
+
+def _calculates(tool: Action) -> bool:
+    kinds = [kind_of(schema) for schema in tool.parameters.get("properties", {}).values()]
+    return tool.name == "calculator" or (len(kinds) > 1 and set(kinds) <= {"integer", "number"})
+
+
+def _has_calculated(step: Step) -> bool:
+    return step.tool == "calculator" or (len(step.args) > 1 and not any(isinstance(v, str) for v in step.args.values()))
+
+
+def _was_made(choice: Choice, steps: Sequence[Step]) -> bool:
+    return any(
+        step.tool == choice.tool.name
+        and all(str(step.args.get(k)).lower() == str(v).lower() for k, v in choice.args.items())
+        for step in steps
+    )
