@@ -1,6 +1,6 @@
 """What learning is worth, with the real local model, beside the same agent without memory.
 
-python -m benchmarks.learning DATA [taught reworded untaught unaided control] [--log FILE]
+python -m benchmarks.learning DATA [taught reworded untaught unaided control] [--limit GOALS] [--log FILE]
 
 With a log, finished cases are kept there, and the tables and the plot are made from all of them.
 """
@@ -16,6 +16,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -81,7 +82,8 @@ def attempt(agent: Agent, row: Row, *, checked: bool) -> Row:
     *events, result = agent.stream(row["goal"], check=check)
     first = next((event for event in events if event.type == "answered"), None)
     usage = (first or events[-1]).usage
-    began_as_replay = [event.type for event in events if event.type.startswith("replay")] == ["replaying"]
+    replays = [event for event in events if event.type in ("replaying", "replay_abandoned")]
+    began_as_replay = len(replays) == 1 and replays[0].final  # routed, or chosen by the model as the whole answer
     measured = {
         "goal": row["goal"],
         "family": row["family"],
@@ -123,8 +125,8 @@ def run_case(shop: Shop, case: str) -> Iterator[Row]:
         rows = [
             row for row in (*shop.goals(3, day=3)[6:], *reworded_goals(shop)) if row["family"] not in TAUGHT_FAMILIES
         ]
-        # Only wrong replays count here, so a goal that is not replayed is stopped after one model call.
-        yield from after_teaching(shop, TAUGHT_FAMILIES, rows, max_tokens=1)
+        # Only wrong replays count here, so each goal is stopped after one step. By then any procedure has begun.
+        yield from after_teaching(shop, TAUGHT_FAMILIES, rows, max_steps=1)
     else:
         with tempfile.TemporaryDirectory() as folder, shop.agent(folder, use_memory=case == "unaided") as agent:
             for row in shop.goals(8)[0 if case == "unaided" else -LAST :]:
@@ -174,13 +176,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*", default=["taught", "reworded", "untaught", "unaided", "control"])
+    parser.add_argument("--limit", type=int, help="Run only the first goals of each case. The families take turns.")
     parser.add_argument("--log", type=Path)
     arguments = parser.parse_args()
     results = defaultdict(list)
     if arguments.log and arguments.log.exists():
         results.update({entry["case"]: entry["rows"] for entry in read_jsonl(arguments.log)})
     for case in arguments.cases:
-        results[case] = list(run_case(Shop(arguments.data), case))
+        results[case] = list(islice(run_case(Shop(arguments.data), case), arguments.limit))
         if arguments.log:
             with arguments.log.open("a") as log:
                 print(json.dumps({"case": case, "rows": results[case]}), file=log)
