@@ -8,6 +8,7 @@ from sqlalchemy import delete, func, select, update
 
 from ... import clock
 from ...redaction import redact, redact_all
+from ...storage.lists import among
 from ...text import cut, storable
 from ..records import EMBEDDED_AS, MAX_TEXT_LENGTH, Record, Source
 from ..store.store import Store
@@ -88,7 +89,8 @@ def owe(transaction: Transaction, episodes: Sequence[Record], group: str) -> Non
 def settle(transaction: Transaction, episodes: Sequence[Record]) -> None:
     transaction.take_turn()
     ours = pending.c.namespace == transaction.namespace
-    transaction.connection.execute(delete(pending).where(ours, pending.c.episode.in_([e.id for e in episodes])))
+    settled = delete(pending).where(ours, among(pending.c.episode, "ids"))
+    transaction.connection.execute(settled, {"ids": [episode.id for episode in episodes]})
 
 
 def pending_episodes(store: Store, group: str) -> list[Record]:

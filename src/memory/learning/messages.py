@@ -116,8 +116,8 @@ def _overlap(stored: Sequence[str], given: Sequence[str]) -> tuple[int, int]:
     """
     best = 0, 0
     for start in (place for place, mark in enumerate(stored) if mark == given[0]):
-        pairs = list(zip(stored[start:], given, strict=False))
-        length = next((n for n, (old, new) in enumerate(pairs) if old != new), len(pairs))
+        most = min(len(stored) - start, len(given))
+        length = next((n for n in range(most) if stored[start + n] != given[n]), most)
         if length >= best[1] and (start + length == len(stored) or 2 <= length < len(given) or length > 2):
             best = start, length
     return best
