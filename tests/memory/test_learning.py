@@ -262,6 +262,14 @@ def test_rules_and_what_is_vital_are_not_crowded_out(memory, tell):
     assert ("coeliac" in profile, "Be brief." in profile, len(profile) < 1700) == (True, True, True)
 
 
+def test_taught_procedures_do_not_crowd_out_a_rule(memory, monkeypatch):
+    monkeypatch.setattr("pengenuity.memory.profile._MOST_READ", 2)
+    memory.remember("Never pay twice.", explicit=True)
+    for number in range(3):
+        memory.remember(f"Pay bill {number}", kind="procedural", type="procedure", explicit=True, importance=1)
+    assert "Never pay twice." in memory.profile()
+
+
 def test_a_new_or_edited_rule_has_a_new_mark(memory):
     rule = memory.remember("Copy Ida on refunds.", explicit=True)
     marks = set(standing_rules(store_of(memory)))

@@ -6,7 +6,8 @@ from ...storage.schema import Moment, RowKey, metadata
 
 # Written out, since a partial index serves only the queries that repeat its condition word for word.
 MAY_BE_IN_PROFILE = text(
-    "(explicit OR type IN ('rule', 'preference') OR terms LIKE '% =user %' OR terms LIKE '% =the_user %')"
+    "((explicit AND coalesce(type, '') NOT IN ('procedure', 'tool')) OR type IN ('rule', 'preference')"
+    " OR terms LIKE '% =user %' OR terms LIKE '% =the_user %')"
 )
 
 records = Table(
