@@ -37,7 +37,7 @@ Rows = Iterator[list[Any]]
 _PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim does not spend its life importing
 _PROCESSES.set_forkserver_preload(
     [
-        "pengenuity.agent.agent",
+        "pengenuity.api",
         "pengenuity.jobs.upkeep",
         "chromadb",
         "pengenuity.agent.loop",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, NotFoundError, PengenuityError, StorageError
 
 if TYPE_CHECKING:
-    from .agent.agent import Agent
+    from .api import Agent
     from .memory.memory import Memory
     from .tools.agent_tool import AgentTool
     from .tools.sources import open_tools
@@ -29,7 +29,7 @@ __all__ = [
 
 # Loaded on first use, so that `--help` does not wait for LangChain.
 _HOMES = {
-    "Agent": ".agent.agent",
+    "Agent": ".api",
     "AgentTool": ".tools.agent_tool",
     "Memory": ".memory.memory",
     "Toolbox": ".tools.toolbox",

@@ -49,10 +49,11 @@ ARGUMENTS: dict[str, type[BaseModel]] = {
 
 def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Action]:
     actions = [
-        _action(ASK_USER, "Ask instead of guessing.", question=_TEXT),
+        _action(ASK_USER, "Ask instead of guessing.", "question", question=_TEXT),
         _action(
             UPDATE_TASKS,
-            "Plan a long goal, or give up. done: results of tasks just finished. todo: all left, in order.",
+            "Keep a task list for a long goal, or give up. done: results of the tasks just finished. "
+            "todo: all tasks left, in order.",
             done=_TEXTS,
             todo=_TEXTS,
             failed={**_TEXT, "description": "why the task or goal cannot be done"},
@@ -60,12 +61,13 @@ def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Ac
     ]
     if hidden_tools:
         names = f": {', '.join(hidden_tools)}" if len(hidden_tools) <= _MOST_NAMES else ""
-        actions.append(_action(FIND_TOOLS, f"Get more tools, by name or purpose{names}.", query=_TEXT))
+        actions.append(_action(FIND_TOOLS, f"Get more tools, by name or purpose{names}.", "query", query=_TEXT))
     if has_references:
         description = "Read a result that was cut or left out: one page, or the places that match a query."
-        actions.append(_action(READ_RESULT, description, step=_NUMBER, page=_NUMBER, query=_TEXT))
+        actions.append(_action(READ_RESULT, description, "step", step=_NUMBER, page=_NUMBER, query=_TEXT))
     return actions
 
 
-def _action(name: str, description: str, **properties: Any) -> Action:
-    return Action(name, description, {"type": "object", "properties": properties}, read_only=True)
+def _action(name: str, description: str, *required: str, **properties: Any) -> Action:
+    schema = {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
+    return Action(name, description, schema, read_only=True)

@@ -74,7 +74,7 @@ class Transcript:
                 self._asked = event.call_id
             case ev.Told() if self._asked:
                 is_later = event.at.astimezone(clock.zone()).date() != self._day
-                self._answer(self._asked, event.text + f"\n\n{_moment(event.at)}" * is_later)
+                self._answer(self._asked, f"The user says: {event.text}" + f"\n\n{_moment(event.at)}" * is_later)
             case ev.Replaying():
                 self._procedure, self._procedure_steps = event, []
             case ev.HandedOver():
@@ -146,7 +146,11 @@ class Transcript:
 
     def _remembered(self, memories: Iterable[ev.Recollection]) -> Sequence[str]:
         lines = [f"- {m.text} ({m.source}, {m.age})" for m in memories if m.id not in self._gone]
-        return ["\n".join(["You remember (look up again what may have changed):", *lines])] if lines else []
+        return (
+            ["\n".join(["You remember this. It may be partial or outdated, so look up what matters:", *lines])]
+            if lines
+            else []
+        )
 
 
 def _moment(moment: datetime) -> str:

@@ -23,6 +23,7 @@ _HITS = 8
 _LONGEST = 600  # characters of one memory
 # What a tool once returned must be looked up again anyway, and every request of a run would pay for it.
 _MOST_RESULTS, _LONGEST_RESULT = 2, 240
+_APT = 0.6  # the relevance from which even the mere beginning of a result is worth telling
 _UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 _TYPE = func.coalesce(records.c.type, "")
 _WORTH_TELLING = (
@@ -59,8 +60,8 @@ def relevant(store: Store, task: str, shown: Sequence[Record], except_run: str |
     requests = {f"{id.removesuffix('1')}goal" for id in first_calls}
     told = {record.text for record in shown} | {task}
     hits = [hit for hit in hits if hit.actor != "user" or hit.id not in drawn_from | requests]
-    results = [hit.id for hit in hits if hit.type == CALL]
-    hits = [hit for hit in hits if hit.id not in results[_MOST_RESULTS:]]
+    results = [hit for hit in hits if hit.type == CALL and (len(hit.text) <= _LONGEST_RESULT or hit.relevance >= _APT)]
+    hits = [hit for hit in hits if hit.type != CALL] + sorted(results[:_MOST_RESULTS], key=lambda hit: hit.at)
     for hit in sorted([hit for hit in hits if hit.text not in told][:_HITS], key=lambda hit: hit.kind == "episodic"):
         if hit.text not in told:
             told.add(hit.text)

@@ -25,7 +25,8 @@ def test_a_question_waits_for_its_reply(agent, memory, server):
     with pytest.raises(InputError, match="reply is empty"):
         agent.resume("last", reply=" ")
     result = agent.resume("last", reply="My aunt, Li Wei")
-    assert (result.answer, result.question, server.requests[1].results) == ("Li Wei it is.", None, ["My aunt, Li Wei"])
+    assert (result.answer, result.question) == ("Li Wei it is.", None)
+    assert server.requests[1].results == ["The user says: My aunt, Li Wei"]
     assert memory.episodic.recall("aunt")[0].actor == "user"
     with pytest.raises(InputError, match="no question"):
         agent.resume("last", reply="Again")

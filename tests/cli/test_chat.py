@@ -67,7 +67,9 @@ def test_at_a_terminal_the_answer_streams_and_the_arrow_key_brings_back_a_goal(c
 
 
 def test_a_question_ends_a_run_as_waiting_when_nobody_is_there(cli, server):
-    server.script(solver(call("ask_user", question="Which city?"), lambda request: f"{request.results[0]} it is."))
+    server.script(
+        solver(call("ask_user", question="Which city?"), lambda request: f"{request.results[0].split()[-1]} it is.")
+    )
     asked = cli("run", "Book a hotel", code=5)
     assert "Which city?" in asked.stderr and "--reply" in asked.stderr
     assert cli("resume", "last", "--reply", "Oslo").stdout == "Oslo it is.\n"

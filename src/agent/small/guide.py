@@ -51,7 +51,7 @@ class Guide:
         lines: list[str] = []
         try:
             for line in attempt.lines(stream):
-                lines.append(line)  # noqa: PERF402  (a failure reports what was done before it)
+                lines.append(line)
         except NextMove as move:
             return Turn(AIMessage("", tool_calls=[asdict(move.call)]), [move.call], "")
         except CannotError as error:

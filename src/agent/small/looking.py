@@ -138,7 +138,7 @@ def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool, order: int)
     run: list[str] = []
     for place, token in enumerate(tokens):
         word = re.sub(r"['’]s$", "", token.strip('?.!,:"“”'))
-        is_filler = word.lower() in STOP_WORDS or re.fullmatch(r"more|less|fewer|off|out|\w+er", word) and order < 0
+        is_filler = word.lower() in STOP_WORDS or (re.fullmatch(r"more|less|fewer|off|out|\w+er", word) and order < 0)
         is_filler = (
             is_filler or word.lower() in ("more", "less", "fewer", "off", "out") or not subject_of(word) - ignored
         )
@@ -152,7 +152,7 @@ def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool, order: int)
 def _is_related(tool: Action, known: Known) -> bool:
     takes_code = any(map(is_identifier, tool.parameters.get("required", ()))) and CODE.search(known.request)
     return bool(
-        subject_of(known.request) & topic(tool) or takes_code or _calculates(tool) and tool.name == "calculator"
+        subject_of(known.request) & topic(tool) or takes_code or (_calculates(tool) and tool.name == "calculator")
     )
 
 

@@ -1,4 +1,4 @@
-"""`Agent`, the public face of the loop."""
+"""`Agent`, the Python face of runs and batches."""
 
 import asyncio
 import queue
@@ -13,25 +13,25 @@ from typing import TYPE_CHECKING, Any, Literal
 from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import BaseModel, ValidationError
 
-from ..background import in_thread
-from ..errors import InputError, PengenuityError
-from ..memory.handle import settings_of
-from ..memory.memory import Memory
-from ..procedures.curating import add_procedure
-from ..procedures.teaching import demonstration, teach
-from ..runs import events as ev
-from ..runs.caller import Approve, Caller, Check
-from ..runs.result import RunResult
-from ..tools.conversion import ToolLike
-from ..tools.toolbox import Toolbox
-from .debrief import give_feedback
-from .runner import Runner, run_options
+from .agent.debrief import give_feedback
+from .agent.runner import Runner, run_options
+from .background import in_thread
+from .errors import InputError, PengenuityError
+from .memory.handle import settings_of
+from .memory.memory import Memory
+from .procedures.curating import add_procedure
+from .procedures.teaching import demonstration, teach
+from .runs import events as ev
+from .runs.caller import Approve, Caller, Check
+from .runs.result import RunResult
+from .tools.conversion import ToolLike
+from .tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.tools import BaseTool
 
-    from ..jobs.batch.report import BatchSummary
+    from .jobs.batch.report import BatchSummary
 
 Goal = str | Mapping[str, Any]
 
@@ -131,7 +131,7 @@ class Agent(Runnable[str, RunResult]):
 
     def procedure_tools(self) -> "list[BaseTool]":
         """The trusted procedures as LangChain tools. Each call is a run of this agent."""
-        from .procedure_tools import procedure_tools
+        from .agent.procedure_tools import procedure_tools
 
         return procedure_tools(self._runner.library, self._runner.tools, self._run_procedure)
 
@@ -151,9 +151,9 @@ class Agent(Runnable[str, RunResult]):
         max_total_tokens: int | None = None,
     ) -> "BatchSummary":
         """The durable batch of `pengenuity batch`, over a file or a list. Calling it again goes on where it stopped."""
-        from ..jobs.batch.goals import load_goals
-        from ..jobs.batch.ledger import batch_options
-        from ..jobs.batch.running import run_batch
+        from .jobs.batch.goals import load_goals
+        from .jobs.batch.ledger import batch_options
+        from .jobs.batch.running import run_batch
 
         limits = {"requests_per_minute": requests_per_minute, "max_total_tokens": max_total_tokens}
         options = batch_options(self._options.model_copy(update={"isolated": isolate}), jobs=jobs, **limits)
