@@ -14,6 +14,7 @@ from ..runs.run import Run, Step
 from ..text import cut
 from .own_tools import READ_RESULT
 
+_MEMORIES = "You remember this. It may be partial or outdated, so look up what matters:"
 _LEAST_SHARE = 200  # characters of each result in a procedure's report
 
 
@@ -146,11 +147,7 @@ class Transcript:
 
     def _remembered(self, memories: Iterable[ev.Recollection]) -> Sequence[str]:
         lines = [f"- {m.text} ({m.source}, {m.age})" for m in memories if m.id not in self._gone]
-        return (
-            ["\n".join(["You remember this. It may be partial or outdated, so look up what matters:", *lines])]
-            if lines
-            else []
-        )
+        return ["\n".join([_MEMORIES, *lines])] if lines else []
 
 
 def _moment(moment: datetime) -> str:

@@ -79,7 +79,7 @@ def test_a_cut_or_misshapen_extraction_is_pending_and_its_episode_stays(memory, 
         Agent(tools=[AgentTool("look", lambda: "Gate A opens at six", "Look.")], memory=memory).stream("Look")
     )
     assert reason in next(event.pending for event in events if getattr(event, "type", None) == "learned")
-    assert (facts(memory), memory.stats().pending_extractions, server.count < 8) == ([], 1, True)
+    assert (facts(memory), memory.stats().pending_extractions, server.count < 8) == ([], 2, True)
     assert "opens at six" in memory.episodic.recall("gate", k=1)[0].text
 
 
@@ -91,7 +91,7 @@ def test_arguments_that_were_encoded_twice(run, ran):
 def test_an_unknown_tool_gets_the_valid_names_and_then_fails(run, server):
     result = run(solver(call("run_terminal", line="date")))
     assert (result.status, "no tool 'run_terminal'" in result.stop_reason, server.count < 6) == ("failed", True, True)
-    assert "The tools are: add, look" in server.requests[-1].text
+    assert "The tools are: add, look" in server.requests[1].text
 
 
 def test_a_failed_step_is_not_counted_as_done(run, memory):
@@ -180,7 +180,7 @@ def test_a_rejected_parameter_is_done_without(run, ran, refused, status):
 @pytest.mark.parametrize("result", ["", "Gate A opens at six"])
 def test_the_prompt_is_not_stored_as_a_fact(run, memory, server, result):
     run(extracting({"facts": ["Reply only with JSON", "look({", "Gate A (opens at"]}), result=result)
-    assert (facts(memory), any(request.wants("facts") for request in server.requests)) == ([], bool(result))
+    assert (facts(memory), "look(" in server.requests[-1].text) == ([], bool(result))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_a_call_that_cannot_be_read_is_not_taken_for_the_answer(run, text):
 def test_a_server_without_a_system_role_gets_it_in_the_first_turn(run, server):
     refusal = error(400, "System role not supported")
     assert run(lambda request: refusal if request["messages"][0]["role"] == "system" else solver("7")).answer == "7"
-    assert server.requests[-1]["messages"][0]["content"].startswith("You are Pengenuity")
+    assert server.requests[1]["messages"][0]["content"].startswith("You are Pengenuity")
 
 
 def test_a_web_page_in_place_of_a_reply_is_named(run):

@@ -187,7 +187,7 @@ def test_a_failed_extraction_is_pending_and_reflect_retries_it(agent, memory, se
     solve = solver(*WARD, "Birch", facts=["Li Wei has the phone 555-0103"])
     server.script(lambda request: error(500) if request.wants("facts") else solve)
     assert agent.run("Which ward is Li Wei in?").status == "completed"
-    assert memory.stats().pending_extractions == 2
+    assert memory.stats().pending_extractions == 3  # the goal and both results
     server.script(solve)
     assert len(reflect_and_extract(store_of(memory)).extracted) == 1
     assert memory.stats().pending_extractions == 0

@@ -159,7 +159,7 @@ class Worker:
     def _launch(self, ledger: Ledger | None, options: BatchOptions | None) -> None:
         from dbos import _dbos
 
-        if _dbos._dbos_global_instance is not None:
+        if _dbos._dbos_global_instance is not None:  # noqa: SLF001  (DBOS has no public way to ask)
             raise InputError("This program uses DBOS itself, and a process holds only one. Run the batch in another.")
         database, queue = self._database, self._database.directory / "queue.db"
         url = database.engine.url.render_as_string(hide_password=False)
