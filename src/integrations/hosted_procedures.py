@@ -43,7 +43,7 @@ def procedure_reply(
 ) -> AIMessage | str | None:
     """A trusted procedure's next message, or why it hands over. None if this turn is the model's."""
     library, written = Library(store), [message for message in turn if isinstance(message, AIMessage)]
-    if not turn or not all(_MARK in message.response_metadata for message in written):
+    if not turn or not all(map(is_by_procedure, written)):
         return None
     if written:
         progress = _Progress.model_validate(written[-1].response_metadata[_MARK])
@@ -76,9 +76,13 @@ def with_hand_over(messages: Sequence[AnyMessage], reason: str) -> list[AnyMessa
     return [*earlier, last]
 
 
+def is_by_procedure(message: BaseMessage) -> bool:
+    return _MARK in message.response_metadata
+
+
 def learn_procedure(store: Store, turn: Sequence[BaseMessage], tools: Mapping[str, Tool]) -> None:
     """Nobody confirms a host's turn, so only look-ups on which several turns agree become a procedure."""
-    is_models = not any(_MARK in message.response_metadata for message in turn)
+    is_models = not any(map(is_by_procedure, turn))
     calls = [call for call in _calls(turn, tools) if tools[call.tool].is_evidence]
     if is_models and isinstance(turn[-1], AIMessage) and any(call.ok for call in calls):
         goal, answer = (storable(redact(message.text)).strip() for message in (turn[0], turn[-1]))

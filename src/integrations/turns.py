@@ -11,7 +11,7 @@ from ..memory.store.store import Store
 from ..models.gateway import Gateway
 from ..text import digest
 from ..tools.toolbox import ToolSet
-from .hosted_procedures import learn_procedure
+from .hosted_procedures import is_by_procedure, learn_procedure
 
 
 def last_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
@@ -36,6 +36,7 @@ def learn_turn(
     """The assistant's words are not stored, since they repeat what it was shown."""
     if not (turn := last_turn(messages)):
         return
+    gateway = None if is_by_procedure(turn[-1]) else gateway  # a procedure's turn costs no request
     with_question = messages[-len(turn) - 1 :]
     heard = heard_in(with_question, thread, lambda name: name in tools and tools[name].is_evidence)
     learned = learn(store, [item for item in heard if item.episode.actor != "assistant"], gateway, thread)

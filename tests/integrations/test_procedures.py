@@ -36,12 +36,12 @@ def ask(agent, goal, thread="desk"):
 
 
 @pytest.mark.parametrize("decision", ["approve", "reject"])
-def test_the_host_runs_a_procedures_calls_under_its_own_approvals(host, decision):
+def test_the_host_runs_a_procedures_calls_under_its_own_approvals(host, server, decision):
     agent, lending, brain = host
     assert ("__interrupt__" in ask(agent, "Chase loan L-4 if it is late"), lending.effects) == (True, [])
     answer = agent.invoke(Command(resume={"decisions": [{"type": decision}]}), THREAD)["messages"][-1].text
     if decision == "approve":
-        assert (answer, len(lending.effects), brain.acting) == ("Reminded M-401.", 2, [])
+        assert (answer, len(lending.effects), server.count) == ("Reminded M-401.", 2, 0)
     else:
         assert lending.effects == []
         assert "A stored procedure made these calls" in brain.acting[0].text

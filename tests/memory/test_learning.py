@@ -299,3 +299,9 @@ def test_learning_changing_and_purging_on_postgresql(server):
         memory.restore(fact.id)
         memory.forget(fact.id, purge=True)
         assert (memory.profile(), "Volvo" in recalled(memory, "Volvo")) == ("", False)
+
+
+def test_a_call_with_broken_arguments_is_left_out(memory):
+    asked, result = tool_use("Mild.")
+    asked["tool_calls"][0]["function"]["arguments"] = '{"city'
+    assert texts(memory.learn([user("Weather?"), asked, result]).turns) == ["Weather?"]

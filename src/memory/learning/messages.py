@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from json import JSONDecodeError
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
@@ -45,9 +46,8 @@ def heard_in(
     messages: Any, thread: str | None, is_evidence: Callable[[str], bool] = lambda tool: tool not in _MEMORY_TOOLS
 ) -> list[Heard]:
     """System messages are left out, and so is what the memory's own tools gave, which is no new evidence."""
-    thread = validated(
-        _Place, {"thread": storable(thread) if isinstance(thread, str) else thread}, "A conversation"
-    ).thread
+    name = storable(thread) if isinstance(thread, str) else thread
+    thread = validated(_Place, {"thread": name}, "A conversation").thread
     calls: dict[str | None, ToolCall] = {}
     heard, turn, goal, asked, steps = [], f"turn-{new_id()}", "", "", 0
     for place, (message, at) in enumerate(_read(messages)):
@@ -96,9 +96,8 @@ def _earlier(transaction: Transaction, heard: Sequence[Heard], thread: str) -> d
     """The rows of the messages that were given before, by their places in `heard`."""
     transaction.take_turn()
     ours, marks = select(seen).where(seen.c.namespace == transaction.namespace), [item.mark for item in heard]
-    known = {
-        r.mark: r for r in transaction.connection.execute(ours.where(among(seen.c.mark, "marks")), {"marks": marks})
-    }
+    marked = ours.where(among(seen.c.mark, "marks"))
+    known = {row.mark: row for row in transaction.connection.execute(marked, {"marks": marks})}
     found = {place: known[item.mark] for place, item in enumerate(heard) if item.is_unique and item.mark in known}
     if marks and marks[0] in known and not all(item.is_unique for item in heard):
         latest = ours.where(seen.c.thread == storable(thread)).order_by(seen.c.key.desc())
@@ -139,6 +138,8 @@ def read_message(given: Any, place: str) -> tuple[BaseMessage, datetime | None]:
         given = {"content": ""} | given
     try:
         [message] = convert_to_messages([given])
+    except JSONDecodeError:  # models do write broken arguments, and such a call never ran
+        return read_message(given | {"tool_calls": []}, place)
     except (ValueError, TypeError, KeyError, AttributeError, NotImplementedError):
         raise InputError(
             f"{place}: a message needs a role (user, assistant, tool or system) and a content, "
