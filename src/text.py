@@ -1,6 +1,7 @@
 """Text as it is stored, named and shown."""
 
 import hashlib
+import json
 import re
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -10,6 +11,11 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 def digest(*parts: object, length: int = 16) -> str:
     """A short name for some values, the same in every process and release."""
     return hashlib.sha256(ascii(tuple(map(str, parts))).encode()).hexdigest()[:length]
+
+
+def compact(value: object) -> str:
+    """As JSON with no spare character."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def shorten(text: str, length: int) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from langchain_core.messages import message_to_dict
 
 from ..models.errors import ContextError, ReplyError
-from ..models.prompting import compact
 from ..models.request import Action, Turn
 from ..models.usage import estimate_tokens
 from ..runs import events as ev
@@ -16,6 +15,7 @@ from ..runs.budget import Budget
 from ..runs.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Fail, Move
 from ..runs.run import Run
+from ..text import compact
 from ..tools.tool import Tool
 from . import planning, repeats, tasks
 from .answer_stream import AnswerStream

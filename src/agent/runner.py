@@ -119,7 +119,7 @@ class Runner:
                 if lease.run.status == "running" and not isinstance(error, LeaseLostError):
                     lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
                 raise
-        if flush:
+        if flush and lease.run.recalled:  # a procedure alone leaves nothing that cannot wait
             self.store.uses.settle()
             self.store.vectors.flush_own_writes()
         return result_of(lease.run)

@@ -8,10 +8,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, messages_from_dict
 
 from .. import clock
-from ..models.prompting import compact
 from ..runs import events as ev
 from ..runs.run import Run, Step
-from ..text import cut
+from ..text import compact, cut
 from .own_tools import READ_RESULT
 
 _MEMORIES = "You remember this. It may be partial or outdated, so look up what matters:"

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..models.prompting import compact
 from ..runs import events as ev
-from ..text import shorten
+from ..text import compact, shorten
 
 _MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
 

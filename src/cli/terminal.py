@@ -2,12 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from ..models.prompting import compact
 from ..runs import events as ev
 from ..runs.caller import Caller
 from ..runs.result import RunResult, result_of
 from ..runs.run import RunOptions
-from ..text import printable
+from ..text import compact, printable
 from .output import notify, say
 from .progress import lines
 from .questions import ask_approval, ask_question, is_attended

@@ -9,6 +9,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from ..text import compact
 from .calling import parameters_of
 from .endings import Ending, ending_of, stated_ending
 from .endpoint import Endpoint, Requester, RequestFailedError
@@ -16,7 +17,6 @@ from .errors import ContextError, ReplyError
 from .failures import Cause
 from .fitting import PromptLimit
 from .profile import ModelProfile
-from .prompting import compact
 from .questions import MalformedError, ObjectQuestion, TurnQuestion
 from .replies import is_only_json, without_reasoning
 from .request import Options, Protocol, Request, Turn

@@ -1,6 +1,5 @@
 """How tools, schemas and earlier calls are put into a prompt."""
 
-import json
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,14 +8,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ..text import digest
+from ..text import compact, digest
 from .request import Action
 
 _LONGEST_NAME = 64
-
-
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 @lru_cache(maxsize=4096)

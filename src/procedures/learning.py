@@ -124,7 +124,7 @@ def _store(
             if call.signature and function_name(call.tool) in program.calls
         },
         unaided=next((run.cost for run in runs if run.cost.tokens), runs[0].cost),
-        **(known.model_dump(include={"id", "version", "failure_points"}) if known else {}),
+        **(known.lineage if known else {}),
     )
     if traced.hands_over:
         procedure.distrust(f"it only reads, and leaves the rest to a model: {traced.hands_over}", hold=True)

@@ -37,7 +37,7 @@ _ADD_FIGURES = (
 
 
 class ConflictError(InputError):
-    """The procedure got a new version while this one was being made."""
+    """The procedure has changed while this one was being made."""
 
 
 class Library:
@@ -95,7 +95,7 @@ class Library:
             rows = self._rows(transaction.connection, procedure.id)
             stored = rows.procedure()
             is_free = free_name(transaction.connection, self.store.namespace, procedure.name) == procedure.name
-            if (stored.version if stored else 0) != procedure.version:
+            if (procedure.version, procedure.distrusted) != ((stored.version, stored.distrusted) if stored else (0, 0)):
                 raise ConflictError(f"{procedure.name} has been changed meanwhile. Open it again.")
             if not is_free and not (stored and stored.name == procedure.name):
                 raise ConflictError(f"Another procedure is called {procedure.name}.")
@@ -118,7 +118,9 @@ class Library:
             rows = self._rows(transaction.connection, id)
             if (procedure := rows.procedure()) is None:
                 raise NotFoundError(f"There is no procedure {id!r}.")
+            doubts = {procedure.doubt, *procedure.objections}
             yield procedure
+            procedure.distrusted += not {procedure.doubt, *procedure.objections} <= doubts | {None}
             rows.put(procedure)
 
     def count(self, connection: Connection, id: str, more: Figures) -> None:

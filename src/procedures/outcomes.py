@@ -121,9 +121,10 @@ class Outcomes:
     def _refute_replays(self, reason: str) -> Iterator[Procedure]:
         for replay in replays_of(self.run):
             if replay.is_to_blame and (known := self._procedure(replay)):
+                known = verdicts.object_to(self.library, known, self.run.id, reason, counted=replay.answered)
                 if replay.answered and replay.began.call_id:
                     known = verdicts.unlearn_wording(self.library, known, self._test(replay, confirmed=False))
-                yield verdicts.object_to(self.library, known, self.run.id, reason, counted=replay.answered)
+                yield known
 
     def _answered(self, replay: Replay, *, confirmed: bool, is_chosen: bool, is_news: bool) -> list[Procedure]:
         if not (confirmed or is_chosen) or (known := self._procedure(replay)) is None:

@@ -1,7 +1,9 @@
 """Runs that a model solved alone. Each is a procedural memory until a program is written from it, or it fades."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
 
 from ..memory.recall import Search, rank
 from ..memory.records import Hit, Recollection, Record, Source
@@ -21,8 +23,7 @@ _WORTH_OFFERING = 0.2  # the least relevance: an offer costs a few tokens, and a
 _ALIKE = 0.45
 
 
-@dataclass(frozen=True)
-class Precedent:
+class Precedent(BaseModel):
     id: str
     goal: str
     tools: list[str]
@@ -31,11 +32,7 @@ class Precedent:
     confirmed: bool
     declined: bool
     """A model has seen such a run, and wrote nothing that passed."""
-    relevance: float = 1
-
-    @classmethod
-    def of(cls, record: Record) -> "Precedent":
-        return cls(record.id, record.text, **record.details, relevance=getattr(record, "relevance", 1))  # type: ignore[arg-type]
+    relevance: float
 
     @property
     def hint(self) -> Recollection:
@@ -63,7 +60,12 @@ def nearest(store: Store, goal: str) -> list[Hit]:
 
 
 def precedents_among(hits: Iterable[Record]) -> list[Precedent]:
-    return [Precedent.of(hit) for hit in hits if hit.type == PRECEDENT and hit.id.startswith(PRECEDENT)]
+    found = []
+    for hit in (hit for hit in hits if hit.type == PRECEDENT):
+        with suppress(ValidationError):  # then it is a user's own note of that type
+            known = {"id": hit.id, "goal": hit.text, "relevance": hit.relevance if isinstance(hit, Hit) else 1}
+            found.append(Precedent.model_validate(hit.details | known))
+    return found
 
 
 def precedent_id(run: str) -> str:

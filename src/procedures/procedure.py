@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -50,6 +50,8 @@ class Procedure(BaseModel):
     source: str
     author: Author
     version: int = 0
+    distrusted: int = 0
+    """How often its trust has fallen. A change that was prepared before that is not stored."""
     doubt: str | None = None
     """Why it is a draft."""
     is_held: bool = False
@@ -94,6 +96,11 @@ class Procedure(BaseModel):
     def acts(self) -> bool:
         """Whether a tool that it is known to call has side effects."""
         return any(known.endswith(_ACTS) for known in self.signatures.values())
+
+    @property
+    def lineage(self) -> dict[str, Any]:
+        """What a rewrite keeps."""
+        return self.model_dump(include={"id", "version", "distrusted", "failure_points"})
 
     def may_act_at(self, site: str) -> bool:
         """Whether a side effect at this place in the code may run unattended."""

@@ -18,7 +18,8 @@ import pydantic_monty as monty
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
-from ..errors import InputError
+from ..errors import InputError, PengenuityError
+from ..forking import never_free_in_a_child
 from ..text import shorten, storable
 from ..validation import MAX_DEPTH
 from .recording import Arguments
@@ -121,7 +122,7 @@ class Execution:
         limits = _LIMITS | {"max_feed_duration_secs": max(self._deadline - time.monotonic(), 0.001)}
         # With a fixed clock and seed, a program that is run again after a crash makes the same calls.
         fixed: monty.OSPolicy = {"datetime": self._now, "sleep": "zero", "random_start": {"seed": str(self._now)}}
-        with _pool(os.getpid()).checkout(limits=limits, os_policy=fixed) as session:
+        with _pool().checkout(limits=limits, os_policy=fixed) as session:
             session.feed_run(_PRELUDE)
             code = f"{program.source}\n{program.name}(**__arguments)"
             paused = session.feed_start(code, inputs=inputs, print_callback=lambda stream, text: None)
@@ -165,7 +166,7 @@ class Execution:
 
 def check_syntax(program: Program) -> None:
     """Refuse Python that Monty does not have, such as `yield`, and imports that it cannot make."""
-    with _pool(os.getpid()).checkout(limits=_LIMITS | {"max_feed_duration_secs": SECONDS}) as session:
+    with _pool().checkout(limits=_LIMITS | {"max_feed_duration_secs": SECONDS}) as session:
         try:
             session.feed_run(_PRELUDE)
             session.feed_run(program.source, print_callback=lambda stream, text: None)
@@ -177,12 +178,22 @@ def as_answer(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-@cache
-def _pool(process: int) -> monty.Monty:
-    """One for each process, since a forked child must not talk to its parent's workers."""
-    pool = monty.Monty(max_processes=1024).__enter__()
-    atexit.register(lambda: process == os.getpid() and pool.__exit__(None, None, None))
+def _pool() -> monty.Monty:
+    pool, process = _started_pool()
+    if process != os.getpid():  # Monty's threads are not there, so any use of it would hang
+        raise PengenuityError(
+            "Procedures cannot run in a process that was forked after one had been run or added. "
+            'Start it with multiprocessing\'s "spawn" or "forkserver" method, or fork before that.'
+        )
     return pool
+
+
+@cache
+def _started_pool() -> tuple[monty.Monty, int]:
+    pool, process = monty.Monty(max_processes=1024).__enter__(), os.getpid()
+    never_free_in_a_child(pool)
+    atexit.register(lambda: process == os.getpid() and pool.__exit__(None, None, None))
+    return pool, process
 
 
 def _question(prompt: JsonValue, choices: JsonValue = None) -> Question:

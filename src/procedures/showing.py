@@ -1,6 +1,5 @@
 """Tools and recorded calls as a model is shown them: briefly, and as Python."""
 
-import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
@@ -9,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ..text import shorten
+from ..text import compact, shorten
 from ..tools.tool import Tool
 from .python_text import function_name
 from .recording import RecordedCall
@@ -42,7 +41,7 @@ def tool_text(tool: Tool, *, in_full: bool = True) -> str:
 def calls_text(calls: Sequence[RecordedCall], room: int) -> str:
     """The results share about `room` characters, and what the short ones leave goes to the long ones."""
     shown = {}
-    for place, number in enumerate(sorted(range(len(calls)), key=lambda n: len(_json(calls[n].result)))):
+    for place, number in enumerate(sorted(range(len(calls)), key=lambda n: len(compact(calls[n].result)))):
         shown[number] = _fitted(calls[number].result, max(room // (len(calls) - place), _LEAST_ROOM))
         room -= len(shown[number])
     return "\n".join(
@@ -52,24 +51,24 @@ def calls_text(calls: Sequence[RecordedCall], room: int) -> str:
 
 
 def _field(name: str, schema: Mapping[str, Any], required: bool) -> str:
-    default = "" if required else f"={_json(schema['default'])}" if "default" in schema else "=..."
+    default = "" if required else f"={compact(schema['default'])}" if "default" in schema else "=..."
     note = f" ({shorten(schema['description'], 300)})" if schema.get("description") else ""
     return f"{name}: {_type(schema)}{default}{note}"
 
 
 def _type(schema: Mapping[str, Any]) -> str:
     if "enum" in schema:
-        return "|".join(map(_json, schema["enum"]))
+        return "|".join(map(compact, schema["enum"]))
     if simple := _TYPES.get(str(schema.get("type"))):
         return f"{simple} as {schema['format']}" if "format" in schema else simple
-    return _json({key: value for key, value in schema.items() if key not in ("description", "default", "title")})
+    return compact({key: value for key, value in schema.items() if key not in ("description", "default", "title")})
 
 
 def _fitted(value: JsonValue, room: int) -> str:
     if isinstance(value, str):
-        return _json(_cut(value, 1, room))
+        return compact(_cut(value, 1, room))
     for items, characters in _CUTS:
-        if len(text := _json(_cut(value, items, characters))) <= room:
+        if len(text := compact(_cut(value, items, characters))) <= room:
             return text
     return f"{text[:room]}..."
 
@@ -83,7 +82,3 @@ def _cut(value: JsonValue, items: int, characters: int) -> JsonValue:
         kept = {name: _cut(item, items, characters) for name, item in list(value.items())[:fields]}
         return kept | ({"...": f"{len(value) - fields} more"} if len(value) > fields else {})
     return f"{value[:characters]}... (cut)" if isinstance(value, str) and len(value) > characters else value
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)

@@ -44,8 +44,8 @@ def confirm_replay(library: Library, procedure: Procedure, recording: Recording,
 
 
 def unlearn_wording(library: Library, procedure: Procedure, recording: Recording) -> Procedure:
-    procedure.source = without_example(procedure.source, recording.goal, recording.now)
-    return library.save(procedure, "took a wording back")
+    source = without_example(procedure.source, recording.goal, recording.now)
+    return library.save(procedure.model_copy(update={"source": source}), "took a wording back")
 
 
 def object_to(library: Library, procedure: Procedure, run: str, reason: str, *, counted: bool) -> Procedure:

@@ -116,7 +116,7 @@ def _procedure(author: Author, written: Written, commission: Commission) -> Proc
         sites={},
         signatures=link(program, author.tools, library).signatures(program),
         unaided=known.unaided if known and known.unaided.tokens else next(iter(costs), Cost()),
-        **(known.model_dump(include={"id", "version", "failure_points"}) if known else {}),
+        **(known.lineage if known else {}),
     )
     # What a rewrite does in a case that was handed over is new, even where the call itself is an old one.
     new_case = commission.runs[-1].run if commission.hand_over else None

@@ -98,7 +98,7 @@ class Lease:
     def note(self, *events: ev.Event, also: Write | None = None) -> None:
         """Apply events to the run. They are stored by the next commit, together with whatever `also` writes."""
         for event in events:
-            if not isinstance(event, ev.Called):  # tools' results come without secrets, and may be large
+            if not isinstance(event, ev.Called | ev.Calling):  # tools' results come without secrets, and may be large
                 data = event.model_dump(mode="json")
                 event = event if (safe := conceal(data)) == data else ev.EVENT.validate_python(safe)
             stamp = {"number": len(self.run.events) + 1, "usage": self.usage, "seconds": round(self.seconds, 3)}

@@ -8,7 +8,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel, ValidationError
 
-from ..prompting import as_plain_turns, as_tool, compact, wire_name, with_instruction
+from ...text import compact
+from ..prompting import as_plain_turns, as_tool, wire_name, with_instruction
 from ..replies import find_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls

@@ -7,8 +7,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ...text import storable
-from ..prompting import as_plain_turns, as_tool, compact, describe, wire_name, with_instruction, with_wire_names
+from ...text import compact, storable
+from ..prompting import as_plain_turns, as_tool, describe, wire_name, with_instruction, with_wire_names
 from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
 from ..request import Action, Protocol, Request, RequestedCall, Turn
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
