@@ -153,7 +153,7 @@ class _Hosted:
             raise InputError(f"its call of {call.tool} did not succeed")
 
     def _call(self, request: ToolRequest) -> AIMessage | str:
-        call = {"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}
+        call: dict[str, object] = {"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}
         return (not self._reads(request) and self.standing.doubt_about(request)) or self._message("", [call])
 
     def _tool(self, request: ToolRequest) -> Tool:

@@ -20,7 +20,7 @@ from .routing.matching import LONGEST_GOAL
 from .rows import Rows, free_name, to_procedure
 from .tables import procedures, recordings, wordings
 
-_SPACE = bindparam("space")
+_SPACE = bindparam("space", type_=String)
 _OF_RECORD = (records.c.namespace == procedures.c.namespace) & (records.c.id == procedures.c.id)
 _STORED = select(procedures).where(procedures.c.namespace == _SPACE)
 _ACTIVE = _STORED.where(select(records.c.status).where(_OF_RECORD).scalar_subquery() == "active")

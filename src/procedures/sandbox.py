@@ -136,7 +136,8 @@ class Execution:
                     paused = paused.resume((yield from self._serve(paused, program, depth)))
                 else:
                     paused = paused.resume_auto()  # with nothing mounted and no handler, this refuses
-            return _plain(paused.output, count())
+            output: JsonValue = _plain(paused.output, count())
+            return output
 
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
@@ -179,21 +180,31 @@ def as_answer(value: JsonValue) -> str:
 
 
 def _pool() -> monty.Monty:
-    pool, process = _started_pool()
-    if process != os.getpid():  # Monty's threads are not there, so any use of it would hang
+    workers = _workers()
+    if workers.process != os.getpid():  # Monty's threads are not there, so any use of it would hang
         raise PengenuityError(
             "Procedures cannot run in a process that was forked after one had been run or added. "
-            'Start it with multiprocessing\'s "spawn" or "forkserver" method, or fork before that.'
+            "Fork before that, or use the start method `spawn`."
         )
-    return pool
+    return workers.pool
+
+
+@dataclass(eq=False)
+class _Workers:
+    pool: monty.Monty
+    process: int
+
+    def close(self) -> None:
+        if self.process == os.getpid():
+            self.pool.__exit__(None, None, None)
 
 
 @cache
-def _started_pool() -> tuple[monty.Monty, int]:
-    pool, process = monty.Monty(max_processes=1024).__enter__(), os.getpid()
-    never_free_in_a_child(pool)
-    atexit.register(lambda: process == os.getpid() and pool.__exit__(None, None, None))
-    return pool, process
+def _workers() -> _Workers:
+    workers = _Workers(monty.Monty(max_processes=1024).__enter__(), os.getpid())
+    never_free_in_a_child(workers)
+    atexit.register(workers.close)
+    return workers
 
 
 def _question(prompt: JsonValue, choices: JsonValue = None) -> Question:
