@@ -32,9 +32,10 @@ def learn_from_model(
     alike = [each for each in near if each.went_like(recording)]
     declined = any(each.declined for each in alike)
     if author and alike and not declined:
-        if stored := write_from(author, alike, recording):
+        stored = write_from(author, alike, recording)
+        if stored and library.tested_by(recording.run):
             return stored.procedure
-        declined = True
+        declined, alike = stored is None, [] if stored else alike  # the author may find it to be of another kind
     spare = sorted(alike, key=lambda each: not each.confirmed)[max(_MOST_ALIKE, _agreements(library)) - 1 :]
     precedents.keep(recording, declined=declined, instead_of=spare)
     note_tools(library.store, tools)

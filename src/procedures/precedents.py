@@ -45,8 +45,10 @@ class Precedent(BaseModel):
         return self.uses(*_tools_of(recording))
 
     def uses(self, tools: list[str], side_effects: list[str]) -> bool:
-        is_same = self.side_effects == side_effects and (bool(side_effects) or set(self.tools) == set(tools))
-        return is_same and self.relevance >= _ALIKE
+        """The same changes, from the same reads. Beside changes, one of the two may have read more."""
+        ours, theirs = set(self.tools), set(tools)
+        read_alike = ours == theirs or (bool(side_effects) and (ours < theirs or theirs < ours))
+        return self.side_effects == side_effects and read_alike and self.relevance >= _ALIKE
 
 
 def nearest(store: Store, goal: str) -> list[Hit]:
