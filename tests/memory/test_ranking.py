@@ -221,3 +221,10 @@ def test_a_long_run_of_anything_does_not_hang(piece):
         add(memory, text, text, kind="episodic", actor="user", thread="talk")
         memory.remember(text)
         assert len(memory.recall(text.replace("tag:", ""))) == 3
+
+
+def test_what_a_process_learns_first_is_found_by_its_meaning():
+    with Memory() as memory:
+        memory.learn([{"role": "user", "content": "We got a puppy"}])
+    with Memory() as memory:
+        assert found(memory, "dog", min_relevance=RELEVANT) == ["We got a puppy"]

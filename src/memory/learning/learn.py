@@ -24,5 +24,6 @@ def learn(store: Store, heard: Sequence[Heard], gateway: Gateway | None, thread:
     learned.turns = turns
     if learned.pending:
         logger.warning("Some facts are pending, and `pengenuity reflect` extracts them. %s", learned.pending)
-    store.vectors.flush_own_writes()
+    if turns:
+        store.vectors.flush()  # until they are embedded, only keywords find them
     return learned
