@@ -1,7 +1,7 @@
 """The keyword index of one shelf, kept in the same transaction as its records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from sqlalchemy import Connection, bindparam, delete, select, union_all
@@ -29,6 +29,7 @@ _BY_EITHER_END = union_all(
     _TERMS.where(vocabulary.c.term.between(bindparam("first"), bindparam("last"))),
     _TERMS.where(vocabulary.c.ending == bindparam("ending")),
 )
+_ANY_TITLE = _TERMS.where(vocabulary.c.term.between("=", ">")).limit(1)
 _BY_TRIGRAMS = _TERMS.where(vocabulary.c.term.bool_op("%")(bindparam("term")))
 
 
@@ -46,9 +47,13 @@ class KeywordIndex:
         self._postings.remove(connection, {key: (self._shelf, text) for key, text in terms.items()})
         connection.execute(_UNUSED, {"shelf": self._shelf, "terms": self._count(connection, terms.values(), -1)})
 
-    def counts(self, connection: Connection, terms: Iterable[str]) -> dict[str, int]:
+    def counts(self, connection: Connection, terms: Collection[str]) -> dict[str, int]:
         """In how many records each of `terms` occurs. Those in none are left out."""
-        return dict(connection.execute(_COUNTS, {"shelf": self._shelf, "terms": terms}).all())
+        return dict(connection.execute(_COUNTS, {"shelf": self._shelf, "terms": terms}).all()) if terms else {}
+
+    def may_have_titles(self, connection: Connection) -> bool:
+        # PostgreSQL's collations do not keep the terms of titles together.
+        return not self._database.is_sqlite or connection.scalar(_ANY_TITLE, {"shelf": self._shelf}) is not None
 
     def holders(self, connection: Connection, terms: Sequence[str], limit: int) -> list[int]:
         """The newest records that hold all of `terms`. The caller checks each against SQL."""

@@ -12,7 +12,7 @@ _SENTENCE_END = re.compile(r"[.!] \w|[。！]")
 _CORRECTING = re.compile(r"\W*(?:correction|corrected|update|actually|sorry|oops|scratch that|change of plan)\b", re.I)
 _CHANGING = re.compile(r"\b(?:now|no longer|instead|changed|moved|switched|rescheduled|postponed|cancell?ed)\b", re.I)
 _LIGHT_WORDS = "a an the to in on at of that each every always usually really very quite just also too"
-_LIGHT = frozenset(_LIGHT_WORDS.split())
+LIGHT_TERMS = frozenset(map(stem, _LIGHT_WORDS.split()))
 _WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:/-]\d+)*|\w+|[^\w\s.,;:!'’\"“”-]")
 
 
@@ -33,7 +33,8 @@ def tells_of_change(text: str) -> bool:
 
 def bare_words(text: str) -> tuple[str, ...]:
     """What is the same in "I like tea in the morning" and "Each morning I really like tea"."""
-    found = tuple(stem(w) if w.isalpha() else w for w in _WORD_OR_SIGN.findall(fold(text)) if w not in _LIGHT)
+    every = (stem(word) if word.isalpha() else word for word in _WORD_OR_SIGN.findall(fold(text)))
+    found = tuple(term for term in every if term not in LIGHT_TERMS)
     if not found:
         return (text,)
     start = found.index(min(found))  # a phrase may move from the end to the front

@@ -17,14 +17,14 @@ from .scope import Candidate, Scope
 from .search import Search
 
 _BY_WORDS = 50
-_BY_MEANING = 30
+_BY_MEANING = 15
 _WIDEST = 3000  # nearest vectors; a filter that needs more is served by a scan
 
 _SPAN = [
     (records.c.namespace == bindparam("namespace"))
     & (records.c.thread == bindparam(f"thread{n}"))
     & records.c.position.between(bindparam(f"first{n}"), bindparam(f"last{n}"))
-    for n in range(12)
+    for n in range(10)
 ]
 _AROUND = select(records.c.key).where(or_(*_SPAN))
 

@@ -42,7 +42,10 @@ class Hops:
     def __init__(self, connection: Connection, index: KeywordIndex, namespace: str, pool: Pool) -> None:
         query = pool.query
         seeds = {place: pool.candidates[place] for place in pool.best(_SEEDS) if pool.match[place] > 0}
-        names = {place: set(capitalised_names(seed.text[:_READ])) for place, seed in seeds.items()}
+        names = {
+            place: set(capitalised_names(seed.text[:_READ]) if query.has_titles else ())
+            for place, seed in seeds.items()
+        }
         bridges = {place: _proper_terms(seed) - query.words.keys() for place, seed in seeds.items()}
         counts = index.counts(connection, set().union(*names.values(), *bridges.values()))
         self._seeds = seeds

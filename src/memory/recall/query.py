@@ -36,6 +36,8 @@ class Query:
     """In how many records each of its terms occurs. Those in none are left out."""
     records: int
     mean_length: float
+    has_titles: bool
+    """False if no memory of the shelf has a title, which saves looking for one."""
 
     def rarity(self, count: int) -> float:
         return math.log(1 + (max(self.records - count, 0) + 0.5) / (count + 0.5))
@@ -76,7 +78,8 @@ def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
     content = content_words(without_relative_periods(text)) or content_words(text) or found
     terms = {stem(word): word for word in content[:_MOST_TERMS]}
     pairs = [f"{a} {b}" for a, b in pairwise(map(stem, found[: 2 * _MOST_TERMS])) if a in terms and b in terms]
-    names = set(possible_names(text[:_NAMES_WITHIN]))
+    has_titles = index.may_have_titles(connection)
+    names = set(possible_names(text[:_NAMES_WITHIN]) if has_titles else ())
     named_periods = periods(text, clock.local_now().date())[:_MOST_PERIODS]
     days = {term for period in named_periods for term in period.terms | period.adjacent_terms}
     counts = index.counts(connection, {RECORDS, LENGTH, *terms, *names, *days})
@@ -87,7 +90,8 @@ def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
             counts |= index.counts(connection, [known])
     records = counts.pop(RECORDS, 0)
     mean_length = counts.pop(LENGTH, 1) / max(records, 1)
-    return Query(text, terms, pairs, longest_names(names & counts.keys()), named_periods, counts, records, mean_length)
+    titles = longest_names(names & counts.keys())
+    return Query(text, terms, pairs, titles, named_periods, counts, records, mean_length, has_titles)
 
 
 def longest_names(names: set[str]) -> list[str]:

@@ -9,7 +9,7 @@ from ..language.names import has_specifics
 from ..store.rows import DATED, QUESTION
 from .pool import Column, Pool
 
-_SEEDS = 12
+_SEEDS = 10
 _REACH = 4  # messages, to either side
 _SHORT = 25  # terms; where messages are longer, half the reach holds as much
 _FULL_LENGTH = 45  # terms
