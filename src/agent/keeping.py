@@ -13,13 +13,16 @@ from ..tools.tool import Tool
 def keep_words(run: Run, words: str, id: str = "goal") -> Write | None:
     if not run.options.learns:
         return None
-    return partial(store_episode, episode=user_episode(run.id, words, id, run.thread), group=run.id)
+    episode = user_episode(run.id, words, id, run.thread, asked=run.asked.question if run.asked else "")
+    return partial(store_episode, episode=episode, group=run.id)
 
 
 def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outcome) -> tuple[str, Write] | None:
     """A procedure's hundredth read teaches nothing, so only its changes are kept, and no facts are drawn from them."""
     run, by_procedure = lease.run, step.decided.task is None
-    if not (run.options.learns and tools[step.tool].is_evidence) or (by_procedure and step.decided.read_only):
+    # A stored goal with no first call would be recalled as something that the user told, and not asked for.
+    is_routine = by_procedure and step.decided.read_only and not (run.recalled and step.number == 1)
+    if is_routine or not (run.options.learns and tools[step.tool].is_evidence):
         return None
     context = run.task.text if run.task else run.goal
     episode = call_episode(run.id, step.number, step.tool, step.args, outcome.ok, outcome.text, context)

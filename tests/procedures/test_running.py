@@ -184,3 +184,11 @@ def test_trusted_procedures_are_langchain_tools(agent):
     agent.add_procedure(HOLDER), agent.add_procedure(program("return missing_tool()"))
     [tool] = agent.procedure_tools()
     assert (tool.name, tool.invoke({"loan_id": "L-2"}), tool.invoke({})) == ("holder", "M-201", "holder needs loan_id.")
+
+
+def test_a_goal_that_a_procedure_did_is_not_recalled_as_something_that_the_user_told(agent, brain):
+    agent.add_procedure(HOLDER)
+    brain.moves = [call("holder", loan_id="L-2")]
+    agent.run(NEW_WORDS(2))
+    agent.run("Tell me a joke about the member behind a loan")
+    assert NEW_WORDS(2) not in brain.acting[-1]["messages"][1]["content"]
