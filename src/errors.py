@@ -21,6 +21,10 @@ class NotFoundError(InputError):
     """No memory, run or tool has this name."""
 
 
+class ConflictError(InputError):
+    """It has changed since the caller looked, so what they decided may no longer apply."""
+
+
 class StorageError(PengenuityError):
     """The data folder or database cannot be used."""
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import InputError
 
+MASK = "•••"
 _SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|SECRET)_?KEY$|(TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _LONGEST_WORD = 11  # a password such as "postgres" is ordinary text everywhere but beside its own name
@@ -45,6 +46,11 @@ def redact(text: str) -> str:
 def redact_all(value: Any) -> Any:
     """The same, for every text inside plain data."""
     return _hidden(value, lambda secret: "[secret]")
+
+
+def without_credentials(address: str) -> str:
+    """A configured address as it may be shown. Unlike in prose, whatever stands before an @ or after a ? is hidden."""
+    return re.sub(r"\?.+", f"?{MASK}", re.sub(r"(?s)^(\s*\w+://)?.*@", rf"\1{MASK}@", address))
 
 
 def conceal(value: Any) -> Any:

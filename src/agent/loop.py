@@ -6,7 +6,7 @@ goal -> route -> policy.next(run) -> CallTools -> executor -> journal -> policy.
 
 from collections.abc import Callable
 
-from ..errors import InputError
+from ..errors import ConflictError, InputError
 from ..runs import events as ev
 from ..runs.budget import PauseError
 from ..runs.executor import Executor
@@ -49,6 +49,12 @@ def tell(lease: Lease, reply: str) -> None:
     if run.asked is None:
         raise InputError(f"The run {run.id} has asked no question, so it takes no reply.")
     lease.commit(ev.Told(text=text), also=keep_words(run, text, f"reply-{run.asked.number}"))
+
+
+def require_open(run: Run, asked: int | None) -> None:
+    """A reply to one question must not be taken for a reply to the next."""
+    if asked is not None and not (run.asked and run.asked.number == asked):
+        raise ConflictError(f"That question of the run {run.id} was answered already.")
 
 
 def _wait_for_reply(lease: Lease, question: str, ask: Ask | None) -> None:

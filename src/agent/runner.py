@@ -33,7 +33,7 @@ from .answer_stream import AnswerStream
 from .debrief import Debrief
 from .ending import Ending
 from .keeping import keep_call
-from .loop import run_loop, tell
+from .loop import require_open, run_loop, tell
 from .offering import Offering
 from .run_model import RunModel
 
@@ -87,9 +87,11 @@ class Runner:
         goal, call = direct_call(self.library, name, args, self.tools)
         return self.journal.create(goal, options.model_copy(update={"procedure": call}))
 
-    def reply(self, name: str, text: str) -> None:
-        """Answer the question that a run waits with. The run goes on when it is next driven."""
+    def reply(self, name: str, text: str, asked: int | None = None) -> None:
+        """Answer the question that a run waits with, whose event has the number `asked`. It goes on when driven."""
+        require_open(self.journal.load(name), asked)
         with self.journal.claim(name) as lease:
+            require_open(lease.run, asked)
             tell(lease, text)
 
     def drive(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from ..errors import InputError, did_you_mean
+from ..errors import ConflictError, InputError, did_you_mean
 from .forgetting import forget
 from .provenance import outdate
 from .records import EMBEDDED_AS, Record, Status
@@ -12,10 +12,6 @@ from .store.store import Store
 from .writing import cleaned, draft
 
 _EDITABLE = "text title kind type tags importance layer actor thread at metadata details pinned explicit decay_rate"
-
-
-class StaleEditError(InputError):
-    """The memory changed after the editor read it."""
 
 
 def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime | None = None) -> Record:
@@ -28,7 +24,7 @@ def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime |
     with store.write() as transaction:
         record = transaction.require(id)
         if seen not in (None, record.updated_at):
-            raise StaleEditError("This memory has changed since you opened it. Open it again, and redo your edit.")
+            raise ConflictError("This memory has changed since you opened it, so your edit was not saved.")
         if "text" in fields and record.origin == "file":
             raise InputError(f"This text comes from {record.sources[0].uri}. Edit it there, and run `sync`.")
         if changes.get("text", record.text) != record.text and EMBEDDED_AS in record.details:

@@ -36,6 +36,7 @@ _ADVICE = {
     Cause.REJECTED: "rejected the request: {}. `pengenuity doctor --model` tries other ways to ask it.",
     Cause.FLAGGED: "was not allowed to see this input: {}.",
     Cause.UNREACHABLE: "cannot be reached: {}. Check the address, and that the server is running.",
+    Cause.SERVER: "failed on its side: {}. That mostly passes: resume the run later, or see the provider's status.",
     Cause.TIMEOUT: "did not reply in time: {}. The setting chat.timeout allows it longer.",
 }
 _ERRORS = {Cause.KEY: AccountError, Cause.QUOTA: AccountError, Cause.OVERFLOW: ContextError, Cause.FLAGGED: ReplyError}

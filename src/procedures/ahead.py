@@ -13,6 +13,7 @@ from .known_tools import known_tools
 from .library import Library
 from .overview import summary
 from .procedure import Figures
+from .savings import note_writing
 from .writing import write_ahead
 
 logger = logging.getLogger(__name__)
@@ -22,16 +23,20 @@ _MOST_A_PASS = 10
 
 def write_procedures(store: Store, gateway: Gateway) -> list[str]:
     """Returns a line for each. What writing one has cost is set against what it saves."""
-    library, spent, written = Library(store), list[Usage](), []
+    library, spent, counted, written = Library(store), list[Usage](), 0, []
     model = Model(gateway, lambda: {"on_usage": spent.append})
     if not model.is_capable:
         return []
     try:
         for procedure in write_ahead(Author(model.write, known_tools(store), library), _MOST_A_PASS):
             with store.database.write() as connection:
-                library.count(connection, procedure.id, Figures(tokens_saved=-sum(each.total_tokens for each in spent)))
-            spent.clear()
+                own = sum(each.total_tokens for each in spent[counted:])
+                library.count(connection, procedure.id, Figures(tokens_saved=-own))
+            counted = len(spent)
             written.append(summary(procedure))
     except (ReplyError, ContextError, ProviderError) as error:
         logger.warning("No more procedures are written in this pass. %s", error)
+    if tokens := sum(each.total_tokens for each in spent):
+        with store.write() as transaction:
+            note_writing(transaction, tokens)
     return written

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Mapping
 
 from .. import clock
-from ..errors import InputError, NotFoundError, did_you_mean
+from ..errors import ConflictError, InputError, NotFoundError, did_you_mean
 from ..memory.profile import standing_rules
 from ..redaction import redact
 from ..text import shorten
 from ..tools.tool import Tool
-from .library import ConflictError, Library
+from .library import Library
 from .linking import link
 from .procedure import BY_HAND, Procedure
 from .sandbox import check_syntax
@@ -31,7 +31,7 @@ def add_procedure(
 ) -> Procedure:
     """Store trusted source, as the next version of the procedure with its name, or of `replacing`.
 
-    `version` is the one that was edited. `drop_tests` drops the tests that the source fails, and does not refuse it.
+    `version` is the one that was edited, or 0 for none. `drop_tests` drops the tests that the source fails.
     """
     if not isinstance(source, str):
         raise InputError(f"A procedure is Python source as text, not {type(source).__name__}.")
@@ -42,6 +42,8 @@ def add_procedure(
         raise InputError(f"A tool is called {program.name}. Give the procedure another name.")
     check_syntax(program)
     known = library.get(replacing) if replacing else library.holder_of(program.name)
+    if known and version == 0:
+        raise ConflictError(f"There is a procedure {known.name} already. Edit it, or give this one another name.")
     if known and version not in (None, known.version):
         raise ConflictError(f"{known.name} has been changed since version {version}. Open it again.")
     links = link(program, tools or {}, library)
@@ -53,7 +55,7 @@ def add_procedure(
     if (failed := next((trial for trial in trials if trial.failure), None)) and not drop_tests:
         raise InputError(
             f"{program.name} fails its test {shorten(failed.recording.goal, 100)!r}: {failed.failure}. "
-            "If the change is meant, drop the test: `pengenuity teach FILE.py --drop-tests`."
+            "If the change is meant, drop the test (`--drop-tests` at the terminal)."
         )
     procedure = known or Procedure(source=program.source, author="person")
     procedure.source, procedure.author, procedure.signatures = program.source, "person", links.signatures(program)

@@ -9,10 +9,11 @@ from ..memory.erasure import Erasure
 from ..memory.holdings import Holdings
 from ..memory.records import Record
 from ..memory.tables.records import records
-from .tables import procedures, recordings, versions, wordings
+from .tables import procedures, recordings, versions, wordings, writing_costs
 
 
 class ProcedureHoldings(Holdings):
+    exported = (writing_costs,)
     attachment = "procedure"
 
     def attached(self, connection: Connection, namespace: str, record: Record) -> Any:

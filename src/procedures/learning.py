@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from ..errors import ConflictError
 from ..tools.tool import Tool
 from .author import Author
 from .known_tools import note_tools
-from .library import ConflictError, Library
+from .library import Library
 from .linking import link
 from .precedents import Precedent, Precedents, nearest, precedents_among
 from .procedure import Procedure, signature

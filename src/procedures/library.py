@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, String, bindparam, func, select, update
 
-from ..errors import InputError, NotFoundError, did_you_mean
+from ..errors import ConflictError, NotFoundError, did_you_mean
 from ..memory.records import Record, Source
 from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared, Transaction
@@ -34,10 +34,6 @@ _ADD_FIGURES = (
     .where(procedures.c.namespace == _SPACE, procedures.c.id == bindparam("procedure"))
     .values({name: procedures.c[name] + bindparam(f"more_{name}") for name in Figures.model_fields})
 )
-
-
-class ConflictError(InputError):
-    """The procedure has changed while this one was being made."""
 
 
 class Library:

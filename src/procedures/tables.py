@@ -32,6 +32,17 @@ versions = Table(
     Column("source", Text, nullable=False),
 )
 
+# What models have spent on writing programs, whether or not one came of it.
+writing_costs = Table(
+    "writing_costs",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("id", String, primary_key=True),  # of the entry alone
+    Column("at", Moment, nullable=False),
+    Column("run", String),  # whose usage includes it; null for writing ahead
+    Column("tokens", Integer, nullable=False),
+)
+
 # One for each example: what finds a goal's candidates without reading any source.
 wordings = Table(
     "procedure_wordings",

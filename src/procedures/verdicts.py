@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import timedelta
 
 from .. import clock
+from ..errors import ConflictError
 from ..tools.tool import Tool
 from .learning import add_test, learn_by_tracing
-from .library import ConflictError, Library
+from .library import Library
 from .linking import link
 from .precedents import Precedents
 from .procedure import Procedure

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..errors import ConflictError
 from ..memory.profile import standing_rules
 from .author import Author, Commission, Written
-from .library import ConflictError
 from .linking import link
 from .precedents import Precedent, Precedents, nearest, precedents_among
 from .procedure import Procedure

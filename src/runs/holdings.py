@@ -16,7 +16,7 @@ from .tables import run_events, runs
 
 class RunHoldings(Holdings):
     exported = (runs, run_events)
-    local_columns = ("lease", "owner", "lease_until", "stop_requested")
+    local_columns = ("lease", "owner", "lease_until", "stop_requested", "queued_until")
 
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
         for source in (source for record in erasure.records if record.kind == "episodic" for source in record.sources):

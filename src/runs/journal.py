@@ -1,5 +1,6 @@
 """The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
 
+import time
 from datetime import datetime
 from typing import Any
 
@@ -16,13 +17,15 @@ from ..storage.database import AnyRow
 from ..text import storable
 from . import events as ev
 from .lease import Lease
-from .owners import is_held
+from .owners import LEASE_SECONDS, is_held
+from .result import standing_of
 from .run import Run, RunOptions
 from .tables import run_events, runs
 
 MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500
 _OWNER_DIED = "The process that ran it has ended."
+_NEVER_BEGUN = "The process that queued it has ended."
 
 
 class RunSummary(BaseModel):
@@ -36,6 +39,19 @@ class RunSummary(BaseModel):
     usage: Usage
     seconds: float
     created_at: datetime
+    procedure: str | None
+    """The id of the one that it began with."""
+    tokens_before: int
+    """What such a goal had cost a model alone, or 0 if that is not known."""
+    verdict: str | None
+    was_rejected: bool
+    """A person has rejected one of its calls."""
+    dry_run: bool
+    stopping: bool
+
+    @property
+    def is_solved(self) -> bool:
+        return self.status == "completed" and self.verdict != "bad" and not self.was_rejected
 
 
 def checked_goal(goal: object, noun: str = "goal") -> str:
@@ -69,29 +85,56 @@ class Journal:
         if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
             raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
         row = new_run(self._store.namespace, new_id(), checked_goal(goal), options) | {"thread": thread}
+        row["queued_until"] = time.time() + LEASE_SECONDS
         with self._database.write() as connection:
             connection.execute(insert(runs), row)
         return str(row["id"])
+
+    def keep_queued(self, run_id: str) -> None:
+        """A queued run whose process stops saying this shows as interrupted, and can be resumed."""
+        renewing = update(runs).where(self._ours, runs.c.id == run_id).values(queued_until=time.time() + LEASE_SECONDS)
+        with self._database.write() as connection:
+            connection.execute(renewing)
+
+    def thread_of(self, name: str) -> str:
+        """For a follow-up. A run that has no thread becomes the first of one."""
+        row = self._find(name)
+        if row.thread is None:
+            with self._database.write() as connection:
+                connection.execute(update(runs).where(runs.c.key == row.key).values(thread=row.id))
+        return str(row.thread or row.id)
 
     def load(self, name: str) -> Run:
         """A run by its id, by a start of its id that no other has, or the `last` one."""
         row = self._find(name)
         run = self._replay_events(row)
-        if run.status == "running" and _status(row) == "interrupted":
-            run.status, run.stop_reason = "interrupted", _OWNER_DIED
+        if run.status == row.status != _status(row):
+            run.status, run.stop_reason = "interrupted", _OWNER_DIED if run.events else _NEVER_BEGUN
         return run
 
     def summaries(
-        self, *, limit: int | None = 20, offset: int = 0, thread: str | None = None, before: str | None = None
+        self,
+        *,
+        limit: int | None = 20,
+        offset: int = 0,
+        thread: str | None = None,
+        before: str | None = None,
+        procedure: str | None = None,
     ) -> list[RunSummary]:
         """Newest first."""
         query = select(runs).where(self._ours).order_by(runs.c.key.desc()).limit(limit).offset(offset)
         if thread is not None:
             query = query.where(runs.c.thread == thread)
+        if procedure is not None:
+            query = query.where(runs.c.procedure == procedure)
         if before is not None:
             query = query.where(runs.c.key < self._find(before).key)
         with self._database.read() as connection:
-            return [_summary(row) for row in connection.execute(query)]
+            rows = connection.execute(query).all()
+        return [self._summary(row) for row in rows]
+
+    def summary(self, name: str) -> RunSummary:
+        return self._summary(self._find(name))
 
     def status(self, name: str) -> ev.Status:
         return _status(self._find(name))
@@ -148,12 +191,17 @@ class Journal:
             run.apply(event)
         return run
 
+    def _summary(self, row: AnyRow) -> RunSummary:
+        status, fields = _status(row), row._asdict()
+        if row.was_rejected is None:
+            fields |= standing_of(self._replay_events(row))
+        fields |= {"run_id": row.id, "status": status, "dry_run": row.options.get("dry_run", False)}
+        usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
+        stopping = row.stop_requested and status in ("queued", "running")
+        return RunSummary.model_validate(fields | {"usage": usage, "stopping": stopping})
+
 
 def _status(row: AnyRow) -> ev.Status:
     status: ev.Status = row.status
-    return "interrupted" if status == "running" and not is_held(row) else status
-
-
-def _summary(row: AnyRow) -> RunSummary:
-    usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
-    return RunSummary.model_validate({**row._asdict(), "run_id": row.id, "status": _status(row), "usage": usage})
+    is_left_waiting = status == "queued" and row.queued_until is not None and row.queued_until < time.time()
+    return "interrupted" if (status == "running" or is_left_waiting) and not is_held(row) else status

@@ -17,7 +17,7 @@ from ..redaction import conceal
 from ..storage.database import AnyRow
 from . import events as ev
 from .owners import LEASE_SECONDS, is_held, renewal, this_process
-from .result import best_answer
+from .result import best_answer, standing_of
 from .run import Run, RunOptions
 from .tables import run_events, runs
 
@@ -177,6 +177,7 @@ class Lease:
             "model_calls": usage.model_calls,
             "input_tokens": usage.input_tokens,
             "output_tokens": usage.output_tokens,
+            **standing_of(run),
         }
 
     def _update(self, connection: Connection, **values: Any) -> None:

@@ -93,6 +93,17 @@ def result_of(run: Run) -> RunResult:
     )
 
 
+def standing_of(run: Run) -> dict[str, Any]:
+    """The columns that say how a run counts among the savings."""
+    replay = run.first_replay
+    return {
+        "procedure": replay.procedure if replay else None,
+        "tokens_before": replay.tokens_before if replay and replay.final else 0,
+        "verdict": run.verdict,
+        "was_rejected": any(step.outcome == "rejected" for step in run.steps),
+    }
+
+
 def best_answer(run: Run) -> str | None:
     if run.answered:
         return run.answered.answer

@@ -115,6 +115,8 @@ class Run:
     """The procedure that is under way, or that gave the answer."""
     answered: ev.Answered | None = None
     passed: bool | None = None
+    verdict: str | None = None
+    """The user's last feedback."""
     wrong_answers: list[str] = field(default_factory=list)
     steps_spent: int = 0
     budget_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
@@ -210,6 +212,8 @@ class Run:
                 self.answered, self.replaying, self.passed, self.attempt_start = None, None, False, event
             case ev.Checked():
                 self.passed = event.passed
+            case ev.Judged():
+                self.verdict = event.verdict
             case ev.Ended():
                 self.status, self.stop_reason = event.status, event.reason
                 if event.status == "stopped":

@@ -23,11 +23,16 @@ runs = Table(
     Column("input_tokens", Integer, nullable=False, default=0),
     Column("output_tokens", Integer, nullable=False, default=0),
     Column("seconds", Double, nullable=False, default=0),
+    Column("procedure", String),  # the one that it began with
+    Column("tokens_before", Integer),  # what its goal had cost a model alone, or 0
+    Column("verdict", String),
+    Column("was_rejected", Boolean),  # null until an event is written, and so in runs of format 1
     # Who drives the run. Each new owner takes the next lease number, and every write checks it.
     Column("lease", Integer, nullable=False, default=0),
     Column("owner", String),
     Column("lease_until", Double),  # seconds since 1970, by the real clock
     Column("stop_requested", Boolean, nullable=False, default=False),
+    Column("queued_until", Double),  # renewed by a process that keeps it waiting; null for a batch's durable queue
     UniqueConstraint("namespace", "id"),
     Index("runs_by_age", "namespace", "key"),
     Index("runs_by_thread", "namespace", "thread", "key"),

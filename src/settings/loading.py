@@ -72,10 +72,16 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     return settings
 
 
+def overriding_variables() -> dict[str, str]:
+    """The settings that the environment or `.env` gives, each with its variable."""
+    dotenv = _read_dotenv()
+    return {name: variable for variable, name in ENVIRONMENT.items() if _is_set(variable) or variable in dotenv}
+
+
 def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """`settings` with dotted `changes`. One that a variable would override at the next start is refused."""
-    for variable, name in ENVIRONMENT.items():
-        if name in changes and (_is_set(variable) or variable in _read_dotenv()):
+    for name, variable in overriding_variables().items():
+        if name in changes:
             raise InputError(f"{name} is set by {variable}, which overrides {CONFIG_FILE}. Change it there.")
     changed = _validate(_overlay(settings.model_dump(), changes))
     _register_secrets(changed)

@@ -8,21 +8,22 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from ..errors import InputError, NotFoundError, PengenuityError
+from ..errors import ConflictError, InputError, NotFoundError, PengenuityError
+from ..jobs.run_queue import RunQueue
 from ..redaction import redact
 from ..text import printable
-from .context import Service
 from .guard import Guard
-from .routes import learning, memories, runs, system
+from .routes import learning, memories, profile, runs, system
 
 _STATIC = Path(__file__).with_name("static")
+_STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, PengenuityError: 503}
 
 
-def create_app(service: Service, token: str) -> FastAPI:
+def create_app(queue: RunQueue, token: str) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
     app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
-    app.state.service = service
-    for module in (system, runs, memories, learning):
+    app.state.queue = queue
+    for module in (system, runs, memories, profile, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: RedirectResponse("/#/api"), include_in_schema=False)
@@ -34,7 +35,7 @@ def create_app(service: Service, token: str) -> FastAPI:
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:
-    status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, InputError) else 503
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return JSONResponse({"detail": printable(redact(str(error)))}, status)
 
 

@@ -1,29 +1,48 @@
 """Serving the app, on loopback only."""
 
+import asyncio
+import logging
 import secrets
 import socket
 from collections.abc import Callable, Sequence
 
 import uvicorn
-from langchain_core.tools import BaseTool
 
 from ..errors import InputError
+from ..jobs.run_queue import RunQueue
 from ..memory.handle import settings_of
 from ..memory.memory import Memory
 from ..redaction import keep_secret
 from ..runs.run import RunOptions
+from ..tools.tool import Tool
 from .app import create_app
-from .context import Service
+
+
+class _Server(uvicorn.Server):
+    """Closes the queue first, so that its runs are recorded as interrupted and their event streams end."""
+
+    def __init__(self, queue: RunQueue, token: str) -> None:
+        app = create_app(queue, token)
+        super().__init__(
+            uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, ws="none", lifespan="off")
+        )
+        self._queue = queue
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A request that is cut off from here on is no fault.
+        logging.getLogger("uvicorn.error").disabled = True
+        await asyncio.to_thread(self._queue.close)
+        await super().shutdown(sockets)
 
 
 def serve_app(
-    memory: Memory, tools: Sequence[BaseTool], options: RunOptions, port: int, announce: Callable[[str], None]
+    memory: Memory, tools: Sequence[Tool], options: RunOptions, port: int, announce: Callable[[str], None]
 ) -> None:
     chosen = settings_of(memory).api_token
     token = chosen.get_secret_value() if chosen else secrets.token_urlsafe(24)
     keep_secret(token)
-    service = Service(memory, tools, options)
-    service.runner(memory)  # refuses a bad model now, and not at the first goal
+    queue = RunQueue(memory, tools, options)
+    queue.runner(memory)  # refuses a bad model now, and not at the first goal
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -32,8 +51,4 @@ def serve_app(
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
     # After the #, the token is never sent to a server or kept in a log.
     announce(f"{address} (the token is AGENT_API_TOKEN)" if chosen else f"{address}#token={token}")
-    config = uvicorn.Config(create_app(service, token), log_level="warning", timeout_graceful_shutdown=2, ws="none")
-    try:
-        uvicorn.Server(config).run([listener])
-    finally:
-        service.stop_all()
+    _Server(queue, token).run([listener])

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from pengenuity import InputError, Memory
-from pengenuity.memory.editing import StaleEditError, update
+from pengenuity.errors import ConflictError
+from pengenuity.memory.editing import update
 from pengenuity.memory.handle import store_of
 
 
@@ -89,6 +90,6 @@ def test_a_stale_edit_is_refused_though_the_clock_stands_still(memory, days):
     seen = memory.remember("The code is 1234")
     memory.recall("code")
     update(store_of(memory), seen.id, {"text": "The code is 5678"}, seen=seen.updated_at)
-    with pytest.raises(StaleEditError):
+    with pytest.raises(ConflictError):
         update(store_of(memory), seen.id, {"text": "The code is 0000"}, seen=seen.updated_at)
     assert memory.get(seen.id).text == "The code is 5678"

@@ -87,11 +87,18 @@ class NamespaceVectors:
         return self.flush()
 
     def status(self) -> IndexStatus:
-        waiting = self._count_pending() if self._embeddings.embedder else 0
+        waiting = self._count_missing() if self._embeddings.embedder else 0
         if self.link().is_remote and 0 < waiting <= _BATCH:
             self.flush()  # some faults, such as a wrong dimension, show only on writing
-            waiting = self._count_pending()
+            waiting = self._count_missing()
         return self.link().status(waiting)
+
+    def _count_missing(self) -> int:
+        """An index that has just been chosen lacks everything, though nothing is queued for it yet."""
+        with self._database.read() as connection:
+            if self.indexed_kinds(connection) is None:
+                return connection.scalar(select(func.count()).where(self._is_active)) or 0
+        return self._count_pending()
 
     def _count_pending(self) -> int:
         with self._database.read() as connection:

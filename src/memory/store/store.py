@@ -56,6 +56,13 @@ class Store:
     def every_namespace(self) -> Iterator["Store"]:
         return map(self.in_namespace, self.backend.namespaces())
 
+    def holder_of(self, id: str) -> "Store":
+        """This namespace, or else the shared one from which a recall may have brought this memory."""
+        for store in (self, *map(self.in_namespace, self.shared)):
+            if (record := store.get(id)) and (store is self or record.layer != "working"):
+                return store
+        return self
+
     def writable(self, namespace: str | None) -> "Store":
         """This namespace, or one that it was given to write in."""
         if namespace is None or namespace == self.namespace:

@@ -1,23 +1,122 @@
-"""What the agent has learned."""
+"""What the agent has learned: procedures, what they save, and lessons."""
 
-from fastapi import APIRouter
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import PositiveInt
 
 from ...agent.lessons import LESSON
 from ...memory.handle import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
-from ...procedures import overview
+from ...procedures import curating, overview
 from ...procedures.library import Library
-from ...procedures.overview import ProcedureView
-from ..context import Page, TheMemory, ThePaging
+from ...procedures.overview import ProcedureDetail, ProcedureView
+from ...procedures.savings import Savings, savings
+from ...runs.events import Arguments
+from ..context import Body, Page, TheMemory, ThePaging, TheQueue
+from ..highlighting import highlighted
+from .runs import RunDetail, get_run
 
 router = APIRouter(tags=["Learning"])
 
 
+def _library(memory: TheMemory) -> Library:
+    return Library(store_of(memory))
+
+
+TheLibrary = Annotated[Library, Depends(_library)]
+
+
+@dataclass(frozen=True)
+class Shown(ProcedureDetail):
+    highlighted: list[list[tuple[str, str]]]
+
+
+class Source(Body):
+    source: str
+
+
+class Rewrite(Source):
+    version: PositiveInt | None = None
+    drop_tests: bool = False
+
+
+class Approval(Body):
+    version: PositiveInt | None = None
+
+
+class Retirement(Body):
+    reason: str | None = None
+
+
+class RollBack(Body):
+    to: PositiveInt
+
+
+class Call(Body):
+    args: Arguments
+    dry_run: bool = False
+
+
 @router.get("/procedures")
-def list_procedures(memory: TheMemory, paging: ThePaging) -> Page[ProcedureView]:
-    """As readable steps with success rates, the most tried first."""
-    return Page.of(overview.list_procedures(Library(store_of(memory)))[paging.offset :], paging)
+def list_procedures(library: TheLibrary, paging: ThePaging) -> Page[ProcedureView]:
+    """With their source, trust and figures, the most tried first."""
+    return Page.of(overview.list_procedures(library)[paging.offset :], paging)
+
+
+@router.post("/procedures", status_code=201)
+def add_procedure(new: Source, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
+    """Store source as a trusted procedure. Its name must be free."""
+    return get_procedure(curating.add_procedure(library, new.source, queue.runner(memory).tools, version=0).id, library)
+
+
+@router.get("/procedures/{name}")
+def get_procedure(name: str, library: TheLibrary) -> Shown:
+    """One by its name or id, with its tests and versions."""
+    detail = overview.describe_procedure(library, name)
+    return Shown(**vars(detail), highlighted=highlighted(detail.source))
+
+
+@router.put("/procedures/{name}")
+def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
+    """Store a trusted new version, if it passes the tests. `version` is the one that was edited."""
+    tools = queue.runner(memory).tools
+    return get_procedure(curating.add_procedure(library, tools=tools, replacing=name, **dict(edit)).id, library)
+
+
+@router.post("/procedures/{name}/approve")
+def approve_procedure(name: str, approval: Approval, library: TheLibrary) -> Shown:
+    """Let it run unattended. `version` is the one that was read."""
+    return get_procedure(curating.approve(library, name, approval.version).id, library)
+
+
+@router.post("/procedures/{name}/retire")
+def retire_procedure(name: str, retirement: Retirement, library: TheLibrary) -> Shown:
+    """Keep it from running."""
+    return get_procedure(curating.retire(library, name, retirement.reason).id, library)
+
+
+@router.post("/procedures/{name}/roll-back")
+def roll_back_procedure(name: str, back: RollBack, library: TheLibrary) -> Shown:
+    """Make an earlier version the next one."""
+    return get_procedure(curating.roll_back(library, name, back.to).id, library)
+
+
+@router.post("/procedures/{name}/runs", status_code=202)
+def run_procedure(name: str, call: Call, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """Run it with these arguments, in the background."""
+    options = queue.options.model_copy(update={"dry_run": call.dry_run})
+    run_id = queue.runner(memory).create_for_procedure(name, call.args, options)
+    queue.start(memory, run_id)
+    return get_run(run_id, memory, queue)
+
+
+@router.get("/savings")
+def get_savings(memory: TheMemory) -> Savings:
+    """Tokens and solved goals over time, and what procedures have saved, net of writing them."""
+    return savings(store_of(memory))
 
 
 @router.get("/lessons")

@@ -1,23 +1,26 @@
 """Memories: search, explain, change, and clean up."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest, nsmallest
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 
+from ...memory import editing
 from ...memory.graph import Neighbour
 from ...memory.handle import store_of
 from ...memory.holdings import Removal
-from ...memory.recall import Search, browse, recall
+from ...memory.memory import Memory
+from ...memory.recall import RELEVANT, Search, browse, recall
 from ...memory.records import Hit, Kind, Label, Layer, Record, Status
-from ...memory.reports import Explanation
+from ...memory.reports import Explanation, Learned
+from ...memory.upkeep.cleanup import cleanup
 from ...memory.upkeep.priority import Priority, priorities
 from ...settings.section import Share
-from ..context import Page, TheMemory, ThePaging
-from .runs import Body
+from ..context import Body, Page, TheMemory, ThePaging, TheQueue
 
 router = APIRouter(prefix="/memory", tags=["Memory"])
 
@@ -40,6 +43,28 @@ class NewMemory(Changes):
 
 class Edit(Changes):
     pinned: bool | None = None
+    seen: AwareDatetime | None = None
+
+
+class Conversation(Body):
+    messages: list[dict[str, JsonValue]]
+    thread: Label | None = None
+    extract: bool = True
+
+
+class Previewed(Body):
+    only: list[str] | None = None
+
+
+class Found(Page[Hit]):
+    matches: bool
+    """False if the hits are only the nearest to a query that nothing bears on."""
+
+
+@dataclass(frozen=True)
+class Explained(Explanation):
+    namespace: str
+    """Another than was asked for, if the memory is shared from there."""
 
 
 class Ranked(BaseModel):
@@ -50,7 +75,12 @@ class Ranked(BaseModel):
 class Cleaned(Page[Removal]):
     dry_run: bool
     total: int
+    ids: list[str]
+    """Of all pages."""
     texts: dict[str, str]
+
+
+_ALL = Previewed()
 
 
 @router.get("")
@@ -65,19 +95,32 @@ def search_memories(
     since: Annotated[str | None, Query(description="An ISO date or time.")] = None,
     until: Annotated[str | None, Query(description="The same. A date takes in all of its day.")] = None,
     status: Status = "active",
-) -> Page[Hit]:
+) -> Found:
     """With `q`, the best hits with their reasons. Without, the newest memories. Looking does not count as use."""
     filters = {"kind": kind, "type": type, "layer": layer, "tags": tag, "since": since, "until": until}
     search = Search.of(q, k=paging.offset + paging.limit + 1, **filters)
     if q.strip() and status == "active":
-        return Page.of(recall(store_of(memory), search, counts_as_use=False)[paging.offset :], paging)
-    return Page.of(browse(store_of(memory), search, status, paging.offset), paging)
+        best = recall(store_of(memory), search, counts_as_use=False)
+        hits = best[paging.offset :]
+    else:
+        best = hits = browse(store_of(memory), search, status, paging.offset)
+    return Found(**dict(Page.of(hits, paging)), matches=any(hit.relevance >= RELEVANT for hit in best))
 
 
 @router.post("", status_code=201)
 def add_memory(new: NewMemory, memory: TheMemory) -> Record:
     """Remember a text."""
     return memory.remember(**dict(new))
+
+
+@router.post("/learn")
+def learn_conversation(conversation: Conversation, memory: TheMemory, queue: TheQueue) -> Learned:
+    """Store OpenAI-style messages. Unless `extract` is false, the server's model adds, ends and forgets facts."""
+    from ...memory.learning.learn import learn
+    from ...memory.learning.messages import heard_in
+
+    gateway = queue.runner(memory).gateway if conversation.extract else None
+    return learn(store_of(memory), heard_in(conversation.messages, conversation.thread), gateway, conversation.thread)
 
 
 @router.get("/priorities")
@@ -93,18 +136,19 @@ def list_priorities(
 
 
 @router.post("/cleanup")
-def clean_up(memory: TheMemory, paging: ThePaging, dry_run: bool = False) -> Cleaned:
-    """Archive what has faded and delete what has long been archived, or with `dry_run` only list it."""
-    removals = memory.cleanup(dry_run=dry_run)
+def clean_up(memory: TheMemory, paging: ThePaging, dry_run: bool = False, previewed: Previewed = _ALL) -> Cleaned:
+    """Archive what has faded and delete what has long been archived. `dry_run` lists the `ids` to give as `only`."""
+    removals = cleanup(store_of(memory), dry_run=dry_run, only=previewed.only)
     page: Any = dict(Page.of(removals[paging.offset :], paging))
     found = store_of(memory).get_many([removal.id for removal in page["items"]])
-    return Cleaned(**page, dry_run=dry_run, total=len(removals), texts={id: r.text[:300] for id, r in found.items()})
+    texts, ids = {id: record.text[:300] for id, record in found.items()}, [removal.id for removal in removals]
+    return Cleaned(**page, dry_run=dry_run, total=len(removals), ids=ids, texts=texts)
 
 
 @router.get("/{id:path}/neighbours")
 def list_neighbours(id: str, memory: TheMemory, paging: ThePaging) -> Page[Neighbour]:
     """What a memory is linked to, mentions, or is mentioned by."""
-    return Page.of(memory.neighbours(id, paging.offset + paging.limit + 1)[paging.offset :], paging)
+    return Page.of(_holder(memory, id).neighbours(id, paging.offset + paging.limit + 1)[paging.offset :], paging)
 
 
 @router.post("/{id:path}/archive")
@@ -120,18 +164,23 @@ def restore_memory(id: str, memory: TheMemory) -> Record:
 
 
 @router.get("/{id:path}")
-def explain_memory(id: str, memory: TheMemory) -> Explanation:
+def explain_memory(id: str, memory: TheMemory) -> Explained:
     """A memory with its sources, links, history and priority."""
-    return memory.why(id)
+    holder = _holder(memory, id)
+    return Explained(**vars(holder.why(id)), namespace=holder.namespace)
 
 
 @router.patch("/{id:path}")
 def edit_memory(id: str, edit: Edit, memory: TheMemory) -> Record:
-    """Change the fields that are given. `pinned` pins and unpins."""
-    return memory.update(store_of(memory).require(id).id, **edit.model_dump(exclude_unset=True))
+    """Change the fields that are given. `pinned` pins. It is refused unless `seen`, if given, is its `updated_at`."""
+    return editing.update(store_of(memory), id, edit.model_dump(exclude_unset=True, exclude={"seen"}), seen=edit.seen)
 
 
 @router.delete("/{id:path}", status_code=204)
 def forget_memory(id: str, memory: TheMemory, purge: bool = False) -> None:
     """Forget a memory, or with `purge` erase it for good."""
     memory.forget(id, purge=purge)
+
+
+def _holder(memory: Memory, id: str) -> Memory:
+    return memory.in_namespace(store_of(memory).holder_of(id).namespace)

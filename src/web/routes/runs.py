@@ -1,4 +1,4 @@
-"""Runs: start, watch, approve, stop, resume and judge."""
+"""Runs: start, watch, approve, answer, stop, resume and judge."""
 
 import asyncio
 import json
@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict
 
 from ...agent.debrief import give_feedback
 from ...errors import InputError
@@ -17,27 +16,34 @@ from ...runs import events as ev
 from ...runs import reviews
 from ...runs.journal import Journal, RunSummary
 from ...runs.result import RunResult, result_of
-from ...runs.run import FINAL
-from ..context import Page, TheMemory, ThePaging, TheService
+from ...runs.run import ProcedureCall
+from ..context import Body, Page, TheMemory, ThePaging, TheQueue
 
 router = APIRouter(prefix="/runs", tags=["Runs"])
 
-_POLL_SECONDS = 0.15
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+_POLL_SECONDS = 0.1
+_BULKY = {"value", "replay", "message", "offers"}
+_Filter = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
 
 
 class NewRun(Body):
     goal: str
     thread: str | None = None
+    follows: str | None = None
+    plan: bool = False
+    dry_run: bool = False
 
 
 class Review(Body):
     decision: ev.Decision
     args: ev.Arguments | None = None
     note: str | None = None
+    step: int | None = None
+
+
+class Reply(Body):
+    text: str
+    asked: int | None = None
 
 
 class Feedback(Body):
@@ -47,88 +53,135 @@ class Feedback(Body):
 
 class RunDetail(RunResult):
     goal: str
+    thread: str | None
+    plan: bool
+    dry_run: bool
+    procedure_call: ProcedureCall | None
+    """If it was started with one, and not with a goal."""
+    step: int | None
+    """The number of the call that it is `waiting_for`."""
+    asked: int | None
+    """The number of the event with its `question`."""
+    verdict: str | None
+    is_driven_here: bool
+    stopping: bool
 
 
 @router.get("")
-def list_runs(memory: TheMemory, paging: ThePaging) -> Page[RunSummary]:
-    """Newest first, whichever process started them."""
-    return Page.of(Journal(store_of(memory)).summaries(limit=paging.limit + 1, offset=paging.offset), paging)
+def list_runs(
+    memory: TheMemory, paging: ThePaging, thread: _Filter = None, procedure: _Filter = None
+) -> Page[RunSummary]:
+    """Newest first, whichever process started them. `procedure` is the id of the one that they began with."""
+    journal = Journal(store_of(memory))
+    found = journal.summaries(limit=paging.limit + 1, offset=paging.offset, thread=thread, procedure=procedure)
+    return Page.of(found, paging)
 
 
 @router.post("", status_code=202)
-def start_run(new: NewRun, memory: TheMemory, service: TheService) -> RunDetail:
-    """Start a goal in the background."""
-    run_id = Journal(store_of(memory)).create(new.goal, service.options, thread=new.thread)
-    service.start(memory, run_id)
-    return get_run(run_id, memory)
+def start_run(new: NewRun, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """Start a goal in the background. It continues the thread of the run that it `follows`."""
+    if new.follows is not None and new.thread is not None:
+        raise InputError("Give either thread or follows, and not both.")
+    journal = Journal(store_of(memory))
+    options = queue.options.model_copy(update={"plan": new.plan, "dry_run": new.dry_run})
+    run_id = journal.create(
+        new.goal, options, thread=new.thread if new.follows is None else journal.thread_of(new.follows)
+    )
+    queue.start(memory, run_id)
+    return get_run(run_id, memory, queue)
 
 
 @router.get("/{run_id}")
-def get_run(run_id: str, memory: TheMemory) -> RunDetail:
-    """A run as `run --json` prints it."""
-    run = Journal(store_of(memory)).load(run_id)
-    return RunDetail(**dict(result_of(run)), goal=run.goal)
+def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """A run as `run --json` prints it, with its goal and what it waits for."""
+    journal = Journal(store_of(memory))
+    run = journal.load(run_id)
+    waiting = run.awaiting_approval
+    return RunDetail(
+        **dict(result_of(run)),
+        goal=run.goal,
+        thread=run.thread,
+        plan=run.options.plan,
+        dry_run=run.options.dry_run,
+        procedure_call=run.options.procedure,
+        step=waiting.number if waiting else None,
+        asked=run.asked.number if run.asked else None,
+        verdict=run.verdict,
+        is_driven_here=queue.drive_of(memory, run.id) is not None,
+        stopping=journal.summary(run.id).stopping,
+    )
 
 
 @router.get("/{run_id}/events", response_class=StreamingResponse)
 def follow_run(
     run_id: str,
     memory: TheMemory,
-    service: TheService,
+    queue: TheQueue,
     after: Annotated[int, Query(ge=0, le=10**9)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=10**9)] = 0,
+    tokens: Annotated[bool, Query(description="Also send the answer as it is written.")] = False,
 ) -> StreamingResponse:
     """Server-sent events: those after the number `after`, then new ones until the run ends or pauses."""
     journal = Journal(store_of(memory))
-    id = journal.load(run_id).id
+    id = journal.summary(run_id).run_id
 
     async def stream(seen: int) -> AsyncIterator[str]:
-        while True:
-            is_live = service.drives(id) or await run_in_threadpool(journal.status, id) in ("queued", "running")
+        written, is_live = "", True
+        while is_live and not queue.is_closed:
+            drive = queue.drive_of(memory, id)
+            is_live = drive is not None or await run_in_threadpool(journal.status, id) in ("queued", "running")
             for event in await run_in_threadpool(journal.events, id, seen):
                 seen = event.number
-                yield f"id: {seen}\ndata: {json.dumps(event.model_dump(mode='json', exclude={'value', 'replay'}))}\n\n"
-            if not is_live:
-                return
-            await asyncio.sleep(_POLL_SECONDS)
+                yield f"id: {seen}\n{_data(event)}"
+            if tokens and drive and (draft := drive.draft) != written:
+                if not draft.startswith(written):
+                    written = ""
+                    yield _data(ev.Retracted())
+                yield _data(ev.Token(text=draft.removeprefix(written)))
+                written = draft
+            await asyncio.sleep(_POLL_SECONDS * is_live)
 
     return StreamingResponse(stream(max(after, last_event_id)), media_type="text/event-stream")
 
 
 @router.post("/{run_id}/review", status_code=202)
-def review_call(run_id: str, review: Review, memory: TheMemory, service: TheService) -> RunDetail:
-    """Approve, edit or reject the call that a run waits for, and go on."""
-    _require_tools(run_id, memory, service)
-    runner = service.runner(memory)
-    reviews.review(runner.journal, runner.tools, run_id, review.decision, args=review.args, note=review.note)
-    return resume_run(run_id, memory, service)
+def review_call(run_id: str, review: Review, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """Approve, edit or reject the call that a run waits for, and go on. With `step`, only if it is that call."""
+    queue.require_tool(memory, run_id)
+    runner = queue.runner(memory)
+    reviews.review(runner.journal, runner.tools, run_id, **dict(review))
+    queue.start(memory, run_id)
+    return get_run(run_id, memory, queue)
+
+
+@router.post("/{run_id}/reply", status_code=202)
+def answer_question(run_id: str, reply: Reply, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """Answer the question that a run waits with, and go on. With `asked`, only if it is that question."""
+    queue.runner(memory).reply(run_id, reply.text, reply.asked)
+    queue.start(memory, run_id)
+    return get_run(run_id, memory, queue)
 
 
 @router.post("/{run_id}/resume", status_code=202)
-def resume_run(run_id: str, memory: TheMemory, service: TheService) -> RunDetail:
+def resume_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
     """Go on with a paused run, using this server's tools."""
-    run = Journal(store_of(memory)).load(run_id)
-    if run.status in (*FINAL, "running"):
-        raise InputError(f"The run {run.id} is {run.status}, so it cannot be resumed.")
-    _require_tools(run.id, memory, service)
-    service.start(memory, run.id)
-    return get_run(run.id, memory)
+    queue.require_resumable(memory, run_id)
+    queue.start(memory, run_id)
+    return get_run(run_id, memory, queue)
 
 
 @router.post("/{run_id}/stop", status_code=202)
-def stop_run(run_id: str, memory: TheMemory) -> RunDetail:
-    """Interrupt a run after the call in hand."""
-    Journal(store_of(memory)).request_stop(run_id)
-    return get_run(run_id, memory)
+def stop_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
+    """Interrupt a run. A request to its model is dropped, and a tool call in hand is finished."""
+    queue.stop(memory, run_id)
+    return get_run(run_id, memory, queue)
 
 
 @router.post("/{run_id}/feedback")
 def judge_run(run_id: str, feedback: Feedback, memory: TheMemory) -> dict[str, list[str]]:
-    """Confirm a run's procedure, or retire it."""
+    """Confirm a run's procedure, or retire it. The last verdict stands."""
     return {"learned": give_feedback(store_of(memory), run_id, feedback.verdict, feedback.note)}
 
 
-def _require_tools(run_id: str, memory: TheMemory, service: TheService) -> None:
-    step = Journal(store_of(memory)).load(run_id).awaiting_approval
-    if step and step.tool not in {tool.name for tool in service.tools}:
-        raise InputError(f"This server was started without the tool {step.tool}. Use `pengenuity resume {run_id}`.")
+def _data(event: ev.Event) -> str:
+    return f"data: {json.dumps(event.model_dump(mode='json', exclude=_BULKY))}\n\n"
