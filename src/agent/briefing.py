@@ -53,8 +53,7 @@ class Briefing:
         told = {memory.id for turn in (*self.earlier, run) for memory in turn.memories}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
         profile = profile_records(self._store, self._store.settings.facts.profile_tokens)
-        advice = [each.hint for each in near.precedents[: self._is_small]]  # a capable model has them as an offer
-        advice += Lessons(self._store).before(text, 1 if self._is_small else 3)
+        advice = [] if self._is_small else Lessons(self._store).before(text, 3)  # it takes a way that it is warned of
         found = (*advice, *relevant(self._store, text, profile, except_run=run.id))
         fresh = (m for m in found if m.id not in told and not (m.episode or m.id).startswith(turns))
         fresh = (m for m in fresh if not (near.is_close and m.episode))  # a procedure makes its own look-ups

@@ -101,7 +101,7 @@ class ModelPolicy:
 
     def _guided_turn(self, run: Run) -> Turn | Fail:
         stream = None if tasks.listed_task(run) else self._stream
-        return self._guide.take_turn(run, self._actions(run, self._talk(run)), stream)
+        return self._guide.take_turn(run, self._offered(run), stream)
 
     def _turn(self, run: Run, folds_left: int = _FOLDS) -> Turn:
         conversation, options = self._talk(run), self._model.options()
@@ -132,21 +132,21 @@ class ModelPolicy:
         names = dict.fromkeys([*first, *(name for event in run.handled for name in event.tools)])
         return [name for name in names if name in self._tools]
 
-    def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
-        conversation.messages(run)
+    def _offered(self, run: Run) -> list[Action]:
         shown = [self._tools[name] for name in self._shown(run)]
         actions = [
             Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown
         ]
         offered = (Action(o.name, o.description, o.parameters, read_only=o.read_only) for o in _offers(run).values())
-        actions = [*offered, *actions]
-        if self._model.is_small:
-            return actions
+        return [*offered, *actions]
+
+    def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
+        conversation.messages(run)
         first = next(iter(run.recalled.values())).tools
         own = own_actions(
             [name for name in self._tools if name not in first], has_references=conversation.has_references
         )
-        return actions + [action for action in own if action.name not in self._tools]
+        return self._offered(run) + [action for action in own if action.name not in self._tools]
 
     def _take_up(self, run: Run) -> Move | None:
         """The model's requests, in its order: as many tool calls as stand together, or one for the loop itself."""

@@ -152,6 +152,7 @@ def test_a_command_makes_its_changes_and_no_more(agent, club, server, goal, chan
         ("Add Cleo as a guest if Ben has paid.", False),
         ("Add Cleo as a guest if Ben hasn't paid.", True),
         ("Add Cleo as a guest unless Ben has paid.", True),
+        ("Add Cleo as a guest if Ben's fee is unpaid.", True),
         ("Has Ben paid? If so, add Cleo as a guest.", False),
         ("Check whether Ben has paid, and if not, add Cleo as a guest.", True),
         ("If Ben's fee is over 50, add Cleo as a guest.", True),
@@ -182,7 +183,17 @@ def test_a_made_up_value_is_asked_for_and_the_change_is_made_once(agent, club, s
     assert club.changes == [("cancel", "C-1"), ("add", "Cleo")]
 
 
-@pytest.mark.parametrize("goal", ["Raise Ben's fee by 5.", "Cancel the rowing class today.", "Delete my account."])
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "Raise Ben's fee by 5.",
+        "Cancel the rowing class today.",
+        "Delete my account.",
+        "Remind whoever sits by Ben to pay.",
+        "Set Ben's fee to 60 tomorrow.",
+        "Add Ben as a guest and book a taxi for whoever is late.",
+    ],
+)
 def test_a_change_is_not_guessed(agent, club, server, goal):
     server.script(eager("list_classes"))
     assert agent.run(goal).status != "completed"
@@ -242,6 +253,52 @@ def test_the_profile_gives_values(memory, club, server):
     memory.remember("My name is Ada.", explicit=True)
     server.script(lambda request: eager(name="Ada") if request.schema.get("anyOf") or not request.schema else {})
     assert calls(Agent(tools=club.tools(), memory=memory).run("What is my fee?")) == [("get_member", "Ada")]
+
+
+@pytest.mark.parametrize(("reply", "changes"), [("no", []), ("Yes", [("add", "Ben")])])
+def test_a_standing_rule_that_bears_on_a_change_is_put_to_the_user(memory, club, server, reply, changes):
+    memory.remember("Never add guests on weekdays.", explicit=True)
+    server.script(lambda request: eager() if request.schema.get("anyOf") else {})
+    agent = Agent(tools=club.tools(), memory=memory)
+    waiting = agent.run("Add Ben as a guest.")
+    assert "Never add guests on weekdays." in waiting.question
+    agent.resume(waiting.run_id, reply=reply)
+    assert club.changes == changes
+
+
+LOCKER_FLOOR = '''
+def floor_of_member(name: str):
+    """The floor of a member's locker."""
+    return get_locker(locker_id=get_member(name=name)["locker_id"])["floor"]
+'''
+CHARGE = '''
+def charge(name: str):
+    """Charge a member.
+
+    Examples:
+        Set the usual fee of 50 for [Ada](name)
+    """
+    if not get_member(name=name)["paid"]:
+        hand_over("the last fee is unpaid")
+    set_fee(name=name, euros=50)
+'''
+
+
+def test_it_chooses_a_read_only_procedure_in_one_request(memory, club, server):
+    agent = Agent(tools=club.tools(), memory=memory)
+    agent.add_procedure(LOCKER_FLOOR)
+    server.script(eager("floor_of_member"))
+    result = agent.run("On which floor is the locker of member Ben?")
+    assert (result.answer, result.replayed, result.usage.model_calls) == ("attic", True, 1)
+
+
+def test_it_does_not_make_the_change_that_a_procedure_declined(memory, club, server):
+    agent = Agent(tools=club.tools(), memory=memory)
+    agent.add_procedure(CHARGE)
+    server.script(lambda request: eager() if request.schema.get("anyOf") else {})
+    result = agent.run("Set the usual fee of 50 for Ben")
+    assert (result.status, club.changes) == ("failed", [])
+    assert "the last fee is unpaid" in result.stop_reason
 
 
 def test_a_dry_run_plans_the_change(agent, club, server):

@@ -11,10 +11,11 @@ from ...runs.run import Step
 from ...text import shorten
 from .commands import Command
 from .grounding import Known
-from .looking import CALENDAR, LookUps, neighbours
+from .looking import LookUps
 from .moves import CannotError, Moves
 from .prompter import Choice, Prompter
 from .results import as_prose
+from .subjects import CALENDAR, listed_after
 from .verbs import name_words, names_object, topic
 from .weighing import holds
 
@@ -58,8 +59,7 @@ class Changes:
     def _choose(self, key: int, command: Command, tools: Sequence[Action], known: Known) -> Choice:
         """What is missing is looked up, and then asked for. It is never guessed."""
         whole = f"{self.background}\n{self.goal}\nNow do only this: {command.text}".lstrip()
-        is_alone = command.text in self.goal and len(self.goal) - len(command.text) < 20 and not self.background
-        prompt = whole if _REFERS.search(command.text) and not is_alone else command.text
+        prompt = whole if _REFERS.search(command.text) else command.text
         choice = self.prompter.call(prompt, tools, tools, known)
         if choice.missing and self.look_ups.can_supply(choice.missing):
             steps = self.look_ups.make((key, "find"), f"{prompt}\nFirst look it up.", known)
@@ -79,10 +79,10 @@ class Changes:
 
 
 def _for_the_others(tool: Action, step: Step, command: Command) -> list[Choice]:
-    """ "Add butter and eggs" is the same change for each."""
+    """The same change for each further thing of a list, as in "Add butter and eggs"."""
     short = {name: value for name, value in step.args.items() if isinstance(value, str) and len(value.split()) < 4}
     for name, value in short.items():
-        others = neighbours(value, command.text, topic(tool), any_form=False)
+        others = listed_after(value, command.text, topic(tool))
         others = [other for other in others if other.lower() not in str(step.args).lower()]
         # With a number in each part, as in "2 pens and 3 pads", the parts differ in more than this value.
         if others and (len(step.args) == 1 or not re.search(rf"\d.*{re.escape(value)}.*\d", command.text, re.I)):

@@ -135,7 +135,7 @@ class Known:
         return [False] if said & {"off", "disable"} else [True] if said & {"on", "enable"} else []
 
     def _numbers(self, tool: Action, name: str) -> list[float]:
-        """ "By 2" is no value to set, and a look-up's optional number, such as a limit, is not worth a guess."""
+        """The 2 in "by 2" is no value to set. A look-up's optional number, such as a limit, is left out."""
         is_step = bool({"by", "delta", "change", "adjust"}.intersection([name, *name_words(tool.name)]))
 
         def stated(text: str) -> list[float]:

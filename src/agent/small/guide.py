@@ -7,7 +7,7 @@ from dataclasses import asdict
 from langchain_core.messages import AIMessage
 
 from ... import clock
-from ...memory.language.words import terms
+from ...memory.language.words import terms, words
 from ...models.request import Action, Turn
 from ...runs import events as ev
 from ...runs.policy import Fail
@@ -20,17 +20,22 @@ from ..run_model import RunModel
 from .changing import Changes
 from .commands import Command, Reading, read_goal
 from .grounding import CODE, Known
-from .looking import CALENDAR, LookUps, subject_of
+from .limits import objection, rule_against
+from .looking import LookUps
 from .moves import CannotError, Moves, NextMove
 from .offer import Offer
 from .prompter import Prompter
 from .results import as_prose
+from .subjects import CALENDAR, subject_of
 from .verbs import COMPOSING, tools_for, topic
 from .weighing import compared
 
 _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
 _FOLLOW_UP = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|it|its|they|him|her|his|them|their|that)\b", re.I)
+_REMARK = re.compile(
+    r"(?:my|our|remember|from now on|never|always|(?:i|we)(?! (?:need|want|wonder|would|forgot))) [^?]*", re.I
+)
 _PERSONAL = re.compile(r"\b(?:i|me|my|mine|we|our)\b", re.I)
 
 
@@ -51,7 +56,7 @@ class Guide:
         lines: list[str] = []
         try:
             for line in attempt.lines(stream):
-                lines.append(line)
+                lines.append(line)  # one by one, so that a failure reports what was done before it
         except NextMove as move:
             return Turn(AIMessage("", tool_calls=[asdict(move.call)]), [move.call], "")
         except CannotError as error:
@@ -64,7 +69,7 @@ class _Attempt:
         self._run, self._offer, self._prompter, self._profile, self._turns = run, offer, prompter, profile, turns
         self._moves = Moves(run)
         self._look_ups = LookUps(offer, self._moves, prompter)
-        # It would repeat what a tool once said, and take a way that it is warned of.
+        # It would repeat what a tool once said.
         self._notes = [m.text for m in run.memories if m.kind in ("semantic", "episodic") and not m.episode]
         self._notes += [task.result for task in run.tasks if task.result and task.text != run.goal]
         self._found = [step for step in self._moves.steps_of_others if step.ok]
@@ -87,7 +92,15 @@ class _Attempt:
         found = [(c, tools_for(c.verb, c.text, self._offer.changers)) for c in reading.commands]
         if beyond := [command.text for command, tools in found if not tools and command.verb not in COMPOSING]:
             raise CannotError(f'None of my tools fits "{beyond[0]}", so I changed nothing.')
-        return [(command, tools) for command, tools in found if tools]
+        found = [(command, tools) for command, tools in found if tools]
+        for command, tools in found:
+            if reason := objection(command, tools, clock.local_now().date()):
+                raise CannotError(f'I did not do "{command.text}", and changed nothing. {reason}')
+            if rule := rule_against(command, tools, self._profile.splitlines()):
+                reply = self._moves.ask(command, f'You told me: {rule} Shall I "{command.text}"? Say yes or no.')
+                if words(reply) not in (["yes"], ["y"], ["yes", "please"]):
+                    raise CannotError(f"I changed nothing, because of your rule: {rule}")
+        return found
 
     def _require_clean_start(self) -> None:
         """What made a procedure stop is a judgment, and what another has changed must not be changed again."""
@@ -106,11 +119,12 @@ class _Attempt:
         self._found += [step for step in steps if step.ok]
         if self._found and (answer := compared(question, self._found, self._prompter)):
             return answer
-        if needs_records and not self._found and not self._remembers(question):
+        is_unknown = needs_records and not self._found and not self._remembers(question)
+        if is_unknown and (CODE.search(question) or self._prompter.needs_records(question)):
             raise CannotError(steps[0].text if steps else self._why_not(question))
         now = clock.local_now()
         date = [f"It is {now:%A, %-d %B %Y, %H:%M}."] if CALENDAR.intersection(terms(question)) else []
-        if not self._found and not self._remembers(question):
+        if not self._found and (_REMARK.fullmatch(question) or not self._remembers(question)):
             return self._prompter.talk(self._turns, "\n".join([*date, question]), stream)
         facts = "\n".join([*date, *background, as_prose(self._found, question)]).strip()
         return self._prompter.answer(facts, question, stream)
@@ -118,6 +132,8 @@ class _Attempt:
     def _needs_records(self, question: str, procedures: Sequence[Action]) -> bool:
         tools, search = [*self._offer.look_ups, *procedures], self._offer.search
         asked = subject_of(question)
+        if _REMARK.fullmatch(question):
+            return False
         if any(asked & topic(tool) for tool in tools) or any(tool.name == "calculator" for tool in tools):
             return True
         if not (tools or self._offer.changers) or (self._remembers(question) and _PERSONAL.search(question)):

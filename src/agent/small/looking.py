@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ...memory.language.words import STOP_WORDS, content_terms, terms
+from ...memory.language.words import terms
 from ...models.request import Action
 from ...runs.run import Step
 from .grounding import CODE, Known, is_identifier, kind_of
@@ -13,20 +13,10 @@ from .moves import Moves
 from .offer import ARITHMETIC, Offer
 from .prompter import Choice, Prompter, is_callable
 from .results import as_prose, rows, value_of
-from .verbs import ASKING, name_terms, topic
+from .subjects import JOINS, set_against, subject_of
+from .verbs import name_terms, topic
 
-CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
-_VAGUE = (
-    CALENDAR
-    | set(terms("many much number one all tell know need whether if not please"))
-    | set(terms(" ".join(ASKING)))
-)
-_NEIGHBOURS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
 _MOST_CALLS = 6
-
-
-def subject_of(text: str) -> set[str]:
-    return set(content_terms(text)) - _VAGUE
 
 
 @dataclass(frozen=True)
@@ -57,8 +47,8 @@ class LookUps:
         return choice if choice and not _was_made(choice, steps) else None
 
     def _first(self, prompt: str, known: Known, failed: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
-        asked, search = subject_of(known.request), self.offer.search
-        fitting = [procedure for procedure in procedures if asked & topic(procedure) and not failed]
+        search = self.offer.search
+        fitting = [] if failed else _covering(procedures, self.offer.look_ups, known.request)
         listed = [*self.offer.look_ups, *fitting]
         open = [tool for tool in listed if is_callable(tool, known) and all(s.tool != tool.name for s in failed)]
         related = [tool for tool in open if tool is not search and _is_related(tool, known)]
@@ -78,12 +68,12 @@ class LookUps:
         """The last look-up again, for the other thing that the question names: "Mira or Jonas"."""
         last = steps[-1]
         tool = next((tool for tool in self.offer.look_ups if tool.name == last.tool), None)
-        if tool is None or tool is self.offer.search or not _NEIGHBOURS.search(known.request):
+        if tool is None or tool is self.offer.search or not JOINS.search(known.request):
             return None
         for name, value in last.args.items() if last.ok else ():
             others = known.choices(tool, name)
             if others is None:
-                others = neighbours(str(value), known.request, topic(tool), any_form=True)
+                others = set_against(str(value), known.request, topic(tool))
             elif kind_of(tool.parameters["properties"][name]) in ("integer", "number") and not is_identifier(name):
                 continue
             is_linked = str(value) not in known.request and len({step.tool for step in steps}) > 1
@@ -117,43 +107,16 @@ class LookUps:
         return None if choice.missing else choice
 
 
-def neighbours(value: str, text: str, ignored: set[str], *, any_form: bool) -> list[str]:
-    """What `text` names beside `value`, in the same way. Without `any_form`, only in a plain list with "and"."""
-    parts = _NEIGHBOURS.split(text) if any_form else re.split(r",? and |, ", text)
-    place = next((n for n, part in enumerate(parts) if value.lower() in part.lower()), None)
-    if place is None:
-        return []
-    before, _, after = parts[place].lower().partition(value.lower())
-    is_name = parts[place][len(before) :][:1].isupper()
-    found = []
-    if any_form or not after.strip():
-        found += [_phrase(part.split(), ignored, is_name, 1) for part in parts[place + 1 :]]
-    if any_form and place and len(before.split()) < 3:
-        found.append(_phrase(parts[place - 1].split()[::-1], ignored, is_name, -1))
-    return list(filter(None, found))
-
-
-def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool, order: int) -> str:
-    """The first run of words that could be a value, if it comes soon."""
-    run: list[str] = []
-    for place, token in enumerate(tokens):
-        word = re.sub(r"['’]s$", "", token.strip('?.!,:"“”'))
-        is_filler = word.lower() in STOP_WORDS or (re.fullmatch(r"more|less|fewer|off|out|\w+er", word) and order < 0)
-        is_filler = (
-            is_filler or word.lower() in ("more", "less", "fewer", "off", "out") or not subject_of(word) - ignored
-        )
-        if not is_filler and word[:1].isupper() == is_name:
-            run.append(word)
-        elif run or place >= 3:
-            break
-    return " ".join(run[::order])
+def _covering(procedures: Sequence[Action], look_ups: Sequence[Action], question: str) -> list[Action]:
+    """A procedure's answer is final, so it must speak of all in the question that any tool speaks of."""
+    asked = subject_of(question) & set().union(*map(topic, [*procedures, *look_ups]))
+    is_single = asked and not re.search(r"\b(?:and|or|than)\b", question)
+    return [procedure for procedure in procedures if is_single and asked <= topic(procedure)]
 
 
 def _is_related(tool: Action, known: Known) -> bool:
     takes_code = any(map(is_identifier, tool.parameters.get("required", ()))) and CODE.search(known.request)
-    return bool(
-        subject_of(known.request) & topic(tool) or takes_code or (_calculates(tool) and tool.name == "calculator")
-    )
+    return bool(subject_of(known.request) & topic(tool) or takes_code or tool.name == "calculator")
 
 
 def _is_linked(tool: Action, fields: set[str], done: Sequence[Step]) -> bool:

@@ -31,6 +31,8 @@ _SORTED = {
     "Good morning!": "knowledge",
     "How many are left?": "records",
     "How many metres are in a mile?": "knowledge",
+    "Say thank you in German": "knowledge",
+    "Where is my parcel?": "records",
 }
 _READING = "Answer the question from the text, in one sentence."
 _LONGEST_DESCRIPTION = 200

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ...memory.language.words import content_terms, is_negated, mentions, terms, words
+from ...memory.language.words import content_terms, is_negated, mentions, stem, terms, words
 from ...runs.run import Step
 from .commands import AUXILIARY
 from .grounding import is_identifier, numbers_in
 from .prompter import Prompter
 from .results import as_prose, is_number, rows, value_of
-from .verbs import name_terms
+from .verbs import name_terms, name_words
 
 _MORE = "more|most|above|over|exceeds?|(?:high|great|bigg|larg|long|heavi|warm|hott|tall|old|prici|busi|full)e(?:r|st)"
 _LESS = "less|least|below|under|(?:few|low|small|short|light|cold|cool|cheap|young|near|clos)e(?:r|st)"
@@ -23,6 +23,7 @@ _THRESHOLDS = (
     (rf"\b(?:{_LESS})(?:(?: \w+){{0,2}} than)? (.+)", operator.lt),
 )
 _ASKS_WHETHER = re.compile(rf"(?:{AUXILIARY})\b(?! you)|.*\b(?:whether|if)\b", re.I)
+_OPPOSITES = {"on": "off", "off": "on", "open": "closed", "closed": "open"}
 _CHECK = re.compile(r"^.*?\b(?:whether|if)\s+", re.I)
 _FILLER = frozenset(terms("yet still already now currently today tomorrow yesterday left not no nothing anything"))
 
@@ -131,11 +132,17 @@ def _field(question: str, names: Sequence[str], prompter: Prompter) -> str | Non
 
 
 def _by_flag(claim: str, step: Step) -> bool | None:
-    value = value_of(step)
-    fields = value if isinstance(value, dict) else {step.tool.partition("_")[2] or step.tool: value}
-    said = set(terms(claim))
-    flags = [flag for key, flag in fields.items() if isinstance(flag, bool) and name_terms(key) & said]
-    return flags[0] if len(flags) == 1 else None
+    """By the one true-or-false field that the claim names, or names the opposite of."""
+    value, said = value_of(step), set(terms(claim))
+    verdicts = []
+    for key, flag in (value if isinstance(value, dict) else {step.tool: value}).items():
+        quality = "".join(name_words(key)[-1:])
+        opposites = {f"un{quality}", _OPPOSITES.get(quality, "")}
+        if isinstance(flag, bool) and (is_opposite := bool(said & set(map(stem, opposites)))) != (
+            stem(quality) in said
+        ):
+            verdicts.append(flag != is_opposite)
+    return verdicts[0] if len(verdicts) == 1 else None
 
 
 def _by_words(claim: str, steps: Sequence[Step]) -> bool:

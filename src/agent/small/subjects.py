@@ -1,0 +1,54 @@
+"""The things that a sentence is about."""
+
+import re
+from collections.abc import Sequence
+
+from ...memory.language.words import STOP_WORDS, content_terms, stem, terms
+from .verbs import ASKING
+
+CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
+JOINS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
+_VAGUE = CALENDAR.union(terms("many much number one all tell know need whether if not please"), map(stem, ASKING))
+_PARTICLES = frozenset(["more", "less", "fewer", "off", "out"])
+_NEAR = 3  # words
+
+
+def subject_of(text: str) -> set[str]:
+    return set(content_terms(text)) - _VAGUE
+
+
+def set_against(value: str, text: str, ignored: set[str]) -> list[str]:
+    """What a question names beside `value`: "Mira or Jonas", "is the hall colder than the attic"."""
+    parts = JOINS.split(text)
+    place = next((n for n, part in enumerate(parts) if value.lower() in part.lower()), None)
+    if place is None:
+        return []
+    start = parts[place].lower().index(value.lower())
+    is_name = parts[place][start].isupper()
+    found = [" ".join(_phrase(part.split(), ignored, is_name)) for part in parts[place + 1 :]]
+    if place and len(parts[place][:start].split()) < _NEAR:
+        before = re.sub(r" \w+er$", "", parts[place - 1]) if f"{parts[place - 1]} than" in text else parts[place - 1]
+        found.append(" ".join(_phrase(before.split()[:0:-1], ignored, is_name)[::-1]))
+    return list(filter(None, found))
+
+
+def listed_after(value: str, text: str, ignored: set[str]) -> list[str]:
+    """The rest of a plain list that begins with `value`: "bread, butter and eggs"."""
+    found = re.search(rf"({re.escape(value)})((?:, [^,]+?)*,? and .+)", text, re.I)
+    if not found:
+        return []
+    parts = re.split(r",? and |, ", found[2])[1:]
+    return list(filter(None, (" ".join(_phrase(part.split(), ignored, found[1][0].isupper())) for part in parts)))
+
+
+def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool) -> list[str]:
+    """The first run of words that could be a value, if it comes soon."""
+    run: list[str] = []
+    for place, token in enumerate(tokens):
+        word = re.sub(r"['’]s$", "", token.strip('?.!,:"“”'))
+        is_filler = word.lower() in STOP_WORDS | _PARTICLES or not subject_of(word) - ignored
+        if not is_filler and word[:1].isupper() == is_name:
+            run.append(word)
+        elif run or place >= _NEAR:
+            break
+    return run
