@@ -6,7 +6,7 @@ from contextlib import suppress
 from pydantic import BaseModel, ValidationError
 
 from ..memory.recall import Search, rank
-from ..memory.records import Hit, Recollection, Record, Source
+from ..memory.records import Hit, Record, Source
 from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared
 from ..memory.tables.records import records
@@ -33,13 +33,6 @@ class Precedent(BaseModel):
     declined: bool
     """A model has seen such a run, and wrote nothing that passed."""
     relevance: float
-
-    @property
-    def hint(self) -> Recollection:
-        text = (
-            f'For "{self.goal}" this {"worked" if self.confirmed else "seemed to work"}: {", then ".join(self.tools)}.'
-        )
-        return Recollection(id=self.id, kind="procedural", text=text, age="from earlier runs", source="an earlier goal")
 
     def went_like(self, recording: Recording) -> bool:
         return self.uses(*_tools_of(recording))

@@ -56,8 +56,8 @@ def eager(prefers=None, says="Yes.", needs="records", **args):
     """It takes the tool that it `prefers` if that is open, or else the first, and fills it from `args`."""
 
     def reply(request):
-        if request.wants("needs"):
-            return {"needs": needs}
+        if "Who wrote Hamlet?" in request.text:
+            return needs
         if not (forms := [form["properties"] for form in request.schema.get("anyOf", ())]):
             return says
         form = next((form for form in forms if form["name"]["const"] == prefers), forms[0])
@@ -197,6 +197,19 @@ def test_a_made_up_value_is_asked_for_and_the_change_is_made_once(agent, club, s
 def test_a_change_is_not_guessed(agent, club, server, goal):
     server.script(eager("list_classes"))
     assert agent.run(goal).status != "completed"
+    assert club.changes == []
+
+
+@pytest.mark.parametrize("written", ["Ben and Cleo", "Ben's full name here"])
+def test_a_value_is_trimmed_to_what_the_user_said(agent, club, server, written):
+    server.script(eager(name=written))
+    agent.run("Add Ben and Cleo as guests.")
+    assert club.changes == [("add", "Ben"), ("add", "Cleo")]
+
+
+def test_a_change_takes_no_value_from_an_unrelated_result(agent, club, server):
+    server.script(eager("list_classes", name="judo"))
+    assert agent.run("Which classes are there today? Also add a guest.").status == "waiting"
     assert club.changes == []
 
 

@@ -10,7 +10,7 @@ from ...models.request import Action
 from ...runs.run import Step
 from ...text import shorten
 from .commands import Command
-from .grounding import Known
+from .grounding import ADDRESSES, Known, is_identifier
 from .looking import LookUps
 from .moves import CannotError, Moves
 from .prompter import Choice, Prompter
@@ -61,8 +61,8 @@ class Changes:
         whole = f"{self.background}\n{self.goal}\nNow do only this: {command.text}".lstrip()
         prompt = whole if _REFERS.search(command.text) else command.text
         choice = self.prompter.call(prompt, tools, tools, known)
-        if choice.missing and self.look_ups.can_supply(choice.missing):
-            steps = self.look_ups.make((key, "find"), f"{prompt}\nFirst look it up.", known)
+        if any(is_identifier(name) or name in ADDRESSES for name in choice.missing):
+            steps = self.look_ups.make((key, "find"), f"First look up what this needs: {prompt}", known)
             known = replace(known, steps=[*known.steps, *steps])
             prompt = f"{as_prose(known.steps, command.text)}\n{prompt}".lstrip()
             choice = self.prompter.call(prompt, tools, [choice.tool], known)

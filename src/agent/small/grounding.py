@@ -13,7 +13,8 @@ from ...procedures import values
 from ...runs.run import Step
 from .commands import LONGEST_GOAL, QUOTED
 from .results import is_number, rows, value_of
-from .verbs import name_terms, name_words
+from .subjects import phrases
+from .verbs import name_terms, name_words, topic
 
 T = TypeVar("T")
 
@@ -21,6 +22,8 @@ CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w:-])(?=[\w-]*\d)\w+(?:-\
 _IDENTIFIERS = {"id", "code", "sku", "ref", "reference"}
 _MESSAGES = {"text", "message", "body", "content", "note", "comment"}
 _COMPOSED = _MESSAGES | {"subject", "title", "description", "summary", "reason", "query", "q", "question"}
+ADDRESSES = {"to", "recipient", "address", "email", "phone"}
+_WORKS = {"book", "film", "movie", "song", "album", "path", "command", "old", "new"}  # "and" is part of these
 _SAYING = re.compile(r"\b(?:that|saying|to say)\s+(?:that\s+)?(\S+\s.+)", re.I | re.S)
 _ISO = re.compile(r"\bISO\b|YYYY|\d{4}-\d\d-\d\d", re.I)
 _LONGEST_SPAN = 4  # words
@@ -77,11 +80,24 @@ class Known:
             return self._identifiers(tool, name, is_numeric=kind == "integer")
         if kind in ("integer", "number"):
             return [number for number in self._numbers(tool, name) if kind == "number" or number == int(number)]
+        if name == "email" or (name in ADDRESSES and "address" in f"{tool.description} {schema}".lower()):
+            found = (code for text in (self.request, *self._results_for(tool)) for code in CODE.findall(text))
+            return list(dict.fromkeys(code for code in found if "@" in code))
         if _takes_date(tool, name, schema):
             return self._dates(tool, name)
         if name in _MESSAGES and (said := QUOTED.search(self.request) or _SAYING.search(self.request)):
             return [next(filter(None, said.groups()))]
         return None
+
+    def mended(self, tool: Action, name: str, value: Any) -> Any:
+        """Of "butter and eggs" the first, and of "Priya's number here" the part that the user said."""
+        if not isinstance(value, str) or name in _COMPOSED or name == "expression":
+            return value
+        if self.choices(tool, name) is not None or any(value in quote[0] for quote in QUOTED.finditer(self.request)):
+            return value
+        value = value if name in _WORKS else re.split(r",? (?:and|or) |, (?=[a-z])", value)[0]
+        said = [phrase for phrase in phrases(self.request, topic(tool)) if mentions(value, phrase)]
+        return said[0] if len(said) == 1 and not self.allows(tool, name, value) and "@" not in value else value
 
     def allows(self, tool: Action, name: str, value: Any) -> bool:
         if (choices := self.choices(tool, name)) is not None:
@@ -117,8 +133,19 @@ class Known:
             said = self._nearest(lambda text: [time for _, found in read_all(text, values.times) for time in found])
             return bool(values.times(moment[2]) & set(said)) and moment[1] in (None, *self._dates(tool, ""))
         own = name_terms(tool.name).union(*map(name_terms, tool.parameters["properties"]))
-        is_whole = any(mentions(known, text) for known in self._texts) or text in self._dates(tool, "")
+        sources = [self.request, *self.context, *self._results_for(tool, text)]
+        is_whole = any(mentions(source, text) for source in sources) or text in self._dates(tool, "")
         return is_whole and bool(set(content_terms(text)) - own)
+
+    def _results_for(self, tool: Action, value: str = "") -> list[str]:
+        """A change takes a value only from a result that is tied to the user's words."""
+        said = set(content_terms(" ".join([self.request, *self.context[:1]])))
+        is_free = tool.read_only or said.intersection(content_terms(value))
+        return [
+            s.text
+            for s in self.steps
+            if s.ok and (is_free or said.intersection(content_terms(str([*s.args.values()]))))
+        ]
 
     def _may_say(self, text: str) -> bool:
         """A message is put in the model's own words, but with no name or number of its own."""

@@ -34,7 +34,8 @@ _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
 _FOLLOW_UP = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|it|its|they|him|her|his|them|their|that)\b", re.I)
 _REMARK = re.compile(
-    r"(?:my|our|remember|from now on|never|always|(?:i|we)(?! (?:need|want|wonder|would|forgot))) [^?]*", re.I
+    r"(?:translate|rewrite|my|our|remember|from now on|never|always|(?:i|we)(?! (?:need|want|wonder|would|forgot))) [^?]*",
+    re.I,
 )
 _PERSONAL = re.compile(r"\b(?:i|me|my|mine|we|our)\b", re.I)
 
@@ -139,7 +140,8 @@ class _Attempt:
         if not (tools or self._offer.changers) or (self._remembers(question) and _PERSONAL.search(question)):
             return False
         has_documents = search is not None and search.name != "web_search" and len(asked) > 1
-        return has_documents or bool(self._is_follow_up(question) and tools) or self._prompter.needs_records(question)
+        is_ours = bool(tools and (self._is_follow_up(question) or re.search(r"\b(?:my|our|we)\b", question, re.I)))
+        return has_documents or is_ours or self._prompter.needs_records(question)
 
     def _is_follow_up(self, text: str) -> bool:
         return bool(self._turns and _FOLLOW_UP.search(text))

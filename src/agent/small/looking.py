@@ -35,11 +35,6 @@ class LookUps:
             steps.append(step)
         return steps
 
-    def can_supply(self, names: Sequence[str]) -> bool:
-        """Whether some look-up may give one of these arguments."""
-        wanted = set().union(*map(name_terms, names)) | ({"email", "phone"} if "to" in names else set())
-        return any(is_identifier(name) for name in names) or any(wanted & topic(t) for t in self.offer.look_ups)
-
     def _next(self, prompt: str, known: Known, steps: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
         if not any(step.ok for step in steps):
             return self._first(prompt, known, steps, procedures) if len(steps) < 3 else None

@@ -31,8 +31,6 @@ _SORTED = {
     "Good morning!": "knowledge",
     "How many are left?": "records",
     "How many metres are in a mile?": "knowledge",
-    "Say thank you in German": "knowledge",
-    "Where is my parcel?": "records",
 }
 _READING = "Answer the question from the text, in one sentence."
 _LONGEST_DESCRIPTION = 200
@@ -58,24 +56,24 @@ class Prompter:
         """A call of one of the `open` tools, without the arguments that the model made up."""
         choices = {tool.name: {name: known.choices(tool, name) for name in _properties(tool)} for tool in open}
         forms = [_form(tool, choices[tool.name]) for tool in open]
-        reply = {"name": open[0].name, "arguments": {}}
+        reply: dict[str, Any] = {"name": open[0].name, "arguments": {}}
         if len(open) > 1 or forms[0]["properties"]["arguments"]["properties"]:
             system = _CALLING.format(tools=json.dumps([*map(_listing, listed)], ensure_ascii=False))
             reply = self._ask([SystemMessage(system), HumanMessage(prompt)], {"type": "object", "anyOf": forms})
         tool = next(tool for tool in open if tool.name == reply["name"])
-        given = _settled(tool, choices[tool.name]) | dict(reply["arguments"])
+        written = {name: known.mended(tool, name, value) for name, value in reply["arguments"].items()}
+        given = _settled(tool, choices[tool.name]) | written
         return Choice(tool, {name: value for name, value in given.items() if known.allows(tool, name, value)})
 
     def needs_records(self, question: str) -> bool:
-        shots = [m for q, sort in _SORTED.items() for m in (HumanMessage(q), AIMessage(json.dumps({"needs": sort})))]
-        messages = [SystemMessage(_SORTING), *shots, HumanMessage(question)]
-        return self._pick(messages, "needs", ["knowledge", "records"]) == "records"
+        """Asked for a JSON object, or with other examples, it takes most questions for general knowledge."""
+        shots = [message for text, sort in _SORTED.items() for message in (HumanMessage(text), AIMessage(f'"{sort}"'))]
+        return "knowledge" not in self._say([_SORTING], [*shots, HumanMessage(question)], None)[:20]
 
     def field(self, question: str, names: Sequence[str]) -> str:
         system = 'Which field is the question about? Reply with only this JSON: {"field": "name"}'
-        return self._pick(
-            [SystemMessage(system), HumanMessage(f"Fields: {', '.join(names)}\n{question}")], "field", names
-        )
+        messages = [SystemMessage(system), HumanMessage(f"Fields: {', '.join(names)}\n{question}")]
+        return str(self._ask(messages, _object({"field": {"enum": list(names)}}, ["field"]))["field"])
 
     def answer(self, facts: str, question: str, stream: AnswerStream | None = None) -> str:
         if facts:
@@ -96,9 +94,6 @@ class Prompter:
             on_text = stream.write if stream else None
             self._replies[key] = self._model.gateway.turn(messages, [], on_text=on_text, **options).text
         return str(self._replies[key])
-
-    def _pick(self, messages: Sequence[BaseMessage], key: str, options: Sequence[str]) -> str:
-        return str(self._ask(messages, _object({key: {"enum": list(options)}}, [key]))[key])
 
     def _ask(self, messages: Sequence[BaseMessage], schema: JsonSchema) -> Any:
         if (key := repr((messages, schema))) not in self._replies:

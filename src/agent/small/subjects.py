@@ -8,7 +8,10 @@ from .verbs import ASKING
 
 CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
 JOINS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
-_VAGUE = CALENDAR.union(terms("many much number one all tell know need whether if not please"), map(stem, ASKING))
+_VAGUE = CALENDAR.union(
+    terms("many much number one all tell know need whether if not please"),
+    map(stem, ASKING - {"list", "track", "work"}),
+)
 _PARTICLES = frozenset(["more", "less", "fewer", "off", "out"])
 _NEAR = 3  # words
 
@@ -39,6 +42,14 @@ def listed_after(value: str, text: str, ignored: set[str]) -> list[str]:
         return []
     parts = re.split(r",? and |, ", found[2])[1:]
     return list(filter(None, (" ".join(_phrase(part.split(), ignored, found[1][0].isupper())) for part in parts)))
+
+
+def phrases(text: str, ignored: set[str]) -> list[str]:
+    """The runs of words in `text` that could be values."""
+    tokens = text.split()
+    runs = (_phrase(tokens[at:], ignored, tokens[at][0].isupper()) for at in range(len(tokens)))
+    found = list(dict.fromkeys(" ".join(run) for run in runs if run))
+    return [phrase for phrase in found if not any(other != phrase and other.endswith(f" {phrase}") for other in found)]
 
 
 def _phrase(tokens: Sequence[str], ignored: set[str], is_name: bool) -> list[str]:
