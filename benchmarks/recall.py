@@ -1,6 +1,6 @@
 """Recall's quality and speed, beside plain `langchain-chroma` with the same embedder.
 
-python -m benchmarks.recall DATA [quality relevance signals speed] [--work FOLDER] [--database-url URL]
+python -m benchmarks.recall DATA [quality relevance signals speed bulk] [--work FOLDER] [--database-url URL]
 
 The work folder keeps embeddings and the large stores for the next time.
 """
@@ -38,7 +38,7 @@ def plot(rows: list[list[Any]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["quality", "relevance", "signals", "speed"])
+    parser.add_argument("parts", nargs="*", default=["quality", "relevance", "signals", "speed", "bulk"])
     parser.add_argument("--work", type=Path)
     parser.add_argument("--database-url", help="An empty PostgreSQL database, for the quality part.")
     given = parser.parse_args()
@@ -64,8 +64,9 @@ def main() -> None:
                     )
                 if "signals" in given.parts:
                     print_table(["Signal", *sets], quality.without_each_signal(memory, sets))
-        if "speed" in given.parts:
-            print_table(["Measure", "Peer", "Ours", "Ratio", "Target, at most"], speed.measure(given.data, work))
+        for part, measure in {"speed": speed.single_calls, "bulk": speed.in_bulk}.items():
+            if part in given.parts:
+                print_table(["Measure", "Peer", "Ours", "Ratio", "Target, at most"], measure(given.data, work))
 
 
 if __name__ == "__main__":

@@ -34,8 +34,10 @@ def text_of(turn: dict[str, Any]) -> str:
     return f"{turn['actor']}: {turn['text']}"
 
 
-def build(data: Path, work: Path) -> None:
+def build(data: Path, work: Path, *names: str) -> None:
     """Stores that are there already are used again."""
+    if not (missing := [name for name in names if not (work / name).exists()]):
+        return
     turns = filler(data, LARGE)
     plans = {
         "small": {"default": turns[:SMALL]},
@@ -44,11 +46,11 @@ def build(data: Path, work: Path) -> None:
         "many": {f"user-{n}": turns[n * 5 : n * 5 + 5] for n in range(NAMESPACES)},
     }
     with cached_embeddings(work / "filler.pickle"):
-        for name in [name for name in plans if not (work / name).exists()]:
+        for name in filter(plans.__contains__, missing):
             with Memory(work / name) as memory:
                 for namespace, items in plans[name].items():
                     memory.in_namespace(namespace).remember_many(items)
-        if not (work / "plain").exists():
+        if "plain" in missing:
             tags = [{"tag": TAG if turn["tags"] else "other"} for turn in turns]
             plain_store("filler", {str(n): text_of(turn) for n, turn in enumerate(turns)}, work / "plain", tags)
 
@@ -64,16 +66,16 @@ def medians(inputs: Sequence[Any], *calls: Callable[[Any], object]) -> list[floa
     return [median(taken) for taken in times]
 
 
-def measure(data: Path, work: Path) -> Iterator[list[Any]]:
-    build(data, work)
+def row(name: str, peer: float, own: float, target: str) -> list[Any]:
+    return [name, f"{peer:.1f}", f"{own:.1f}", f"{own / peer:.2f}", target]
+
+
+def single_calls(data: Path, work: Path) -> Iterator[list[Any]]:
+    build(data, work, "small", "large", "few", "plain")
     asked, plain = questions(data, 300), plain_store("filler", {}, work / "plain")
-
-    def row(name: str, peer: float, own: float, target: str) -> list[Any]:
-        return [name, f"{peer:.1f}", f"{own:.1f}", f"{own / peer:.2f}", target]
-
     with Memory(work / "large") as large, Memory(work / "small") as small, Memory(work / "few", "few") as few:
         peer, own, smaller = medians(asked, lambda q: plain.similarity_search(q, 10), large.recall, small.recall)
-        yield row("Median recall, 100,000 memories, ms", peer, own, "3")
+        yield row("Median recall, 100,000 memories, ms", peer, own, "1.5")
         yield row("The same, against ours at 10,000", smaller, own, "3")
         tagged = (lambda q: plain.similarity_search(q, 10, filter={"tag": TAG}), lambda q: large.recall(q, tags=[TAG]))
         yield row("With a tag on 10% of them, ms", *medians(asked, *tagged), "0.5")
@@ -82,10 +84,14 @@ def measure(data: Path, work: Path) -> Iterator[list[Any]]:
         new = [(f"new-{n}", turn["text"]) for n, turn in enumerate(filler(data, 200))]
         added: list[str] = []
         adding = (lambda n: plain.add_texts([n[1]], ids=[n[0]]), lambda n: added.append(large.remember(n[1]).id))
-        yield row("One `remember`, committed, ms", *medians(new, *adding), "0.6")
+        yield row("One `remember`, committed, ms", *medians(new, *adding), "0.5")
         plain.delete([id for id, _ in new])
         with store_of(large).write() as transaction:
             transaction.delete(added)
+
+
+def in_bulk(data: Path, work: Path) -> Iterator[list[Any]]:
+    build(data, work, "large", "many")
     yield row("`remember_many`, 10,000 turns, until indexed, s", *_bulk(filler(data, SMALL)), "1.2")
     for name, label in (("large", "100,000 memories"), ("many", "2,000 small namespaces")):
         kilobytes = int(subprocess.check_output([sys.executable, "-c", _PEAK, work / name, data]))

@@ -17,7 +17,7 @@ Column: TypeAlias = NDArray[Any]  # one value for each candidate
 
 USER = "user"
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5  # BM25's k1 and b
-_CROWD, _NEAR = 5, 0.4
+_CROWD, _NEAR = 5, 0.4  # this many candidates, all above this cosine, cast doubt on the embedder's scale
 _ECHO = 0.2  # what is left of the match of a question that the user asked before
 
 

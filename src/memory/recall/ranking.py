@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -52,7 +53,7 @@ WEIGHTS = {
     "bridge": 0.9,
     "link": 0.8,
 }
-_WITHOUT_MEANING = ("coverage", "title", "time", "reply", "named", "bridge", "link")  # with no embedder, a hit has one
+_WITHOUT_MEANING = ("lead", "title", "time", "reply", "named", "bridge", "link")  # with no embedder, a hit has one
 _OUTDATED = 0.4  # what is left of the score of a message whose fact no longer holds
 _NOTABLE = 0.03  # what a signal must add to be given as a reason
 _PAST_ECHOES = 1000  # candidates
@@ -129,6 +130,6 @@ def _best(evidence: Evidence, search: Search) -> Iterator[Choice]:
         is_hit[copies] = False
 
     for place in order()[: search.k]:
-        notable = [name for name, gain in zip(WEIGHTS, gains[place].tolist(), strict=True) if gain >= _NOTABLE]
+        notable = {name: signals[name][place] for name in compress(WEIGHTS, (gains[place] >= _NOTABLE).tolist())}
         reasons = [*reasons_for(pool, place, notable, evidence.hop_reasons[place]), *filter(None, [remarks.get(place)])]
         yield Choice(pool.candidates[place].key, float(scores[place]), float(relevance[place]), reasons)

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping
 
 from .pool import Pool
 
+_SOME_WORDS = 0.15  # of the query
 _PLAIN_REASONS = {
     "phrase": "the same phrase",
     "title": "the query names it",
     "actor": "the query names its actor",
     "date": "it says when",
-    "reply": "beside a match in its thread",
     "importance": "important",
 }
 
 
-def reasons_for(pool: Pool, place: int, notable: list[str], worded: Mapping[str, str]) -> Iterator[str]:
+def reasons_for(pool: Pool, place: int, notable: Mapping[str, float], worded: Mapping[str, str]) -> Iterator[str]:
     """`notable` are the signals that added much to its score, and `worded` has the words for some of them."""
     matched = pool.matched(place)
     if matched:
@@ -25,4 +25,6 @@ def reasons_for(pool: Pool, place: int, notable: list[str], worded: Mapping[str,
         yield "only asks the same"
     if "time" in notable:
         yield f"time: {', '.join(period.phrase for period in pool.query.periods)}"
-    yield from dict.fromkeys(filter(None, (worded.get(name) or _PLAIN_REASONS.get(name) for name in notable)))
+    if "reply" in notable or notable.get("context", 0) > max(notable.get("coverage", 0), _SOME_WORDS):
+        yield "beside a match in its thread"
+    yield from filter(None, (worded.get(name) or _PLAIN_REASONS.get(name) for name in notable))

@@ -26,13 +26,10 @@ def put_later_first(pool: Pool, scores: Column, in_period: Column, order: Sequen
     for number, later in enumerate(notes):
         for earlier in notes[:number]:
             is_behind = scores[earlier] > scores[later] and in_period[later] >= in_period[earlier]
-            if (
-                is_behind
-                and _may_correct(pool.candidates[later], pool.candidates[earlier])
-                and _answers_too(pool, later, earlier)
-            ):
+            old, new = pool.candidates[earlier], pool.candidates[later]
+            if is_behind and _may_correct(new, old) and _answers_too(pool, later, earlier):
                 scores[later] = scores[earlier] + _JUST_ABOVE
-                reasons[later] = f"later than {pool.candidates[earlier].id}"
+                reasons[later] = f"later than {old.id}"
     return reasons
 
 
@@ -43,9 +40,10 @@ def _is_note(pool: Pool, place: int) -> bool:
 
 
 def _may_correct(later: Candidate, earlier: Candidate) -> bool:
-    """An event corrects nothing unless it says so: it may be a tool's result, or any remark."""
+    """An event corrects nothing unless it says so, and what the agent noted never corrects what the user stored."""
     is_fit = later.kind == "semantic" or tells_of_change(later.text)
-    return is_fit and earlier.title == later.title and later.importance >= earlier.importance
+    is_trusted = later.origin != "agent" or later.actor == USER or (earlier.origin, later.kind) == ("agent", "semantic")
+    return is_fit and is_trusted and earlier.title == later.title and later.importance >= earlier.importance
 
 
 def _answers_too(pool: Pool, later: int, earlier: int) -> bool:
@@ -55,7 +53,7 @@ def _answers_too(pool: Pool, later: int, earlier: int) -> bool:
     if not (matched := old & asked):
         return False
     if pool.is_embedded[earlier] and pool.is_embedded[later]:
-        is_same_matter = pool.likeness(earlier, later) >= _SAME_MATTER
+        is_same_matter = float(pool.likeness(earlier, later)) >= _SAME_MATTER
     else:
         is_same_matter = len(old & new) >= _SAME_WORDS * min(len(old), len(new))
     if opens_as_correction(text):  # which need not name all of its matter again
