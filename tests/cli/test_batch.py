@@ -129,6 +129,12 @@ def test_from_python_to_csv_where_formulas_stay_text(server):
     )
 
 
+def test_a_column_called_question_keeps_its_name(cli):
+    Path("goals.csv").write_text("goal,question,status\nDouble 1,Why?,new\n")
+    cli(*BATCH)
+    assert [(row["question"], row["input_status"], row["status"]) for row in lines()] == [("Why?", "new", "completed")]
+
+
 def test_a_broken_file_runs_nothing(cli, server):
     Path("goals.csv").write_text("goal,expect\nDouble 1,2\nDouble 2, or 3,4\n")
     assert "goals.csv, line 3" in cli(*BATCH, code=2).stderr

@@ -15,7 +15,9 @@ from ...runs.result import RunResult
 from .expectation import contains
 from .goals import BatchGoal
 
-_COLUMNS = ("id", "goal", "status", "answer", "passed", "replayed", "stop_reason", "run_id", *Usage.model_fields)
+_COLUMNS = ("id", "goal", "status", "answer", "passed", "replayed", "stop_reason", "run_id")
+_COLUMNS += ("model_calls", "input_tokens", "output_tokens")
+_YIELDING = {"question", "planned"}  # to a column of the input that has the same name, which earlier releases passed on
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -43,7 +45,7 @@ class Report:
         self._path = path
         self._paused: dict[Status, str | None] = {}
         self._delimiter = {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())
-        own = {*_COLUMNS, *RunResult.model_fields}
+        own = {*_COLUMNS, *RunResult.model_fields} - _YIELDING
         names = dict.fromkeys(name for goal in goals for name in goal.columns)
         self._renamed = {name: f"input_{name}" if name in own else name for name in names}
         try:  # with a byte-order mark, or Excel misreads every accent
