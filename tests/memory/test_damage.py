@@ -165,3 +165,14 @@ def test_a_folder_that_was_made_for_the_store_becomes_private(held, mode):
     Path("data", held).touch()
     Memory("data").close()
     assert Path("data").stat().st_mode & 0o777 == mode
+
+
+def test_the_index_files_hold_no_spare_room_which_would_be_a_piece_of_the_heap():
+    def saved():
+        return [path.stat().st_size for path in Path("agent_data/chroma").glob("*/data_level0.bin")]
+
+    for text in ("first", "second"):  # each opening writes the files anew
+        with opened() as memory:
+            memory.remember(text)
+            assert (in_index(memory) > 0, memory.recall(text)[0].text) == (True, text)
+        assert saved() == [0]

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _OPEN_COLLECTIONS = 64  # each holds megabytes however small it is, and only closing the client frees them
 _HEADER = struct.Struct("<i16xQQ64x")  # of hnswlib's graph: its version, the count of vectors and the size of each
+_LINKS = "link_lists.bin"
 
 
 class ChromaSession:
@@ -40,9 +41,8 @@ class ChromaSession:
         with suppress(NotFoundError):
             self.client.delete_collection(name)
         about = {"kind": name.partition("-")[0]}
-        self.opened[name] = self.client.create_collection(
-            name, configuration=configuration, metadata=about, embedding_function=None
-        )
+        self.client.create_collection(name, configuration=configuration, metadata=about, embedding_function=None)
+        self.opened.pop(name, None)  # its files are written at its first use
 
 
 class ChromaFolder:
@@ -99,11 +99,12 @@ class ChromaFolder:
 
         try:
             session = self._fresh_session()
-            if not writes:
-                return self._read(work, session)
-            self._seen = uuid4().hex
-            self._stamp.write_text(self._seen)
-            return work(session)
+            opened = len(session.opened)
+            result = self._write(work, session) if writes else self._read(work, session)
+            if len(session.opened) > opened:
+                for header in self._path.glob("*/header.bin"):
+                    _trim(header)
+            return result
         except NotFoundError as error:
             raise IndexLostError("a collection is missing") from error
         except (KeyboardInterrupt, SystemExit, OSError):
@@ -111,6 +112,11 @@ class ChromaFolder:
         except BaseException as error:  # damaged files make its Rust code panic, which is no Exception
             self._discard()
             raise IndexLostError(f"it is damaged: {error}") from error
+
+    def _write(self, work: Callable[[ChromaSession], T], session: ChromaSession) -> T:
+        self._seen = uuid4().hex
+        self._stamp.write_text(self._seen)
+        return work(session)
 
     def _read(self, work: Callable[[ChromaSession], T], session: ChromaSession) -> T:
         """Some damage crashes Chroma's native code. The mark that is then left behind spares the next process."""
@@ -158,8 +164,20 @@ class ChromaFolder:
 def _is_cut_short(header: Path) -> bool:
     """Chroma would read past the end of such a file, which can crash the process."""
     try:
-        version, count, size = _HEADER.unpack_from(header.read_bytes())
-        needed = {"data_level0.bin": count * size, "length.bin": count * 4, "link_lists.bin": count * 4}
-        return version == 1 and any(header.with_name(name).stat().st_size < least for name, least in needed.items())
+        return any(file.stat().st_size < used for file, used in _used_bytes(header).items())
     except (struct.error, FileNotFoundError):
         return True
+
+
+def _trim(header: Path) -> None:
+    """hnswlib saves a small graph's spare room uninitialised, so with any text or key that this process had freed."""
+    for file, used in _used_bytes(header).items():
+        if file.name != _LINKS and file.stat().st_size > used:
+            os.truncate(file, used)
+
+
+def _used_bytes(header: Path) -> dict[Path, int]:
+    """Of each file of a graph. That of its links may use more."""
+    version, count, size = _HEADER.unpack_from(header.read_bytes())
+    each = {"data_level0.bin": size, "length.bin": 4, _LINKS: 4} if version == 1 else {}
+    return {header.with_name(name): count * length for name, length in each.items()}
