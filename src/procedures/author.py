@@ -41,6 +41,8 @@ class Commission:
     base_tests: Sequence[Recording] = ()
     hand_over: str | None = None
     """Why `base` handed the last run over."""
+    complaints: Sequence[str] = ()
+    """Why earlier procedures for such goals were retired."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Author:
         if commission.rules:
             rules = "\n".join(f"- {rule}" for rule in commission.rules)
             parts.append(f"The user's rules. Hand over where the code cannot keep one:\n{rules}")
+        parts += [f"An earlier procedure for a goal like these was retired: {why}" for why in commission.complaints]
         parts += [f"Goal {number}{_run_text(run)}" for number, run in enumerate(commission.runs, 1)]
         if commission.waiting:
             goal, now = commission.waiting
@@ -137,7 +140,12 @@ class Author:
         if unknown := min(program.calls - known, default=None):
             raise InputError(f"There is no tool {unknown}.{did_you_mean(unknown, known)}")
         check_syntax(program)
-        vouched = [*commission.rules, *map(tool_text, self.tools.values()), *(commission.waiting or ())[:1]]
+        vouched = [
+            *commission.rules,
+            *commission.complaints,
+            *map(tool_text, self.tools.values()),
+            *(commission.waiting or ())[:1],
+        ]
         if copied := copied_output(program, runs, [*vouched, commission.base.source if commission.base else ""]):
             raise InputError(f"The source holds {copied!r}, which only a tool's result said. That is never allowed.")
 

@@ -9,6 +9,7 @@ from ..memory.profile import standing_rules
 from ..redaction import redact
 from ..text import shorten
 from ..tools.tool import Tool
+from .known_tools import known_tools
 from .library import Library
 from .linking import link
 from .procedure import BY_HAND, Procedure
@@ -51,7 +52,8 @@ def add_procedure(
         hint = did_you_mean(name, tools or ())
         logger.warning("%s calls %s, which is no tool or procedure here.%s", program.name, name, hint)
     tests = [test for test in library.tests(known.id) if test.run not in known.objections] if known else []
-    trials = [run_test(program, test, links) for test in tests]
+    described = link(program, {**known_tools(library.store), **(tools or {})}, library) if tests else links
+    trials = [run_test(program, test, described) for test in tests]
     if (failed := next((trial for trial in trials if trial.failure), None)) and not drop_tests:
         raise InputError(
             f"{program.name} fails its test {shorten(failed.recording.goal, 100)!r}: {failed.failure}. "
@@ -91,7 +93,7 @@ def roll_back(library: Library, name: str, number: int | None = None) -> Procedu
     if not (version := earlier.get(max(earlier) if number is None else number)):
         raise NotFoundError(f"The earlier versions of {procedure.name} are 1 to {max(earlier)}, and not {number}.")
     program = read_source(version.source)
-    links = link(program, {}, library)
+    links = link(program, known_tools(library.store), library)
     trials = [trial for test in library.tests(procedure.id) if not (trial := run_test(program, test, links)).failure]
     procedure.source, procedure.author, procedure.objections = version.source, version.author, {}
     procedure.sites = None if version.author == "person" else {}

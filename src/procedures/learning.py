@@ -11,7 +11,7 @@ from .known_tools import note_tools
 from .library import Library
 from .linking import link
 from .precedents import Precedent, Precedents, nearest, precedents_among
-from .procedure import Procedure, signature
+from .procedure import BY_HAND, Procedure, signature
 from .python_text import function_name
 from .recording import Recording
 from .routing import route
@@ -22,6 +22,7 @@ from .tracer import Traced, trace
 from .writing import write_from
 
 _MOST_ALIKE = 6  # precedents that are kept of one kind
+_CONTESTED = "two confirmed runs of its wording went different ways"
 
 
 def learn_from_model(
@@ -48,6 +49,8 @@ def learn_from_model(
 def learn_by_tracing(library: Library, recording: Recording, tools: Mapping[str, Tool]) -> Procedure | None:
     """From a confirmed run. One that a written procedure reproduces already becomes a test of that procedure."""
     worded = _routed(library, recording)
+    if not recording.is_taught and any(BY_HAND in each.objections for each in worded):
+        return None  # a person has retired this, and a passed check does not overrule that
     for known in (each for each in worded if each.author != "tracer"):
         if (trial := run_test(known.program, recording, link(known.program, tools, library))).confirms:
             return add_test(library, known, trial)
@@ -59,12 +62,18 @@ def learn_by_tracing(library: Library, recording: Recording, tools: Mapping[str,
     if rival is None:
         is_useful = recording.is_taught or not traced.hands_over
         return _store(library, traced, [recording], tools, None) if is_useful else None
-    if rival.author == "tracer" and (recording.side_effects or rival.acts) and rival.verified_at:
+    if rival.author == "tracer" and _is_contested(library, rival, recording):
         with library.changing(rival.id) as rival:
-            rival.distrust("two confirmed runs of its wording went different ways", hold=True)
+            rival.distrust(_CONTESTED, hold=True)
     elif rival.author == "tracer" and not traced.hands_over and (recording.is_taught or rival.is_held):
         return _store(library, traced, [recording], tools, rival)  # the later one corrects the earlier
     return rival if recording.is_taught else None
+
+
+def _is_contested(library: Library, traced: Procedure, recording: Recording) -> bool:
+    """Whether a run that its trace cannot take in shows that the wording leaves a choice of what to change."""
+    changes = {frozenset(call.tool for call in run.side_effects) for run in (*library.tests(traced.id), recording)}
+    return len(changes) > 1 or (traced.acts and traced.verified_at is not None)
 
 
 def _merge(
@@ -72,9 +81,9 @@ def _merge(
 ) -> Procedure | None:
     """The next version of a traced procedure whose runs went the same way as this one."""
     near = worded or library.with_ids([hit.id for hit in nearest(library.store, recording.goal)[:3]])
-    for known in (each for each in near if each.author == "tracer"):
+    for known in (each for each in near if each.author == "tracer" and (worded or each.state != "retired")):
         earlier = [test for test in library.tests(known.id) if test.run not in {recording.run, *known.objections}]
-        is_revived = bool(worded) and known.state == "retired"
+        is_revived = known.state == "retired"
         traced = trace(recording, earlier, _actions(recording, tools)) if earlier or is_revived else None
         if traced and (not traced.hands_over or (worded and known.is_held)):
             return _store(library, traced, [*earlier, recording], tools, known)
@@ -128,7 +137,9 @@ def _store(
         unaided=next((run.cost for run in runs if run.cost.tokens), runs[0].cost),
         **(known.lineage if known else {}),
     )
-    if traced.hands_over:
+    if known and known.doubt == _CONTESTED:  # one more good run settles nothing
+        procedure.distrust(_CONTESTED, hold=True)
+    elif traced.hands_over:
         procedure.distrust(f"it only reads, and leaves the rest to a model: {traced.hands_over}", hold=True)
     else:
         procedure.confirm(())

@@ -133,7 +133,9 @@ class Outcomes:
         if is_chosen and self.stands_alone():
             procedure = verdicts.learn_wording(self.library, procedure, test)
         if confirmed:
-            procedure = verdicts.confirm_replay(self.library, procedure, test, is_news=is_news or replay.was_doubted)
+            procedure = verdicts.confirm_replay(
+                self.library, procedure, test, self.tools, is_news=is_news or replay.was_doubted
+            )
         return [procedure] if is_news or (procedure.version, procedure.state) != before else []
 
     def _procedure(self, replay: Replay) -> Procedure | None:

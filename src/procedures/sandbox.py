@@ -1,36 +1,29 @@
 """Runs a program in Monty, which has no files, network or environment. It pauses for each tool and each judgment."""
 
 import ast
-import atexit
-import json
-import math
-import os
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate, count
 from typing import Any, Self
 
 import pydantic_monty as monty
 from pydantic import JsonValue
-from pydantic_core import to_jsonable_python
 
-from ..errors import InputError, PengenuityError
-from ..forking import never_free_in_a_child
-from ..text import shorten, storable
-from ..validation import MAX_DEPTH
+from ..errors import InputError
+from ..text import shorten
+from .plain_data import as_answer, plain
 from .recording import Arguments
 from .source import Program
+from .workers import pool
 
 SECONDS = 10.0
 """How long a program may compute. Waiting for a tool or a model does not count."""
 _LIMITS: monty.ResourceLimits = {"max_memory": 256 << 20, "max_suspensions": 100_000}
 _MOST_NESTED = 8
-_MOST_PARTS = 200_000
-_MOST_CHARS = 5_000_000
 # Monty's generator expressions are lists, which its own `next` refuses.
 _PRELUDE = """
 from datetime import date, datetime, time, timedelta
@@ -122,7 +115,7 @@ class Execution:
         limits = _LIMITS | {"max_feed_duration_secs": max(self._deadline - time.monotonic(), 0.001)}
         # With a fixed clock and seed, a program that is run again after a crash makes the same calls.
         fixed: monty.OSPolicy = {"datetime": self._now, "sleep": "zero", "random_start": {"seed": str(self._now)}}
-        with _pool().checkout(limits=limits, os_policy=fixed) as session:
+        with pool().checkout(limits=limits, os_policy=fixed) as session:
             session.feed_run(_PRELUDE)
             code = f"{program.source}\n{program.name}(**__arguments)"
             paused = session.feed_start(code, inputs=inputs, print_callback=lambda stream, text: None)
@@ -136,14 +129,14 @@ class Execution:
                     paused = paused.resume((yield from self._serve(paused, program, depth)))
                 else:
                     paused = paused.resume_auto()  # with nothing mounted and no handler, this refuses
-            output: JsonValue = _plain(paused.output, count())
+            output: JsonValue = plain(paused.output, count())
             return output
 
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
     ) -> Generator[ToolRequest | Question, monty.ExternalResult, monty.ExternalResult]:
         name, parts = str(call.function_name), count()
-        positional, keywords = _plain(call.args, parts), _plain(call.kwargs, parts)
+        positional, keywords = plain(call.args, parts), plain(call.kwargs, parts)
         if name == "hand_over":
             reason = " ".join(map(as_answer, [*positional, *keywords.values()]))
             raise _Stop(HandedOver(shorten(reason, 1000) or "it gave no reason", is_crash=False))
@@ -167,44 +160,12 @@ class Execution:
 
 def check_syntax(program: Program) -> None:
     """Refuse Python that Monty does not have, such as `yield`, and imports that it cannot make."""
-    with _pool().checkout(limits=_LIMITS | {"max_feed_duration_secs": SECONDS}) as session:
+    with pool().checkout(limits=_LIMITS | {"max_feed_duration_secs": SECONDS}) as session:
         try:
             session.feed_run(_PRELUDE)
             session.feed_run(program.source, print_callback=lambda stream, text: None)
         except monty.MontyError as error:
             raise InputError(f"The procedure cannot run: {_described(error)}.") from None
-
-
-def as_answer(value: JsonValue) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _pool() -> monty.Monty:
-    workers = _workers()
-    if workers.process != os.getpid():  # Monty's threads are not there, so any use of it would hang
-        raise PengenuityError(
-            "Procedures cannot run in a process that was forked after one had been run or added. "
-            "Fork before that, or use the start method `spawn`."
-        )
-    return workers.pool
-
-
-@dataclass(eq=False)
-class _Workers:
-    pool: monty.Monty
-    process: int
-
-    def close(self) -> None:
-        if self.process == os.getpid():
-            self.pool.__exit__(None, None, None)
-
-
-@cache
-def _workers() -> _Workers:
-    workers = _Workers(monty.Monty(max_processes=1024).__enter__(), os.getpid())
-    never_free_in_a_child(workers)
-    atexit.register(workers.close)
-    return workers
 
 
 def _question(prompt: JsonValue, choices: JsonValue = None) -> Question:
@@ -227,29 +188,6 @@ def _call_offsets(source: str) -> list[int]:
     lines = [0, *accumulate(map(len, source.encode().splitlines(keepends=True)))]
     calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
     return sorted(lines[call.lineno - 1] + call.col_offset for call in calls)
-
-
-def _plain(value: Any, parts: Iterator[int], depth: int = 0) -> Any:
-    """Counts as it goes: a list that holds itself twice at each level is small in the sandbox, and vast as JSON."""
-    weight = len(value) * _MOST_PARTS // _MOST_CHARS if isinstance(value, str | bytes) else 0
-    if depth > MAX_DEPTH or any(next(parts) > _MOST_PARTS for _ in range(weight + 1)):
-        raise _Stop(HandedOver("the program made a value that is too large or too deeply nested"))
-    match value:
-        case str():
-            return storable(value)
-        case dict():
-            return {as_answer(_plain(k, parts, depth + 1)): _plain(v, parts, depth + 1) for k, v in value.items()}
-        case list() | tuple():
-            return [_plain(item, parts, depth + 1) for item in value]
-        case set() | frozenset():
-            return sorted((_plain(item, parts, depth + 1) for item in value), key=str)
-        case monty.MontyClassProxy():
-            return _plain(value.attributes, parts, depth + 1)
-        case int() if value.bit_length() > 1000:
-            raise _Stop(HandedOver("the program made a number that is too large"))
-        case float() if not math.isfinite(value):
-            return str(value)
-    return to_jsonable_python(value, bytes_mode="base64", fallback=lambda other: type(other).__name__)
 
 
 def _described(error: Exception) -> str:

@@ -17,9 +17,9 @@ from ..tools.toolbox import ToolSet
 from .curating import add_procedure
 from .learning import learn_by_tracing
 from .library import Library
+from .plain_data import as_answer
 from .procedure import Procedure
 from .recording import TAUGHT, RecordedCall, Recording
-from .sandbox import as_answer
 from .testing import recorded_call
 
 _CALL_FORM = 'a call is ["tool", {arguments}], with its result as a third item if you like'

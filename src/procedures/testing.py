@@ -12,6 +12,7 @@ from ..tools.outcome import Outcome
 from ..tools.tool import Tool
 from .answers import agree
 from .linking import Links
+from .plain_data import as_answer
 from .python_text import function_name
 from .recording import Arguments, RecordedCall, Recording
 from .routing import route
@@ -183,7 +184,7 @@ class _Playback:
 def _filled(tool: Tool | None, args: Arguments) -> dict[str, Any]:
     """As the tool gets them, so that "5" is 5 and a default is as good as nothing."""
     if tool is None:
-        return dict(args)
+        return {name: as_answer(value) for name, value in args.items() if value not in ("", None)}
     with suppress(InputError):
         args = tool.check(args)
     fields = tool.parameters.get("properties", {})

@@ -28,13 +28,15 @@ def learn_wording(library: Library, procedure: Procedure, recording: Recording) 
     return procedure
 
 
-def confirm_replay(library: Library, procedure: Procedure, recording: Recording, *, is_news: bool) -> Procedure:
+def confirm_replay(
+    library: Library, procedure: Procedure, recording: Recording, tools: Mapping[str, Tool], *, is_news: bool
+) -> Procedure:
     """A run of the procedure was right. Unless that `is_news`, one with tests enough is verified once a day."""
     is_fresh = procedure.verified_at and abs(clock.now() - procedure.verified_at) < timedelta(days=1)
     is_test = is_news or procedure.state != "trusted" or library.count_tests(procedure.id) < _ENOUGH_TESTS
     if is_fresh and not is_test:
         return procedure
-    trial = run_test(procedure.program, recording, link(procedure.program, {}, library))
+    trial = run_test(procedure.program, recording, link(procedure.program, tools, library))
     if is_test and not trial.failure and len(recording.model_dump_json()) <= LARGEST:
         with suppress(ConflictError):
             return add_test(library, procedure, trial)

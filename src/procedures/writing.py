@@ -75,9 +75,11 @@ def _write(
     library, rules = author.library, standing_rules(author.library.store)
     if not runs:  # another run has just written from them
         return None
-    base = base or _of_the_same_tools(author, runs[-1])
+    near = library.with_ids([hit.id for hit in nearest(library.store, runs[-1].goal)[:3]])
+    base = base or _of_the_same_tools(author, runs[-1], near)
+    complaints = [why for each in near for why in each.objections.values()]
     tests = [test for test in library.tests(base.id) if test.run not in {run.run for run in runs}] if base else []
-    commission = Commission(runs, [rule.text for rule in rules.values()], waiting, base, tests, hand_over)
+    commission = Commission(runs, [rule.text for rule in rules.values()], waiting, base, tests, hand_over, complaints)
     precedents = Precedents(library.store)
     if (written := author.compose(commission)) is None:
         precedents.decline(run.run for run in runs)
@@ -93,10 +95,9 @@ def _write(
     return Stored(procedure, written.waiting_args)
 
 
-def _of_the_same_tools(author: Author, run: Recording) -> Procedure | None:
+def _of_the_same_tools(author: Author, run: Recording, near: Sequence[Procedure]) -> Procedure | None:
     """The nearest of a model's procedures that could have made this run, had it known the case."""
     used = {call.tool for call in run.calls if call.ok}
-    near = author.library.with_ids([hit.id for hit in nearest(author.library.store, run.goal)[:3]])
     for procedure in (each for each in near if each.author == "model" and each.state != "retired"):
         if used == {tool.name for tool in link(procedure.program, author.tools, author.library).tools.values()}:
             return procedure

@@ -69,8 +69,12 @@ def test_without_the_go_ahead_nothing_is_changed_and_the_count_starts_again(agen
     assert [agent.run(CHASE(7)).usage.model_calls for _ in range(4)] == [1, 1, 1, 0]
 
 
-def test_the_settings_can_ask_for_a_person(agent, memory, second):
-    store_of(memory).settings.learning.__dict__["trust_needs_person"] = True
+@pytest.fixture
+def wants_a_person(configure):
+    configure(learning={"trust_needs_person": True})
+
+
+def test_the_settings_can_ask_for_a_person(wants_a_person, agent, second):
     runs = [agent.run(CHASE(4)) for _ in range(4)]
     agent.feedback(runs[-1].run_id, "good")
     assert [each.usage.model_calls for each in (*runs, agent.run(CHASE(5)))] == [1, 1, 1, 1, 0]
@@ -155,3 +159,21 @@ def test_reflect_writes_ahead_without_the_tools(memory, brain, lending, first):
     assert "charge(member: str, amount: int) ACTS" in brain.writing[0].text
     assert line.endswith("trusted.")
     assert Agent(tools=lending.tools, memory=memory).run(CHASE(2)).usage.model_calls == 0
+
+
+def test_the_author_is_told_why_the_last_program_was_retired(agent, brain, second):
+    agent.feedback(second.run_id, "bad", note="Members get a week's grace.")
+    brain.moves = [*chases(1), *chases(8)]
+    agent.run(CHASE(1)), agent.run(CHASE(8))
+    assert "a week's grace" in brain.writing[-1].text
+
+
+def test_a_traced_procedure_whose_runs_went_different_ways_stays_a_draft(agent, library):
+    def teach(member, *call):
+        return library.get(agent.teach(f"Deal with member {member}", [(*call, "ok")], "ok")).state
+
+    def fee(member):
+        return teach(member, "charge", {"member": member, "amount": 5})
+
+    states = [fee("M-101"), teach("M-201", "send_note", {"member": "M-201", "text": "Hi"}), fee("M-301")]
+    assert states[1:] == ["draft", "draft"]

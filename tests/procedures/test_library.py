@@ -8,7 +8,9 @@ import pytest
 
 from pengenuity import Agent, InputError, Memory
 from pengenuity.procedures import curating
+from tests.support.chat_server import call
 from tests.support.lending import HOLDER, REMIND
+from tests.support.services import new_database
 
 CHASE = "Chase loan L-{} if it is late".format
 TOOLS = '''
@@ -76,3 +78,16 @@ def test_the_command_line(cli, server, monkeypatch):
     assert json.loads(cli("export", "skills", "--skills", "--json").stdout)["skills"] == 1
     assert "Who holds" in Path("skills/holder/SKILL.md").read_text()
     assert server.count == 0
+
+
+@pytest.mark.services
+def test_procedures_work_in_postgresql(brain, lending):
+    with Memory(database_url=new_database(), embeddings="none") as memory:
+        agent = Agent(tools=lending.tools, memory=memory)
+        id = agent.add_procedure(REMIND)
+        agent.feedback(agent.run(CHASE(4)).run_id, "good")
+        brain.moves = [call("remind", loan_id="L-2")]
+        assert agent.run("Remind the member if loan L-2 is overdue").replayed
+        assert memory.stats().procedures == {"count": 1, "attempts": 2, "successes": 2, "success_rate": 1}
+        memory.forget(id, purge=True)
+        assert not agent.run(CHASE(4)).replayed
