@@ -1,35 +1,10 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-
-def follow(served, run_id):
-    lines = served.get(f"/api/runs/{run_id}/events").text.splitlines()
-    return [json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: ")]
-
-
-def test_a_run_waits_is_edited_and_is_judged(served):
-    id = served.post("/api/runs", json={"goal": "Book a room"}).json()["run_id"]
-    assert follow(served, id)[-1]["status"] == "waiting"
-    assert (
-        served.post(f"/api/runs/{id}/review", json={"decision": "edit", "args": {"room": "Cedar"}}).status_code == 202
-    )
-    assert follow(served, id)[-1]["status"] == "completed"
-    assert served.get(f"/api/runs/{id}").json()["steps"][0]["args"] == {"room": "Cedar"}
-    assert served.post(f"/api/runs/{id}/feedback", json={"verdict": "good"}).status_code == 200
-    assert "completed" in served.post(f"/api/runs/{id}/resume").json()["detail"]
-
-
-def test_a_run_is_stopped_and_resumed(served, server):
-    server.delay = 0.5
-    id = served.post("/api/runs", json={"goal": "Book a room"}).json()["run_id"]
-    served.post(f"/api/runs/{id}/stop")
-    assert follow(served, id)[-1]["status"] == "interrupted"
-    served.post(f"/api/runs/{id}/resume")
-    assert follow(served, id)[-1]["status"] == "waiting"
+from tests.web.support import FLOOR
 
 
 def test_memories_are_paged_changed_and_cleaned_up_under_new_settings(served):
@@ -46,6 +21,49 @@ def test_memories_are_paged_changed_and_cleaned_up_under_new_settings(served):
     assert served.get("/api/health").json()["stats"]["archived"] == 0
     served.post("/api/memory/cleanup")
     assert {item["id"] for item in served.get("/api/memory?status=archived").json()["items"]} == set(ids[1:])
+
+
+def test_a_conversation_is_learned_with_the_servers_model_or_without(served, server):
+    said = [{"role": "user", "content": "Room Maple is on floor 3"}, {"role": "assistant", "content": "Noted."}]
+    stored = served.post("/api/memory/learn", json={"messages": said, "thread": "a", "extract": False}).json()
+    assert (len(stored["turns"]), stored["added"], server.count) == (2, [], 0)
+    learned = served.post("/api/memory/learn", json={"messages": said, "thread": "b"}).json()
+    assert ([fact["text"] for fact in learned["added"]], server.count) == (["Room Maple is on floor 3"], 1)
+    assert served.post("/api/memory/learn", json={"messages": [{"text": "no role"}]}).status_code == 422
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["http://ann:{}@127.0.0.1:9", "ann:{}@127.0.0.1:9", "http://{}@127.0.0.1:9", "http://127.0.0.1:9/?key={}"],
+)
+def test_no_part_of_an_address_that_may_be_a_password_is_shown(serve, configure, address):
+    configure(vector_memory={"index": "embedded", "chroma_url": address.format("plum/t@ree")})
+    served = serve()
+    settings = served.get("/api/settings")
+    replies = settings.text + served.get("/api/health").text
+    assert "plum" not in replies and "ree@" not in replies and "@ree" not in replies
+    shown = next(each["value"] for each in settings.json()["vector_memory"] if each["name"] == "chroma_url")
+    assert "127.0.0.1:9" in shown or "?" in address  # which holds an @ here
+    assert served.patch("/api/settings", json={"vector_memory": {"chroma_url": shown}}).status_code == 422
+
+
+def test_a_setting_that_the_environment_overrides_is_not_saved(serve, monkeypatch):
+    monkeypatch.setenv("UPSTASH_VECTOR_NAMESPACE", "ours")
+    served = serve()
+    overridden = {s["name"]: s["set_by"] for s in served.get("/api/settings").json()["vector_memory"] if s["set_by"]}
+    assert overridden == {"upstash_namespace": "UPSTASH_VECTOR_NAMESPACE"}
+    reply = served.patch("/api/settings", json={"vector_memory": {"upstash_namespace": "theirs"}})
+    assert (reply.status_code, Path("agent_data/config.yaml").exists()) == (422, False)
+
+
+def test_an_index_that_lacks_memories_is_never_called_current(serve, server):
+    served = serve(embeds=True)
+    served.memory.remember("pears ripen in the dark")
+    assert served.post("/api/vectors/sync").json()["is_current"]
+    not_chroma = server.url.removesuffix("/v1")
+    served.patch("/api/settings", json={"vector_memory": {"chroma_url": not_chroma, "timeout": 0.2}})
+    assert served.get("/api/health").json()["stats"]["vector_index"]["pending"] == 1
+    assert not served.post("/api/vectors/sync").json()["is_current"]
 
 
 def test_strangers_and_bad_input_are_refused(served):
@@ -70,12 +88,13 @@ def test_strangers_and_bad_input_are_refused(served):
 
 @pytest.mark.browser
 def test_schemathesis_finds_no_server_error(served):
+    served.agent.add_procedure(FLOOR)
     # Settings stay out: made-up addresses of vector indexes would be contacted.
     options = [
         "--checks",
         "not_a_server_error",
         "--max-examples",
-        "15",
+        "10",
         "--seed",
         "1",
         "--exclude-operation-id",

@@ -1,5 +1,7 @@
 // Building pages from nodes. Strings only ever become text, so nothing that is shown can act as markup.
 
+import { address } from "./address.js";
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
@@ -13,80 +15,46 @@ export const h = (tag, attributes = {}, ...children) => fill(document.createElem
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// If that removes what had the keyboard's focus, it goes to the same link or field, or else to the element.
 export function put(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  if (focused && focused !== document.activeElement) {
+    const isSame = (other) => ["href", "name"].some((key) => focused.getAttribute(key) && other.getAttribute(key) === focused.getAttribute(key));
+    focus([...element.querySelectorAll("[href], [name]")].find(isSame) ?? element);
+  }
   return element;
 }
 
-let noticeTimer;
-export function notify(text) {
-  const notice = document.getElementById("notice");
-  notice.textContent = text;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (notice.textContent = ""), 7000);
+export function focus(element) {
+  if (element.tabIndex < 0) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
 }
-
-// Runs an action once at a time, and shows its error if it has one.
-export async function attempt(control, action) {
-  if (control) control.disabled = true;
-  try {
-    await action();
-  } catch (error) {
-    if (error.name !== "AbortError") notify(error.message);
-  } finally {
-    if (control) control.disabled = false;
-  }
-}
-
-export const button = (label, action, kind) =>
-  h("button", { type: "button", class: kind, click: (event) => attempt(event.currentTarget, action) }, label);
-
-export function form(attributes, action, ...children) {
-  const submit = (event) => {
-    event.preventDefault();
-    attempt(event.submitter, () => action(Object.fromEntries(new FormData(event.target))));
-  };
-  return h("form", { ...attributes, submit }, children);
-}
-
-export const select = (name, label, options, chosen) =>
-  h("select", { name, "aria-label": label }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
 
 export const badge = (text, tone = text) => h("span", { class: "badge", "data-tone": tone }, text);
-export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
-export const empty = (text) => h("div", { class: "empty" }, text);
+export const card = (title, ...children) => h("section", { class: "card stack" }, title && h("h2", {}, title), children);
+export const empty = (text) => h("div", { class: "empty" }, prose(text));
+export const row = (...children) => h("div", { class: "row" }, children);
+export const link = (page, id, text, query) => h("a", { href: address(page, id, query) }, text);
+export const callout = (tone, ...children) => h("div", { class: "callout", "data-tone": tone }, children);
+export const folded = (summary, ...children) => h("details", {}, h("summary", {}, summary), children);
 export const pairs = (rows) => rows.filter(Boolean).map(([name, ...value]) => [h("dt", {}, name), h("dd", {}, value)]);
 export const meter = (label, value) => h("progress", { value, max: 1, title: `${label} ${value.toFixed(2)}`, "aria-label": label });
+export const figures = (...all) =>
+  h("div", { class: "figures" }, all.filter(Boolean).map(([value, label]) => h("div", {}, h("strong", {}, value), " ", h("small", {}, label))));
+
+// The server's messages put commands and names between backticks.
+export const prose = (text) => text.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? h("code", {}, piece) : piece));
+
 export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const whole = (number) => Math.round(number).toLocaleString();
+export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const tokens = (usage) => usage.input_tokens + usage.output_tokens;
-export const address = (page, id, query) => `#/${page}${id ? `/${encodeURIComponent(id)}` : ""}${query?.size ? `?${query}` : ""}`;
+export const callText = ({ tool, args }) =>
+  h("code", {}, `${tool}(${Object.entries(args).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ")})`);
 
 export const table = (headings, rows) =>
   h("div", { class: "scroll" }, h("table", {},
     h("thead", {}, h("tr", {}, headings.map((heading) => h("th", {}, heading)))),
     h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
-
-// Shows a paged list in `element`, with a button for more. Returns a function that reads it again.
-export async function paged(element, load, render, emptyText) {
-  let items = [];
-  let shown;
-  const show = (more) => {
-    const state = JSON.stringify([items, more]);
-    if (state === shown) return; // redrawing would take the keyboard's focus away
-    shown = state;
-    put(element, items.length ? render(items) : empty(emptyText), more && button("Show more", extend));
-  };
-  const extend = async () => {
-    const page = await load({ offset: items.length, limit: 20 });
-    items = [...items, ...page.items];
-    show(page.more);
-  };
-  await extend();
-  return async () => {
-    const page = await load({ limit: Math.min(200, Math.max(20, items.length)) });
-    items = page.items;
-    show(page.more);
-  };
-}

@@ -1,20 +1,24 @@
-// The router. An address is #/page/id?query, and each page is a function from that to its nodes.
+// The router. Each page is a function from the address to its nodes.
 
+import { address, go, here } from "./address.js";
 import { get, NoToken } from "./api.js";
-import { card, empty, form, h, put } from "./dom.js";
+import { form } from "./controls.js";
+import { card, empty, focus, h, prose, put } from "./dom.js";
 import { apiPage } from "./pages/api.js";
 import { graphPage } from "./pages/graph.js";
 import { learningPage } from "./pages/learning.js";
 import { memoryPage } from "./pages/memory.js";
 import { priorityPage } from "./pages/priority.js";
+import { profilePage } from "./pages/profile.js";
 import { runsPage } from "./pages/runs.js";
 import { settingsPage } from "./pages/settings.js";
 
 const PAGES = {
   runs: ["Runs", runsPage],
+  learning: ["Learning", learningPage],
+  profile: ["Profile", profilePage],
   memory: ["Memory", memoryPage],
   graph: ["Graph", graphPage],
-  learning: ["Learning", learningPage],
   priority: ["Priority", priorityPage],
   settings: ["Settings", settingsPage],
   api: ["API", apiPage],
@@ -22,6 +26,10 @@ const PAGES = {
 const main = document.querySelector("main");
 const namespace = document.getElementById("namespace");
 let leaving = new AbortController();
+let shown = {};
+
+// The address but for the item that is chosen, and the namespace that this is shared `from`.
+const listAddress = () => address(here().page, null, { ...here().query, from: null });
 
 async function show() {
   if (location.hash.startsWith("#token=")) {
@@ -30,29 +38,34 @@ async function show() {
   }
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [path, query] = location.hash.slice(2).split("?");
-  const [asked, id] = path.split("/");
-  const name = Object.hasOwn(PAGES, asked) ? asked : "runs";
-  const [title, page] = PAGES[name];
-  document.title = `${title} · Pengenuity`;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  let content;
+  const view = (shown = {});
+  let [title, content] = ["Pengenuity"];
   try {
-    await listNamespaces();
-    content = await page({ id: id && decodeURIComponent(id), query: new URLSearchParams(query), signal, reload: show });
+    if (!JSON.rawJSON) throw new Error("This browser would round long numbers. Please use a newer one.");
+    const name = Object.hasOwn(PAGES, here().page) ? here().page : "runs";
+    title = PAGES[name][0];
+    await showPlace(name, signal);
+    content = await PAGES[name][1]({ ...here(), signal, reload: show, onChoice: (choose) => (view.choose = choose) });
+    view.list = listAddress();
   } catch (error) {
     content = error instanceof NoToken ? tokenForm(error.message) : card(null, empty(error.message));
   }
   if (signal.aborted) return;
-  const field = main.contains(document.activeElement) && document.activeElement.name;
+  document.title = `${title} · Pengenuity`;
+  if (!main.contains(document.activeElement)) focus(main);
   put(main, h("h1", {}, title), h("div", { class: "stack" }, content));
-  (main.querySelector(`[name="${field}"]`) ?? main).focus({ preventScroll: true });
 }
 
-async function listNamespaces() {
+async function showPlace(page, signal) {
   const { items } = await get("/namespaces", { limit: 200 });
+  signal.throwIfAborted();
   put(document.getElementById("namespaces"), items.map((value) => h("option", { value })));
-  namespace.value = sessionStorage.getItem("namespace") || items[0];
+  namespace.value = here().namespace || items[0];
+  history.replaceState(null, "", address(page, here().id, { ...here().query, namespace: namespace.value }));
+  for (const link of document.querySelectorAll("header [data-page]")) {
+    link.href = address(link.dataset.page);
+    link.ariaCurrent = link.dataset.page === page ? "page" : null;
+  }
 }
 
 function tokenForm(reason) {
@@ -60,20 +73,14 @@ function tokenForm(reason) {
     localStorage.setItem("token", token.trim());
     return show();
   };
-  return card(
-    reason,
-    h("p", { class: "soft" }, "Open the link that `pengenuity serve` printed, or enter AGENT_API_TOKEN."),
+  return card(reason,
+    h("p", { class: "soft" }, prose("Open the link that `pengenuity serve` printed, or enter `AGENT_API_TOKEN`.")),
     form({ class: "row" }, save,
       h("input", { name: "token", type: "password", class: "grow", "aria-label": "Token", required: true, autocomplete: "off" }),
-      h("button", { class: "primary" }, "Unlock")),
-  );
+      h("button", { class: "primary" }, "Unlock")));
 }
 
-namespace.addEventListener("change", () => {
-  sessionStorage.setItem("namespace", namespace.value.trim());
-  history.replaceState(null, "", location.hash.split("?")[0].split("/").slice(0, 2).join("/"));
-  show();
-});
+namespace.addEventListener("change", () => go(here().page, null, { namespace: namespace.value.trim() }));
 
 const root = document.documentElement;
 root.dataset.theme = localStorage.getItem("theme") ?? "";
@@ -85,8 +92,8 @@ document.getElementById("theme").addEventListener("click", () => {
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
-    main.querySelector("input, textarea")?.focus();
+    [...main.querySelectorAll("input, textarea")].find((field) => field.checkVisibility())?.focus();
   }
 });
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => (shown.choose && shown.list === listAddress() ? shown.choose() : show().then(() => scrollTo(0, 0))));
 show();

@@ -1,16 +1,21 @@
 // Neighbourhoods of the concept graph. Only what has been expanded is ever loaded.
 
+import { go } from "../address.js";
 import { get, memoryPath } from "../api.js";
-import { address, attempt, badge, button, card, empty, form, h, notify, put, shorten, svg } from "../dom.js";
+import { button, form, report } from "../controls.js";
+import { badge, card, empty, h, link, put, row, shorten, svg } from "../dom.js";
 
 const NEIGHBOURS = 12;
 const LINK_LENGTH = 210;
+const LEAST_FITTING_ZOOM = 0.65; // below it labels overlap, so the rest is left to panning
+const KINDS = ["semantic", "episodic", "procedural", "strategic"];
+const KEYS = { ArrowLeft: [-60, 0], ArrowRight: [60, 0], ArrowUp: [0, -60], ArrowDown: [0, 60], "+": [0, 0, 1.25], "-": [0, 0, 0.8] };
 
 export async function graphPage({ id }) {
   const find = async ({ q }) => {
-    const [best] = (await get("/memory", { q, limit: 1 })).items;
-    if (best) location.hash = address("graph", best.id);
-    else notify("Nothing matches.");
+    const { items: [best], matches } = await get("/memory", { q, limit: 1 });
+    if (!matches) throw new Error("Nothing matches.");
+    go("graph", best.id, { namespace: best.namespace });
   };
   const finder = form({ class: "row", role: "search" }, find,
     h("input", { name: "q", type: "search", class: "grow", placeholder: "Start from the memory that best matches…", "aria-label": "Start from", required: true }),
@@ -19,28 +24,28 @@ export async function graphPage({ id }) {
   if (!starts.length) return [finder, card(null, empty("There are no concepts yet. Run a goal, or add a memory, and its links appear here."))];
   const graph = new Graph();
   for (const memory of starts.toReversed()) await graph.expand(graph.add(memory));
-  graph.fit();
-  return [finder, h("section", { class: "card list" }, graph.canvas), graph.panel];
+  new ResizeObserver(() => graph.fit()).observe(graph.canvas);
+  const legend = h("div", { class: "item row heading", role: "note", "aria-label": "Legend" },
+    row(KINDS.map((kind) => h("small", { class: "key", "data-tone": kind }, kind)), h("small", {}, "Read a link along its arrow.")),
+    row(button("Zoom in", () => graph.move(...KEYS["+"]), "quiet"), button("Zoom out", () => graph.move(...KEYS["-"]), "quiet"), button("Fit", () => graph.fit(), "quiet")));
+  return [finder, h("section", { class: "card list" }, legend, graph.canvas), graph.panel];
 }
+
+// Zooming moves things apart, and leaves their size alone.
+const at = (x, y, ...children) => svg("g", { transform: `translate(${x} ${y})` }, svg("g", { class: "unscaled" }, children));
 
 class Graph {
   nodes = new Map();
   edges = new Map();
-  view = { x: 0, y: 0, size: 900 };
-  panel = h("section", { class: "card stack" });
+  view = { x: 0, y: 0, zoom: 1 };
+  panel = card(null);
   canvas = svg("svg", {
     class: "graph",
     tabindex: 0,
     "aria-label": "Concept graph. Arrow keys pan; plus and minus zoom.",
-    wheel: (event) => (event.preventDefault(), this.move(0, 0, 1.001 ** event.deltaY)),
-    pointermove: (event) => {
-      const scale = this.canvas.getScreenCTM().a;
-      if (event.buttons) this.move(-event.movementX / scale, -event.movementY / scale);
-    },
-    keydown: (event) => {
-      const step = { ArrowLeft: [-60, 0], ArrowRight: [60, 0], ArrowUp: [0, -60], ArrowDown: [0, 60], "+": [0, 0, 0.8], "-": [0, 0, 1.25] }[event.key];
-      if (step) (event.preventDefault(), this.move(...step));
-    },
+    wheel: (event) => (event.preventDefault(), this.move(0, 0, 0.999 ** event.deltaY)),
+    pointermove: (event) => event.buttons && this.move(-event.movementX, -event.movementY),
+    keydown: (event) => KEYS[event.key] && (event.preventDefault(), this.move(...KEYS[event.key])),
   });
 
   add(memory, near = { x: 0, y: 0 }) {
@@ -53,20 +58,20 @@ class Graph {
   async expand(node) {
     const page = await get(`${memoryPath(node.memory.id)}/neighbours`, { offset: node.loaded, limit: NEIGHBOURS });
     node.loaded += page.items.length;
-    for (const { memory, type } of page.items) {
-      this.edges.set(JSON.stringify([node.memory.id, memory.id].sort()), { a: node, b: this.add(memory, node), type });
+    for (const { memory, type, direction } of page.items) {
+      const other = this.add(memory, node);
+      const [a, b] = direction === "out" ? [node, other] : [other, node];
+      const key = JSON.stringify([a.memory.id, b.memory.id]);
+      this.edges.set(key, { a, b, types: new Set(this.edges.get(key)?.types).add(type) });
     }
     if (page.items.length || !node.loaded) this.settle();
-    this.draw(node);
+    this.chosen = node;
+    this.draw();
     put(this.panel,
       h("div", { class: "text" }, shorten(node.memory.text, 600)),
-      h("div", { class: "row" }, badge(node.memory.kind),
-        h("a", { href: address("memory", node.memory.id) }, "Open this memory"),
-        h("small", { class: "grow" }, node.loaded ? "Click a node to expand it. Drag to pan, scroll to zoom." : "It has no links yet."),
-        page.more && button("More neighbours", () => this.expand(node), "quiet"),
-        button("Zoom in", () => this.move(0, 0, 0.8), "quiet"),
-        button("Zoom out", () => this.move(0, 0, 1.25), "quiet"),
-        button("Fit", () => this.fit(), "quiet")));
+      row(badge(node.memory.kind), link("memory", node.memory.id, "Open this memory"),
+        h("small", { class: "grow" }, node.loaded ? "Choose a node to expand it. Drag to pan, scroll to zoom." : "It has no links yet."),
+        page.more && button("More neighbours", () => this.expand(node), "quiet")));
   }
 
   // Nodes push each other away, and links pull their ends to one length.
@@ -86,36 +91,51 @@ class Graph {
     }
   }
 
-  draw(chosen) {
+  draw() {
     const hadFocus = this.canvas.contains(document.activeElement);
-    const open = (node) => attempt(null, () => this.expand(node));
-    put(this.canvas,
-      [...this.edges.values()].map(({ a, b, type }) => [
+    const open = (node) => this.expand(node).catch(report);
+    const edge = ({ a, b, types }) => {
+      const degrees = (Math.atan2(b.y - a.y, b.x - a.x) * 180) / Math.PI;
+      const along = (share, ...children) => at(a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share, children);
+      return [
         svg("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y }),
-        svg("text", { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 }, type),
-      ]),
-      [...this.nodes.values()].map((node) =>
-        svg("g", {
-          role: "button",
-          tabindex: 0,
-          transform: `translate(${node.x} ${node.y})`,
-          "data-tone": node.memory.kind,
-          "aria-current": node === chosen && "true",
-          click: () => open(node),
-          keydown: (event) => event.key === "Enter" && open(node),
-        }, svg("circle", { r: 11 }), svg("text", { y: 29 }, shorten(node.memory.title ?? node.memory.text, 30)))));
+        along(0.6, svg("path", { class: "arrow", d: "M-6-5 6 0-6 5z", transform: `rotate(${degrees})` })),
+        along(0.42, svg("text", { y: 4 }, [...types].join(", "))),
+      ];
+    };
+    const point = (node) =>
+      svg("g", {
+        role: "button",
+        tabindex: 0,
+        "data-tone": node.memory.kind,
+        "aria-current": node === this.chosen && "true",
+        click: () => open(node),
+        keydown: (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), open(node)),
+        focus: (event) => event.target.matches(":focus-visible") && this.centre(node),
+      }, at(node.x, node.y, svg("circle", { r: 11 }), svg("text", { y: 29 }, shorten(node.memory.title ?? node.memory.text, 26))));
+    this.canvas.replaceChildren(...[...this.edges.values()].flatMap(edge), ...[...this.nodes.values()].map(point));
     if (hadFocus) this.canvas.querySelector("[aria-current]").focus();
   }
 
   fit() {
     const [xs, ys] = ["x", "y"].map((axis) => [...this.nodes.values()].map((node) => node[axis]));
     const [middle, extent] = [(all) => (Math.max(...all) + Math.min(...all)) / 2, (all) => Math.max(...all) - Math.min(...all)];
-    this.view = { x: middle(xs), y: middle(ys), size: Math.max(900, extent(xs) + 300, (extent(ys) + 120) / 0.6) };
+    const zoom = Math.min(1.3, (this.canvas.clientWidth - 200) / extent(xs), (this.canvas.clientHeight - 90) / extent(ys));
+    this.view.zoom = Math.max(zoom, LEAST_FITTING_ZOOM);
+    this.centre(zoom < LEAST_FITTING_ZOOM / 2 ? this.chosen : { x: middle(xs), y: middle(ys) });
+  }
+
+  centre({ x, y }) {
+    Object.assign(this.view, { x, y });
     this.move(0, 0);
   }
 
-  move(dx, dy, zoom = 1) {
-    const { x, y, size } = (this.view = { x: this.view.x + dx, y: this.view.y + dy, size: Math.min(9000, Math.max(250, this.view.size * zoom)) });
-    this.canvas.setAttribute("viewBox", `${x - size / 2} ${y - size * 0.3} ${size} ${size * 0.6}`);
+  // By pixels of the screen.
+  move(dx, dy, factor = 1) {
+    const zoom = Math.min(4, Math.max(0.1, this.view.zoom * factor));
+    const { x, y } = (this.view = { x: this.view.x + dx / zoom, y: this.view.y + dy / zoom, zoom });
+    const [width, height] = [this.canvas.clientWidth / zoom, this.canvas.clientHeight / zoom];
+    this.canvas.setAttribute("viewBox", `${x - width / 2} ${y - height / 2} ${width} ${height}`);
+    this.canvas.style.setProperty("--zoom", zoom);
   }
 }

@@ -1,34 +1,47 @@
-import { api, get, memoryPath } from "../api.js";
-import { address, badge, button, card, count, form, h, meter, notify, paged, pairs, put, select, shorten, when } from "../dom.js";
+// Searching memories, and one memory with all that is known about it.
+
+import { address, go, here } from "../address.js";
+import { get, memoryPath, post } from "../api.js";
+import { button, form, select } from "../controls.js";
+import { badge, callout, card, count, empty, folded, h, link, meter, pairs, put, row, shorten, when } from "../dom.js";
+import { paged, panes } from "../lists.js";
+import { changer, editor, erase, openEditor } from "./memory_changes.js";
 
 const KINDS = ["semantic", "episodic", "procedural", "strategic"];
 const LAYERS = ["working", "short", "long"];
+const SHORT_CHANGE = 300;
 const named = (values) => values.map((value) => [value, value]);
 
-export async function memoryPage({ id, query, reload }) {
-  const search = (fields) => {
-    location.hash = address("memory", null, new URLSearchParams(Object.entries(fields).filter(([, value]) => value)));
-  };
+export async function memoryPage(page) {
+  const { from, ...query } = page.query;
   const list = h("section", { class: "card list", "aria-label": "Memories" });
-  await paged(
-    list,
-    (paging) => get("/memory", { ...Object.fromEntries(query), ...paging }),
-    (hits) => hits.map((hit) => item(hit, id, query)),
-    query.size ? "Nothing matches. Try fewer filters." : "Nothing is remembered yet. Add a memory here, or run a goal.",
-  );
-  const add = async (fields) => {
-    location.hash = address("memory", (await api("POST", "/memory", { body: fields })).id);
+  const render = (hits, { matches }) => {
+    const items = hits.map((hit) => item(hit, query));
+    if (matches) return items;
+    const nothing = h("div", {}, empty(`Nothing matches “${shorten(query.q, 80)}”.`), button("Show the nearest anyway", () => put(nothing, items)));
+    return nothing;
   };
-  const input = (name, label, more) => h("input", { name, placeholder: label, "aria-label": label, value: query.get(name), ...more });
+  const refresh = await paged(list, (paging) => get("/memory", { ...query, ...paging }), render,
+    Object.keys(query).length ? "Nothing matches. Try other words, or fewer filters." : "Nothing is remembered yet. Add a memory here, or run a goal.");
+  const add = async (fields) => {
+    const { id } = await post("/memory", fields);
+    await refresh();
+    go("memory", id, query);
+  };
+  const detailOf = async (id, signal, redraw) =>
+    id ? detail(await get(memoryPath(id), { namespace: here().query.from ?? page.namespace }), query, refresh, redraw)
+      : card("Add a memory", editor({}, add, h("button", { class: "primary" }, "Remember")));
+  const input = (name, label, more) => h("input", { name, placeholder: label, "aria-label": label, value: query[name], ...more });
+  const change = (event) => event.target.matches("select") && event.currentTarget.requestSubmit();
   return [
-    form({ class: "row", role: "search", change: (event) => event.target.matches("select") && event.currentTarget.requestSubmit() }, search,
+    form({ class: "row above", role: "search", change }, (fields) => go("memory", null, fields),
       input("q", "Search memories", { class: "grow", type: "search" }),
       input("tag", "Tag", { size: 8 }),
-      select("kind", "Kind", [["", "any kind"], ...named(KINDS)], query.get("kind")),
-      select("layer", "Layer", [["", "any layer"], ...named(LAYERS)], query.get("layer")),
-      select("status", "Status", [["", "active"], ...named(["archived", "forgotten"])], query.get("status")),
+      select("kind", "Kind", [["", "any kind"], ...named(KINDS)], query.kind),
+      select("layer", "Layer", [["", "any layer"], ...named(LAYERS)], query.layer),
+      select("status", "Status", [["", "active"], ...named(["archived", "forgotten"])], query.status),
       h("button", { class: "primary" }, "Search")),
-    h("div", { class: "split" }, list, id ? detail(await get(memoryPath(id)), reload) : card("Add a memory", editor({}, "Remember", add))),
+    await panes(list, detailOf, page, "All memories, or add one"),
   ];
 }
 
@@ -38,65 +51,50 @@ const labels = (memory) => [
   memory.pinned && badge("pinned"),
   memory.status !== "active" && badge(memory.status, "archive"),
   memory.details.valid_until && badge("superseded", "archive"),
+  memory.details.outdated && badge("outdated", "archive"),
   h("small", {}, [when(memory.at), ...memory.tags.map((tag) => `#${tag}`)].join(" ")),
 ];
 
-const item = (hit, chosen, query) =>
-  h("a", { class: "item", href: address("memory", hit.id, query), "aria-current": hit.id === chosen && "true" },
+const item = (hit, query) =>
+  h("a", { class: "item", href: address("memory", hit.id, { ...query, from: hit.namespace === here().namespace ? null : hit.namespace }), "data-id": hit.id },
     shorten(hit.text, 200),
-    h("div", { class: "row" }, labels(hit)),
+    row(labels(hit)),
     hit.reasons.length > 0 && h("small", {}, `Why: ${hit.reasons.join("; ")}`));
 
-function editor(memory, action, save) {
-  const submit = ({ text, type, tags, importance }) =>
-    save({ text, type: type || null, tags: tags.split(",").map((tag) => tag.trim()).filter(Boolean), importance: Number(importance) });
-  const field = (label, attributes) => h("label", { class: "grow" }, label, h("input", attributes));
-  return form({ class: "stack" }, submit,
-    h("textarea", { name: "text", rows: 4, required: true, "aria-label": "Text", placeholder: "One fact, in a sentence that stands alone" }, memory.text),
-    h("div", { class: "row" },
-      field("Type", { name: "type", value: memory.type }),
-      field("Tags, with commas between", { name: "tags", value: memory.tags?.join(", ") }),
-      field("Importance", { name: "importance", type: "number", min: 0, max: 1, step: "any", value: memory.importance ?? 0.5 })),
-    h("div", {}, h("button", { class: "primary" }, action)));
-}
-
-function detail({ memory, sources, links, history, priority }, reload) {
-  const change = (method, suffix, done, body) => async () => {
-    await api(method, memoryPath(memory.id) + suffix, { body });
-    notify(done);
-    await reload();
-  };
-  const body = h("div", { class: "answer text" }, memory.text);
-  const edit = () => {
-    body.className = "";
-    put(body, editor(memory, "Save", (fields) => change("PATCH", "", "Saved.", fields)())).querySelector("textarea").focus();
-  };
-  const link = (page, id, text) => h("a", { href: address(page, id) }, shorten(text, 160));
+function detail({ memory, namespace, sources, links, history, priority }, query, refresh, redraw) {
+  const onChange = () => Promise.all([refresh(), redraw()]);
+  const change = changer(memory, onChange);
+  const body = h("div", {}, h("div", { class: "answer text" }, memory.text));
+  const isShared = namespace !== here().namespace;
   const isActive = memory.status === "active";
-  return h("section", { class: "card stack chosen", "aria-label": "Memory" },
-    h("div", { class: "row" }, labels(memory)),
+  const other = ({ id, text }) => link("memory", id, shorten(text, 160), isShared ? { namespace } : query);
+  const actions = row(
+    button("Edit", () => openEditor(body, memory, onChange)),
+    button(memory.pinned ? "Unpin" : "Pin", change("PATCH", "", memory.pinned ? "Unpinned." : "Pinned.", { pinned: !memory.pinned })),
+    isActive && button("Archive", change("POST", "/archive", "Archived.")),
+    (!isActive || memory.details.valid_until) && button("Restore", change("POST", "/restore", "Restored.")),
+    memory.status !== "forgotten" && button("Forget", change("DELETE", "", "Forgotten. Restore brings it back."), "danger"),
+    button("Erase for good", () => erase(memory, () => (go("memory", null, query), refresh())), "danger"));
+  return h("section", { class: "card stack", "aria-label": "Memory" },
+    row(labels(memory)),
     body,
-    h("div", { class: "row" },
-      button("Edit", edit),
-      button(memory.pinned ? "Unpin" : "Pin", change("PATCH", "", memory.pinned ? "Unpinned." : "Pinned.", { pinned: !memory.pinned })),
-      isActive && button("Archive", change("POST", "/archive", "Archived.")),
-      (!isActive || memory.details.valid_until) && button("Restore", change("POST", "/restore", "Restored.")),
-      memory.status !== "forgotten" && button("Forget", change("DELETE", "", "Forgotten. Restore brings it back."), "danger"),
-      link("graph", memory.id, "See in the graph"),
-      link("memory", null, "Add another")),
+    isShared ? callout("ok", `It is shared from the namespace ${namespace}. `, link("memory", memory.id, "Open it there", { namespace }), " to change it.") : actions,
     h("dl", {}, pairs([
+      ["See", memory.type === "procedure" && [link("learning", memory.id, "Its source", { namespace }), " · "], link("graph", memory.id, "See in the graph", { namespace })],
       ["Standing", `${memory.layer} layer, importance ${memory.importance}, used ${count(memory.uses, "time")}`],
       priority && ["Priority", meter("Priority", priority.score), ` ${priority.score.toFixed(2)}`, priority.protection && ` · protected (${priority.protection})`],
       ...sources.flatMap((source) => [
-        source.episode && ["Source", link("memory", source.episode.id, source.episode.text)],
-        source.goal && ["Run", link("runs", source.run, source.goal), source.tool && h("small", {}, ` step ${source.step}, ${source.tool}`)],
+        source.episode && ["Source", other(source.episode)],
+        source.goal && ["Run", link("runs", source.run, shorten(source.goal, 160), { namespace }), source.tool && h("small", {}, ` step ${source.step}, ${source.tool}`)],
         source.uri && ["File", source.uri],
       ]),
-      ...links.map((other) => ["Link", link("memory", other.memory.id, other.memory.text), h("small", {}, ` ${other.type}, ${other.direction}`)]),
-      ...history.map((entry) => ["History", entry.reason, h("small", {}, ` ${when(entry.at)}`), differences(entry.changes)]),
+      ...links.map((each) => ["Link", other(each.memory), h("small", {}, ` ${each.type}, ${each.direction}`)]),
+      ...history.map((entry) => ["History", entry.reason, h("small", {}, ` ${when(entry.at)}`), Object.entries(entry.changes).map(difference)]),
     ])));
 }
 
-const differences = (changes) =>
-  Object.entries(changes).map(([name, values]) =>
-    h("div", { class: "soft" }, `${name}: ${values.map((value) => shorten(JSON.stringify(value), 90)).join(" → ")}`));
+function difference([name, values]) {
+  const [before, after] = values.map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
+  const shown = h("div", { class: "soft text" }, `${name}: `, h("del", {}, before), " → ", h("ins", {}, after));
+  return before.length + after.length > SHORT_CHANGE ? folded(`The change of ${name}`, shown) : shown;
+}

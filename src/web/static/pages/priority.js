@@ -1,13 +1,15 @@
 import { api, get, memoryPath } from "../api.js";
-import { address, badge, button, card, count, empty, h, meter, notify, paged, put, shorten, table } from "../dom.js";
+import { button, notify } from "../controls.js";
+import { badge, card, count, empty, h, link, meter, put, shorten, table } from "../dom.js";
+import { paged } from "../lists.js";
 
 const PARTS = ["recency", "frequency", "impact", "explicit", "centrality"];
 
 export async function priorityPage({ query, reload }) {
-  const order = query.get("order") === "lowest" ? "lowest" : "highest";
+  const order = query.order === "lowest" ? "lowest" : "highest";
   const list = h("section", { class: "card list" });
   const row = ({ memory, priority }) => [
-    [h("a", { href: address("memory", memory.id) }, shorten(memory.text, 110)), " ", priority.protection && badge(priority.protection)],
+    [link("memory", memory.id, shorten(memory.text, 110)), " ", priority.protection && badge(priority.protection)],
     h("strong", {}, priority.score.toFixed(2)),
     ...PARTS.map((part) => meter(part, priority.parts[part])),
     button(memory.pinned ? "Unpin" : "Pin", async () => {
@@ -20,15 +22,16 @@ export async function priorityPage({ query, reload }) {
     "There are no memories to rank yet. Add one on the Memory page.");
 
   const outcome = h("div", { class: "stack" });
-  const clean = async () => {
-    notify(`Cleaned up ${count((await api("POST", "/memory/cleanup")).total, "item")}.`);
+  const clean = async (only) => {
+    const { total } = await api("POST", "/memory/cleanup", { body: { only } });
     await reload();
+    notify(`Cleaned up ${count(total, "item")}.${total < only.length ? " The others have changed since the preview, and were left." : ""}`);
   };
   const preview = async () => {
-    const { items, total, texts, more } = await api("POST", "/memory/cleanup", { query: { dry_run: true, limit: 200 } });
+    const { items, ids, total, texts, more } = await api("POST", "/memory/cleanup", { query: { dry_run: true, limit: 200 } });
     put(outcome, total === 0 ? empty("Nothing would be removed.") : [
       table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Run ${id}`, 110), badge(action), reason])),
-      h("div", { class: "row" }, button(`Clean up ${count(total, "item")}`, clean, "primary"), more && h("small", {}, `The first ${items.length} are shown.`)),
+      h("div", { class: "row" }, button(`Clean up ${count(total, "item")}`, () => clean(ids), "primary"), more && h("small", {}, `The first ${items.length} are shown.`)),
     ]);
   };
   const other = order === "lowest" ? "highest" : "lowest";
@@ -38,7 +41,7 @@ export async function priorityPage({ query, reload }) {
         h("span", { class: "grow soft" }, "Faded memories are archived first, and deleted only later. Pinned and explicit ones stay."),
         button("Preview cleanup", preview)),
       outcome),
-    h("div", {}, h("a", { href: `#/priority?order=${other}` }, `Show the ${other} first`)),
+    h("div", {}, link("priority", null, `Show the ${other} first`, { order: other })),
     list,
   ];
 }

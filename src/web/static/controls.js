@@ -1,0 +1,90 @@
+// Buttons, forms, notices and questions to the user.
+
+import { here } from "./address.js";
+import { h, prose, put, row } from "./dom.js";
+
+let noticeTimer;
+
+// A failure stays until it is dismissed, or the next action begins.
+export function notify(text, { isFailure = false } = {}) {
+  const notice = document.getElementById("notice");
+  notice.dataset.tone = isFailure ? "failed" : "ok";
+  put(notice, text && h("span", {}, prose(text)), isFailure && button("Dismiss", () => {}, "quiet"));
+  clearTimeout(noticeTimer);
+  if (!isFailure) noticeTimer = setTimeout(() => put(notice), 6000);
+}
+
+export const report = (error) => error.name === "AbortError" || notify(error.message, { isFailure: true });
+
+// Runs an action once at a time. Disabling the control instead would take the keyboard's focus away.
+async function attempt(control, action, onError) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  notify("");
+  try {
+    await action();
+  } catch (error) {
+    onError(error);
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+// The second half of a double click would land on whatever has taken the button's place.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(".asks button")) (event.preventDefault(), event.stopPropagation());
+}, { capture: true });
+
+export const button = (label, action, kind) =>
+  h("button", { type: "button", class: kind, click: (event) => attempt(event.currentTarget, action, report) }, label);
+
+// `action` gets the fields, with the button that was pressed. Its error is shown in the form.
+export function form(attributes, action, ...children) {
+  const problem = h("div", { class: "callout", "data-tone": "failed", role: "alert" });
+  const send = async (submitter) => {
+    put(problem);
+    await action(Object.fromEntries(new FormData(element, submitter)));
+    forgetDrafts(element);
+  };
+  const submit = (event) => {
+    event.preventDefault();
+    attempt(element, () => send(event.submitter), (error) =>
+      problem.isConnected ? put(problem, prose(error.message)).scrollIntoView({ block: "nearest" }) : report(error));
+  };
+  const element = h("form", { ...attributes, submit }, children, problem);
+  return element;
+}
+
+// What is typed in the field outlasts leaving the page, until its form is sent.
+export function drafted(name, field) {
+  const key = (field.dataset.draft = `draft ${here().namespace} ${name}`);
+  field.value = sessionStorage.getItem(key) ?? field.value;
+  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  return field;
+}
+
+export function forgetDrafts(element) {
+  for (const field of element.querySelectorAll("[data-draft]")) sessionStorage.removeItem(field.dataset.draft);
+}
+
+export function messageBox(name, label, placeholder) {
+  const keydown = (event) => {
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing) (event.preventDefault(), event.target.form.requestSubmit());
+  };
+  return h("textarea", { name, class: "grow message", rows: 1, placeholder, "aria-label": label, required: true, keydown });
+}
+
+export const checkbox = (name, label, checked) => h("label", { class: "check" }, h("input", { name, type: "checkbox", checked }), label);
+
+export const select = (name, label, options, chosen) =>
+  h("select", { name, "aria-label": label }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+// Resolves to the dialog's fields, or to null if it is cancelled.
+export const confirm = (title, action, ...children) =>
+  new Promise((resolve) => {
+    const dialog = h("dialog", { class: "card", "aria-label": title, close: () => (dialog.remove(), resolve(null)) },
+      form({ class: "stack" }, (fields) => (resolve(fields), dialog.close()),
+        h("h2", {}, title), children, row(button("Cancel", () => dialog.close()), h("button", { class: "danger" }, action))));
+    document.body.append(dialog);
+    dialog.showModal();
+  });
