@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 from zoneinfo import ZoneInfo
 
 from .errors import InputError
@@ -22,8 +22,14 @@ def local_now() -> datetime:
 
 
 def local_day(moment: datetime) -> date:
-    """The user's date at that moment."""
-    return moment.astimezone(zone()).date() if MINYEAR < moment.year < MAXYEAR else moment.date()
+    """The user's date at that moment. A bare ISO date stays the day that it named."""
+    is_bare_date = _zone is None and moment.timetz() == time(tzinfo=UTC)
+    return moment.astimezone(zone()).date() if MINYEAR < moment.year < MAXYEAR and not is_bare_date else moment.date()
+
+
+def iso_zone() -> tzinfo:
+    """Of an ISO time with no offset. Programs give those, and they mean the same on every machine."""
+    return _zone or UTC
 
 
 def zone() -> ZoneInfo:

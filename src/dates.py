@@ -1,4 +1,4 @@
-"""Times as people give them: ISO, "15 Mar 2026", "yesterday 3pm". With no offset, they are in the user's zone."""
+"""Times as people give them: ISO, "15 Mar 2026", "yesterday 3pm"."""
 
 import re
 from contextlib import suppress
@@ -20,10 +20,11 @@ _IN_NUMBERS = re.compile(r"\d[-/. ]\d\d?\b(?!:)")
 
 def read_time(value: Any, *, day_at: time = time.min) -> datetime:
     """In UTC. A date with no time of day gets `day_at`. What cannot be read, or reads two ways, is a `ValueError`."""
-    found = value if isinstance(value, date) else _read(value.strip() if isinstance(value, str) else value)
+    exact = value if isinstance(value, date) else _iso(value.strip() if isinstance(value, str) else value)
+    found, zone = (exact, clock.iso_zone()) if exact else (_typed(str(value).strip()), clock.zone())
     moment = found if isinstance(found, datetime) else datetime.combine(found, day_at)
     try:
-        return (moment if moment.tzinfo else moment.replace(tzinfo=clock.zone())).astimezone(UTC)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except OverflowError:
         raise ValueError("the year is out of range") from None
 
@@ -33,13 +34,13 @@ EndTime = Annotated[datetime, BeforeValidator(lambda value: read_time(value, day
 """The end of a span: a bare date takes in all of its day."""
 
 
-def _read(value: Any) -> date:
+def _iso(value: Any) -> date | None:
     if not isinstance(value, str | int | float) or len(str(value)) > _LONGEST or _SMALL_NUMBER.fullmatch(str(value)):
         raise ValueError(_ADVICE)
     with suppress(ValidationError):  # then it is not ISO
         moment = _ISO.validate_python(value)
         return moment.date() if _ISO_DAY.fullmatch(str(value)) else moment
-    return _typed(str(value))
+    return None
 
 
 def _typed(text: str) -> date:

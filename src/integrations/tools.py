@@ -50,9 +50,7 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
 
 def _line(hit: Hit) -> str:
-    return (
-        f"- {hit.text} ({hit.id}, {hit.at.astimezone(clock.zone()):%Y-%m-%d}{', outdated' * (OUTDATED in hit.details)})"
-    )
+    return f"- {hit.text} ({hit.id}, {clock.local_day(hit.at)}{', outdated' * (OUTDATED in hit.details)})"
 
 
 def _context() -> Any:

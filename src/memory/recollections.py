@@ -119,6 +119,6 @@ def _age(moment: datetime) -> str:
     seconds = (clock.now() - moment).total_seconds()
     for unit, length in _UNITS:
         if (count := int(seconds // length)) >= 1:
-            day = f", on {moment.astimezone(clock.zone()).date()}" if length >= 86_400 else ""
+            day = f", on {clock.local_day(moment)}" if length >= 86_400 else ""
             return f"{count} {unit}{'s' * (count > 1)} ago{day}"
     return "just now"

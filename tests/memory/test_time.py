@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -93,3 +94,12 @@ def test_a_stale_edit_is_refused_though_the_clock_stands_still(memory, days):
     with pytest.raises(ConflictError):
         update(store_of(memory), seen.id, {"text": "The code is 0000"}, seen=seen.updated_at)
     assert memory.get(seen.id).text == "The code is 5678"
+
+
+@pytest.mark.parametrize(("machine", "typed"), [("Asia/Tokyo", "05-07 15"), ("America/Denver", "05-08 06")])
+def test_an_iso_time_does_not_depend_on_the_machines_zone(memory, monkeypatch, machine, typed):
+    monkeypatch.setattr("tzlocal.get_localzone", lambda: ZoneInfo(machine))
+    given = ["2026-05-08", datetime.fromisoformat("2026-05-08T09:00"), "8 May 2026"]
+    assert [f"{memory.remember('x', at=at).at:%m-%d %H}" for at in given] == ["05-08 00", "05-08 09", typed]
+    memory.remember("The boiler was fixed yesterday", at="2026-05-08")
+    assert "2026-05-07" in str(memory.recall("boiler", since="2026-05-08", until="2026-05-08")[0].reasons)

@@ -94,7 +94,7 @@ class Reading:
             if number <= len(self.known):
                 yield f"{number}. {'Said earlier' if record.actor else 'Known'}: {shorten(record.text, _KNOWN_CHARS)}"
                 continue
-            if day != (day := f"{record.at.astimezone(clock.zone()):%a %Y-%m-%d}"):
+            if day != (day := f"{clock.local_day(record.at):%a %Y-%m-%d}"):
                 yield day
             if asked := record.details.get("context"):
                 yield f"Assistant: {shorten(str(asked), _KNOWN_CHARS)}"
