@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ..memory.beliefs import Beliefs
+from ..memory.erasure import Erasure
+from ..memory.forgetting import forgotten_since
 from ..memory.language.words import content_terms
 from ..memory.profile import profile_records, profile_text
-from ..memory.recollections import holds, relevant, within_budget
+from ..memory.recollections import relevant, still_says, visible, within_budget
 from ..memory.store.store import Store
 from ..procedures.offers import Nearby
 from ..runs import events as ev
@@ -32,7 +34,7 @@ class Briefing:
         *,
         is_small: bool,
     ) -> None:
-        self.earlier, self.offering = earlier, offering
+        self.earlier, self.offering = _without_forgotten(store, earlier), offering
         self._store, self._tool_set, self._allowed, self._is_small = store, tool_set, allowed, is_small
 
     def instructions(self, run: Run) -> str:
@@ -50,12 +52,12 @@ class Briefing:
             return ev.Recalled(task=task.id if task else 0, tools=[] if task else self._first_tools(text))
         self._tool_set.register()
         near = Nearby([], [], is_close=False) if task else self.offering.nearby(run)
-        told = {memory.id for turn in (*self.earlier, run) for memory in turn.memories}
+        told = {(m.id, m.text) for turn in (*self.earlier, run) for m in turn.memories if m not in self.gone}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
         profile = profile_records(self._store, self._store.settings.facts.profile_tokens)
         advice = [] if self._is_small else Lessons(self._store).before(text, 3)  # it takes a way that it is warned of
         found = (*advice, *relevant(self._store, text, profile, except_run=run.id))
-        fresh = (m for m in found if m.id not in told and not (m.episode or m.id).startswith(turns))
+        fresh = (m for m in found if (m.id, m.text) not in told and not (m.episode or m.id).startswith(turns))
         fresh = (m for m in fresh if not (near.is_close and m.episode))  # a procedure makes its own look-ups
         is_lean = self._is_small or near.is_close
         memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if is_lean else 1))
@@ -70,11 +72,11 @@ class Briefing:
         )
 
     @cached_property
-    def gone(self) -> set[str]:
+    def gone(self) -> set[ev.Recollection]:
         """The memories that earlier runs of the thread were shown, and that no longer hold."""
-        shown = [memory.id for run in self.earlier for memory in run.memories]
-        holding = {id for id, record in self._store.get_many(shown).items() if holds(record)}
-        return set(shown) - holding
+        shown = [memory for run in self.earlier for memory in run.memories]
+        found = visible(self._store, [memory.id for memory in shown])
+        return {memory for memory in shown if not (memory.id in found and still_says(found[memory.id], memory.text))}
 
     def stale_call(self, run: Run, answer: str) -> Call | None:
         """The call behind a remembered result that the answer repeats, if nothing in this run has confirmed it."""
@@ -99,3 +101,19 @@ class Briefing:
         in_use = [step.tool for run in self.earlier[-1:] for step in run.steps]
         best = list(dict.fromkeys([*in_use, *ranked]))[: max(most // 3, 1) if beside_procedure else most]
         return [name for name in self._allowed if name in best]
+
+
+def _without_forgotten(store: Store, earlier: Sequence[Run]) -> Sequence[Run]:
+    """The journal keeps what was only forgotten, so that it can be restored. The model does not see it."""
+    forgotten = forgotten_since(store, earlier[0].created_at) if earlier else []
+
+    def cleared(run: Run) -> Run:
+        if not (texts := [text for at, texts in forgotten if at >= run.created_at for text in texts]):
+            return run
+        erasure = Erasure([], texts)
+        copy = Run(run.id, erasure.applied(run.goal), run.thread, run.options, run.created_at)
+        for event in run.events:
+            copy.apply(event.model_validate(erasure.applied(event.model_dump(mode="json"))))
+        return copy
+
+    return list(map(cleared, earlier))

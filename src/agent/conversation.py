@@ -18,7 +18,12 @@ _FULL, _AFTER_FOLDING, _FOR_EARLIER_RUNS = 0.8, 0.5, 0.4
 
 class Conversation:
     def __init__(
-        self, instructions: str, earlier: Sequence[Run], run: Run, context_tokens: int, gone: Collection[str]
+        self,
+        instructions: str,
+        earlier: Sequence[Run],
+        run: Run,
+        context_tokens: int,
+        gone: Collection[ev.Recollection],
     ) -> None:
         self.context_tokens = context_tokens
         self.result_chars = min(int(context_tokens * CHARS_PER_TOKEN / 5), _LONGEST_RESULT)

@@ -27,7 +27,9 @@ class Entry:
 class Transcript:
     """`steps_before` numbers the steps on from those of the thread's earlier runs. Memories in `gone` are left out."""
 
-    def __init__(self, run: Run, result_chars: int, steps_before: int = 0, gone: Collection[str] = ()) -> None:
+    def __init__(
+        self, run: Run, result_chars: int, steps_before: int = 0, gone: Collection[ev.Recollection] = ()
+    ) -> None:
         self._result_chars, self._steps_before, self._gone = result_chars, steps_before, gone
         self._opening = next(iter(run.recalled.values()), None)
         memories = self._remembered(self._opening.memories if self._opening else ())
@@ -145,7 +147,7 @@ class Transcript:
             self.entries.append(Entry(HumanMessage("\n\n".join(texts))))
 
     def _remembered(self, memories: Iterable[ev.Recollection]) -> Sequence[str]:
-        lines = [f"- {m.text} ({m.source}, {m.age})" for m in memories if m.id not in self._gone]
+        lines = [memory.line for memory in memories if memory not in self._gone]
         return ["\n".join([_MEMORIES, *lines])] if lines else []
 
 

@@ -18,10 +18,12 @@ from ..errors import InputError
 from ..memory.handle import settings_of, store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
+from ..models.usage import estimate_tokens
 from ..tools.toolbox import ToolSet, tool_set
+from . import short_list
 from .hosted_procedures import procedure_reply, with_hand_over
 from .namespaces import Namespaces
-from .notes import Note, new_lines, with_note, without_forgotten
+from .notes import Note, new_lines, rendered, with_note, without_forgotten
 from .turns import last_turn, learn_turn, user_messages
 
 logger = logging.getLogger(__name__)
@@ -44,7 +46,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         memory: Where it recalls from and learns to.
         max_tokens: The most that it adds for a turn. Only standing rules may exceed it.
         namespace: A template such as `user/{user_id}`, filled from each call's `context` or `configurable`.
-        max_tools: Offer the model only this many tools, chosen for a conversation's first turn.
+        max_tools: Offer the model only this many tools, chosen from procedural memory. One of them reaches the others.
         learn: With `False`, it only recalls.
         background: Learn in a thread, so that the answer does not wait. `wait()` waits for it.
         model: The model that extracts facts. Default: the agent's own.
@@ -81,8 +83,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         """Adds memories to the request. They never enter the agent's messages, so they are not stored again."""
         if isinstance(reply := self._by_procedure(request), AIMessage):
             return reply
-        request, keeping = self._with_memory(request, reply)
-        return ExtendedModelResponse(handler(request), keeping)
+        shown, keeping = self._with_memory(request, reply)
+        return ExtendedModelResponse(short_list.with_real_calls(handler(shown), request), keeping)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
@@ -90,8 +92,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         """As `wrap_model_call`."""
         if isinstance(reply := await run_in_executor(None, self._by_procedure, request), AIMessage):
             return reply
-        request, keeping = await run_in_executor(None, self._with_memory, request, reply)
-        return ExtendedModelResponse(await handler(request), keeping)
+        shown, keeping = await run_in_executor(None, self._with_memory, request, reply)
+        return ExtendedModelResponse(short_list.with_real_calls(await handler(shown), request), keeping)
 
     def after_agent(self, state: Any, runtime: Any) -> None:
         """Learns from the turn that has just ended."""
@@ -164,13 +166,14 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
     def _new_note(self, memory: Memory, messages: Sequence[BaseMessage], tools: ToolSet, earlier: list[Note]) -> Note:
         turn = last_turn(messages)
         task = "\n".join(message.text for message in turn if isinstance(message, HumanMessage))
-        lines = new_lines(store_of(memory), task, self._max_tokens, earlier, (message.text for message in messages))
-        chosen = earlier[-1]["tools"] if earlier else None
-        if not earlier and self._max_tools and len(tools) > self._max_tools:
-            called = (call["name"] for message in messages for call in getattr(message, "tool_calls", ()))
-            chosen = [*tools.rank(task, self._max_tools), *called]
+        best = tools.rank(task, self._max_tools) if self._max_tools and len(tools) > self._max_tools else []
+        listed = (earlier[-1]["tools"] if earlier else None) or short_list.listed_of(best) or None
+        known = {*(listed or ()), *(line["id"] for note in earlier for line in note["more_tools"])}
+        more = [short_list.description(tools[name]) for name in best if name not in known]
+        room = self._max_tokens - min(estimate_tokens(rendered(more)), self._max_tokens // 2)
+        lines = new_lines(store_of(memory), task, room, earlier, (message.text for message in messages))
         is_first = not any(isinstance(message, HumanMessage) for message in messages[: -len(turn)])
-        return Note(namespace=memory.namespace, lines=lines, is_first=is_first, tools=chosen)
+        return Note(namespace=memory.namespace, lines=lines, is_first=is_first, tools=listed, more_tools=more)
 
     def _setup(self, memory: Memory, request: ModelRequest[Any]) -> tuple[ToolSet, Gateway]:
         """Notes what this turn's calls are made with, which learning needs afterwards."""
@@ -188,12 +191,12 @@ def _shown(request: ModelRequest[Any], notes: dict[str, Note]) -> ModelRequest[A
     messages = []
     for message in request.messages:
         note = notes.get(next(ids)) if isinstance(message, HumanMessage) else None
-        if note and note["is_first"] and note["lines"]:
+        if note and note["is_first"] and (note["lines"] or note["more_tools"]):
             system = with_note(system or SystemMessage(""), note)
         messages.append(with_note(message, note) if note and not note["is_first"] else message)
-    chosen = next((note["tools"] for note in notes.values()), None)
-    tools = [tool for tool in request.tools if chosen is None or not isinstance(tool, BaseTool) or tool.name in chosen]
-    return request.override(system_message=system, messages=messages, tools=tools)
+    listed = next((note["tools"] for note in reversed(notes.values())), None)
+    request = request.override(system_message=system, messages=messages)
+    return short_list.without(request, short_list.unlisted(request, listed))
 
 
 def _keep(cache: OrderedDict[object, T], key: object, value: T, most: int = _KEPT) -> T:

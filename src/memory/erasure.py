@@ -16,6 +16,7 @@ _STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", 
 class Erasure:
     def __init__(self, records: Sequence[Record], texts: Iterable[str]) -> None:
         self.records = records
+        self._ids = {record.id for record in records}
         bare = {bare for text in texts if len(bare := text.strip().rstrip(".")) >= _SHORTEST}
         choices = "|".join(map(re.escape, sorted(bare, key=len, reverse=True)))
         self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{choices})(?![A-Za-z0-9])", re.I) if bare else None
@@ -23,6 +24,8 @@ class Erasure:
     def applied(self, value: Any) -> Any:
         """Text or JSON data, without the texts."""
         if isinstance(value, dict):
+            if "text" in value and str(value.get("id")) in self._ids:  # as it was shown, which may be cut or reflowed
+                value = value | {"text": ERASED}
             return {name: item if _is_structure(name, item) else self.applied(item) for name, item in value.items()}
         if isinstance(value, list):
             return [self.applied(item) for item in value]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from difflib import SequenceMatcher
 
 from sqlalchemy import Column, select
@@ -10,14 +11,17 @@ from .language.words import STOP_WORDS
 from .profile import is_from_tools
 from .provenance import told_in, withdraw_derived
 from .records import ENTITY, SUMMARY, Record
+from .store.store import Store
 from .store.transaction import Transaction
-from .tables.records import links, records
+from .tables.records import IS_FORGOTTEN, links, records
 
 _ALONG = "forgotten with"
 _WORD = re.compile(r"\w+(?:[-.,@/]\w+)*")
 _DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d)*")
 _READ = 2000  # characters
 _SHORTEST = 4
+_MOST_FORGOTTEN = 200
+OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
 _IN_CONVERSATION = (records.c.kind == "episodic") & (records.c.origin == "agent")
 _MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", SUMMARY, ENTITY))
 
@@ -44,6 +48,17 @@ def bring_back(transaction: Transaction, record: Record) -> None:
     for id in along:
         if not _taken_along(transaction, links.c.source, links.c.target, id):
             transaction.change(id, f"restored with {record.id}", status="active")
+
+
+def forgotten_since(store: Store, moment: datetime) -> list[tuple[datetime, list[str]]]:
+    """When each memory was forgotten, and the texts that would give it away."""
+    if not (found := store.find(IS_FORGOTTEN, records.c.updated_at >= moment, limit=_MOST_FORGOTTEN)):
+        return []
+    with store.write() as transaction:
+        facts = (record for record in found if not _taken_along(transaction, links.c.source, links.c.target, record.id))
+        words = {fact.id: telling_words(transaction, fact, told_in(transaction, fact)) for fact in facts}
+    own = (record for record in found if record.id in words or len(record.text) >= OWN_WORDS)
+    return [(record.updated_at, [record.text, *words.get(record.id, ())]) for record in own]
 
 
 def echoes(transaction: Transaction, words: Sequence[str]) -> Iterator[Record]:

@@ -83,8 +83,12 @@ def heading(record: Record) -> str:
     return "The user's standing rules:" if is_rule(record) else "About the user:"
 
 
+def wording(record: Record) -> str:
+    return shorten(record.text, _LONGEST_RULE if is_rule(record) else _LONGEST_FACT)
+
+
 def line(record: Record) -> str:
-    return f"- {shorten(record.text, _LONGEST_RULE if is_rule(record) else _LONGEST_FACT)}"
+    return f"- {wording(record)}"
 
 
 def _may_speak_for_user(record: Record) -> bool:

@@ -68,8 +68,17 @@ def relevant(store: Store, task: str, shown: Sequence[Record], except_run: str |
             yield _recollection(hit)
 
 
-def holds(record: Record) -> bool:
-    """Whether a memory that was shown earlier may still be."""
+def visible(store: Store, ids: Sequence[str]) -> dict[str, Record]:
+    """The records of this namespace and of those that it shares, whatever their status."""
+    stores = [*map(store.in_namespace, store.shared), store]
+    return {id: record for each in stores for id, record in each.get_many(ids).items()}
+
+
+def still_says(record: Record, shown: str) -> bool:
+    """Whether a memory that was shown earlier as this text still holds, and has not been edited."""
+    line = " ".join(shown.split())
+    if all(shorten(" ".join(text.split()), len(line)) != line for text in (record.text, _titled(record))):
+        return False
     ends = record.details.get("valid_until") if record.kind == "semantic" else None
     has_ended = isinstance(ends, str) and datetime.fromisoformat(ends) <= max(clock.now(), record.updated_at)
     return record.status == "active" and not (has_ended or record.has_expired or record.details.get(OUTDATED))
@@ -108,11 +117,15 @@ def _recollection(hit: Hit) -> Recollection:
     return Recollection(
         id=hit.id,
         kind=hit.kind,
-        text=shorten(f"{hit.title}: {hit.text}" if hit.title else hit.text, longest),
+        text=shorten(_titled(hit), longest),
         age=", ".join([_age(hit.at), *dates]),
         source=f"from {origin.tool}" if origin else "noted earlier" if is_derived else plain,
         episode=(origin.episode or hit.id) if origin else None,
     )
+
+
+def _titled(record: Record) -> str:
+    return f"{record.title}: {record.text}" if record.title else record.text
 
 
 def _age(moment: datetime) -> str:

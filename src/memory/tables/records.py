@@ -9,6 +9,7 @@ MAY_BE_IN_PROFILE = text(
     "((explicit AND coalesce(type, '') NOT IN ('procedure', 'tool')) OR type IN ('rule', 'preference')"
     " OR terms LIKE '% =user %' OR terms LIKE '% =the_user %')"
 )
+IS_FORGOTTEN = text("status = 'forgotten'")
 
 records = Table(
     "records",
@@ -57,6 +58,7 @@ records = Table(
     Index(
         "records_in_profile", "namespace", "status", sqlite_where=MAY_BE_IN_PROFILE, postgresql_where=MAY_BE_IN_PROFILE
     ),
+    Index("records_forgotten", "namespace", "updated_at", sqlite_where=IS_FORGOTTEN, postgresql_where=IS_FORGOTTEN),
     sqlite_autoincrement=True,
 )
 

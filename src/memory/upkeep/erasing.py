@@ -8,7 +8,7 @@ from ...errors import StorageError
 from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
-from ..forgetting import echoes, telling_words
+from ..forgetting import OWN_WORDS, echoes, telling_words
 from ..holdings import all_holdings
 from ..provenance import told_in, withdraw_derived
 from ..records import ENTITY, Record
@@ -16,7 +16,6 @@ from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import history, links, records
 
-_OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
 _PROSE = ("text", "title", "details", "metadata")
 
 
@@ -29,7 +28,7 @@ def purge(store: Store, id: str) -> list[str]:
         doomed = _with_derived(transaction, id)
         told = told_in(transaction, doomed[id])
         words = telling_words(transaction, doomed[id], told)
-        texts = _texts(transaction, [*doomed.values(), *(e for e in told if len(e.text) >= _OWN_WORDS)])
+        texts = _texts(transaction, [*doomed.values(), *(e for e in told if len(e.text) >= OWN_WORDS)])
         for episode in told:  # the other facts that it gave stay
             doomed[episode.id] = episode
             withdraw_derived(transaction, episode)
