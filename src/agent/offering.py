@@ -10,6 +10,7 @@ from ..procedures.asking import Model
 from ..procedures.author import Author
 from ..procedures.library import Library
 from ..procedures.policy import ProcedurePolicy
+from ..procedures.savings import note_writing
 from ..procedures.testing import read_now
 from ..runs import events as ev
 from ..runs.lease import Lease
@@ -49,7 +50,7 @@ class Offering:
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
         """Begin the procedure that the model calls, or tell the model why not."""
-        run = lease.run
+        run, before = lease.run, lease.usage.total_tokens
         turns = [event for event in run.events if isinstance(event, ev.Replied)]
         is_first_move = len(turns) == len(turns[-1].requests) == 1 and not (run.steps or tasks.listed_task(run))
         try:
@@ -64,6 +65,8 @@ class Offering:
         else:
             has_more = request.args.get(offers.MORE_TO_DO) not in (None, False, "", "false")
             self._policy.begin(start, request.id, final=is_first_move and not has_more)
+        if spent := lease.usage.total_tokens - before:
+            lease.note(also=partial(note_writing, tokens=spent, run=run.id))
 
 
 def _has_run(event: ev.Event, procedure: str, args: ev.Arguments) -> bool:

@@ -1,6 +1,7 @@
 """Before a side effect that is not trusted yet: what the program plans, and a capable model's yes or no."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,8 +12,9 @@ from ..errors import InputError
 from ..memory.language.words import content_terms
 from ..memory.profile import standing_rules
 from ..memory.records import Record
-from ..text import shorten
+from ..text import compact, shorten
 from ..tools.tool import Tool
+from .answers import leaves
 from .asking import Model
 from .library import Library
 from .linking import Links, link
@@ -51,11 +53,26 @@ class Plan:
             "Rules": "\n".join(f"- {rule.text}" for rule in rules.values()),
             f"Goal, on {moment_text(self.now)}": self.goal,
             "The program": " ".join(shorten(procedure.program.description, 400) for procedure in procedures),
-            "So far": calls_text(self.calls, room),
+            "So far": calls_text([*self._evidence(room)], room),
             "Planned": "\n".join(call_text(call.function, call.args) for call in self.planned) or "no change",
             "Then": self.ending,
         }
         return [("system", prompt("go_ahead")), ("user", "\n".join(f"{k}:\n{v}" for k, v in parts.items() if v))]
+
+    def _evidence(self, room: int) -> Iterator[RecordedCall]:
+        """Where the results are too long, the rows that a planned call names go before the others."""
+        named = {leaf for request in self.planned for leaf in leaves(request.args)}
+        is_long, shown = len(compact([call.result for call in self.calls])) > room, set[str]()
+        for call in self.calls:
+            rows = call.result
+            if is_long and isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
+                fresh = [row for row in rows if compact(row) not in shown]
+                counts = Counter(leaf for row in rows for leaf in set(leaves(row)))
+                kept = [row for row in fresh if any(counts[leaf] == 1 for leaf in named.intersection(leaves(row)))]
+                kept = kept or fresh
+                shown.update(map(compact, kept))
+                rows = [*kept, *[f"and {len(rows) - len(kept)} other rows"] * (len(kept) < len(rows))]
+            yield call.model_copy(update={"result": rows})
 
 
 def note_changed_tools(library: Library, procedure: Procedure, links: Links) -> Procedure:

@@ -35,6 +35,11 @@ class Replay:
         return isinstance(self.ended, ev.Answered)
 
     @property
+    def credit(self) -> int | None:
+        """The tokens that its answer has spared, if it gave one."""
+        return self.began.tokens_before if self.answered else None
+
+    @property
     def is_to_blame(self) -> bool:
         """One that only read and then handed over has no part in a wrong answer."""
         return not isinstance(self.ended, ev.HandedOver) or any(s.ok and not s.decided.read_only for s in self.steps)
@@ -104,7 +109,7 @@ class Outcomes:
         replays, changed = replays_of(self.run), {}
         for replay in replays:
             if (known := self._procedure(replay)) and self.run.id in known.objections:
-                changed[known.id] = verdicts.withdraw(self.library, known, self.run.id, counted=replay.answered)
+                changed[known.id] = verdicts.withdraw(self.library, known, self.run.id, replay.credit)
         if replays and replays[-1].answered:
             is_chosen = bool(replays[-1].began.call_id)
             learned = self._answered(replays[-1], confirmed=True, is_chosen=is_chosen, is_news=True)
@@ -121,7 +126,7 @@ class Outcomes:
     def _refute_replays(self, reason: str) -> Iterator[Procedure]:
         for replay in replays_of(self.run):
             if replay.is_to_blame and (known := self._procedure(replay)):
-                known = verdicts.object_to(self.library, known, self.run.id, reason, counted=replay.answered)
+                known = verdicts.object_to(self.library, known, self.run.id, reason, replay.credit)
                 if replay.answered and replay.began.call_id:
                     known = verdicts.unlearn_wording(self.library, known, self._test(replay, confirmed=False))
                 yield known

@@ -51,17 +51,21 @@ def unlearn_wording(library: Library, procedure: Procedure, recording: Recording
     return library.save(procedure.model_copy(update={"source": source}), "took a wording back")
 
 
-def object_to(library: Library, procedure: Procedure, run: str, reason: str, *, counted: bool) -> Procedure:
-    """Retire it for a run that was wrong. `counted` says that the run is among its successes."""
+def object_to(library: Library, procedure: Procedure, run: str, reason: str, saved: int | None = None) -> Procedure:
+    """Retire it for a run that was wrong. `saved` is what that run was credited with, if it was one of its own."""
     with library.changing(procedure.id) as procedure:
-        procedure.figures.wrong += counted and run not in procedure.objections
+        if saved is not None and run not in procedure.objections:
+            procedure.figures.wrong += 1
+            procedure.figures.tokens_saved -= saved
         procedure.objections[run] = reason
     return procedure
 
 
-def withdraw(library: Library, procedure: Procedure, run: str, *, counted: bool) -> Procedure:
+def withdraw(library: Library, procedure: Procedure, run: str, saved: int | None) -> Procedure:
     with library.changing(procedure.id) as procedure:
-        procedure.figures.wrong -= procedure.objections.pop(run, None) is not None and counted
+        if procedure.objections.pop(run, None) is not None and saved is not None:
+            procedure.figures.wrong -= 1
+            procedure.figures.tokens_saved += saved
     return procedure
 
 
@@ -81,4 +85,4 @@ def confirm_model_run(library: Library, recording: Recording, tools: Mapping[str
 def refute_model_run(library: Library, run: str, reason: str) -> list[Procedure]:
     """Nothing is written from this run, and what reproduces it is retired."""
     Precedents(library.store).drop([run])
-    return [object_to(library, known, run, reason, counted=False) for known in library.tested_by(run)]
+    return [object_to(library, known, run, reason) for known in library.tested_by(run)]

@@ -46,10 +46,12 @@ def test_the_second_goal_of_a_kind_is_done_by_the_program_that_it_has_written(ag
 
 def test_the_tokens_saved_are_net_of_the_writing(agent, first, second, standing):
     before = standing().tokens_saved
-    agent.run(CHASE(3))
+    replay = agent.run(CHASE(3))
     unaided = standing().tokens_saved - before
     assert 0 < unaided <= first.usage.total_tokens
     assert before == unaided - second.usage.total_tokens
+    agent.feedback(replay.run_id, "bad")
+    assert standing().tokens_saved == before
 
 
 def test_a_branch_that_no_run_took_needs_three_go_aheads_in_a_row(agent, brain, lending, second):

@@ -192,3 +192,14 @@ def test_a_goal_that_a_procedure_did_is_not_recalled_as_something_that_the_user_
     agent.run(NEW_WORDS(2))
     agent.run("Tell me a joke about the member behind a loan")
     assert NEW_WORDS(2) not in brain.acting[-1]["messages"][1]["content"]
+
+
+def test_a_go_ahead_shows_the_rows_that_are_about_to_change(memory, brain):
+    rows = [{"id": f"R-{n}", "state": "open", "note": f"the note of row {n} " * 5} for n in range(300)]
+    tools = [AgentTool("rows", lambda: rows, "", read_only=True), AgentTool("close", lambda id, state: "ok", "")]
+    agent = Agent(tools=tools, memory=memory)
+    agent.add_procedure(program('close(id=rows()[250]["id"], state="open")'))
+    memory.remember("Be polite.", explicit=True)
+    agent.run_procedure("act")
+    assert "the note of row 250" in brain.vetting[0].text
+    assert "299 other rows" in brain.vetting[0].text
