@@ -23,6 +23,7 @@ from .procedures.curating import add_procedure
 from .procedures.teaching import demonstration, teach
 from .runs import events as ev
 from .runs.caller import Approve, Caller, Check
+from .runs.lease import Lease
 from .runs.result import RunResult
 from .tools.conversion import ToolLike
 from .tools.toolbox import Toolbox
@@ -226,16 +227,15 @@ class Agent(Runnable[str, RunResult]):
             raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
         schema = shape.model_json_schema() if shape else None
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
-        run_id = self._runner.journal.create(goal, options, thread=thread)
-        return self._drive(run_id, goal, replace(caller, check=check), shape)
+        return self._drive(self._runner.journal.begin(goal, options, thread=thread), goal, replace(caller, check=check), shape)
 
     def _run_procedure(self, name: str, args: Mapping[str, Any], config: RunnableConfig | None) -> RunResult:
         run_id = self._runner.create_for_procedure(name, args, self._options)
         return self._drive(run_id, name, Caller(config=config), None)
 
-    def _drive(self, run_id: str, traced_as: str, caller: Caller, shape: type[BaseModel] | None) -> RunResult:
+    def _drive(self, run: str | Lease, traced_as: str, caller: Caller, shape: type[BaseModel] | None) -> RunResult:
         def drive(_: str, config: RunnableConfig) -> RunResult:
-            return self._runner.drive(run_id, replace(caller, approve=caller.approve or self._approve, config=config))
+            return self._runner.drive(run, replace(caller, approve=caller.approve or self._approve, config=config))
 
         result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
         if shape and result.data is not None:

@@ -89,11 +89,15 @@ class Ending:
             raise InputError(f"The check raised {describe(error)}. The run {run.id} can be resumed.") from error
 
 
+def _holds_any(text: str, terms: set[str]) -> bool:
+    return not terms.isdisjoint(content_terms(text[:_SEARCHED_CHARS]))
+
+
 def _sources(run: Run, text: str) -> Iterator[ev.Citation]:
-    """The calls and memories that hold what the answer adds to the goal."""
+    """The calls and memories that hold what the answer adds to the goal. A program's rests on all its calls."""
     said = set(content_terms(text)) - set(content_terms(run.goal))
     succeeded = [step for step in run.steps if step.ok]
-    holding = [step for step in succeeded if said.intersection(content_terms(step.text[:_SEARCHED_CHARS]))]
+    holding = [step for step in succeeded if run.replaying or _holds_any(step.text, said)]
     for step in holding or succeeded:
         yield ev.Citation(label=shorten(f"{step.tool}({compact(step.args)})", 120), step=step.number)
     for memory in run.memories if not holding else ():

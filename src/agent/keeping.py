@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ..memory.learning.episodes import call_episode, store_episode, user_episode
+from ..memory.learning.episodes import call_episode, embedded_as, store_episode, user_episode
 from ..runs.lease import Lease, Write
 from ..runs.run import Run, Step
 from ..tools.outcome import Outcome
@@ -14,7 +14,8 @@ def keep_words(run: Run, words: str, id: str = "goal") -> Write | None:
     if not run.options.learns:
         return None
     episode = user_episode(run.id, words, id, run.thread, asked=run.asked.question if run.asked else "")
-    return partial(store_episode, episode=episode, group=run.id)
+    # Without its speaker's name it is the text that was just searched for, whose vector is at hand.
+    return partial(store_episode, episode=embedded_as(episode, len(episode.text)), group=run.id)
 
 
 def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outcome) -> tuple[str, Write] | None:
@@ -26,4 +27,5 @@ def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outc
         return None
     context = run.task.text if run.task else run.goal
     episode = call_episode(run.id, step.number, step.tool, step.args, outcome.ok, outcome.text, context)
+    episode = embedded_as(episode, "") if by_procedure else episode
     return episode.id, partial(store_episode, episode=episode, group=None if by_procedure else run.id)

@@ -94,17 +94,9 @@ class Runner:
             require_open(lease.run, asked)
             tell(lease, text)
 
-    def drive(
-        self,
-        name: str,
-        caller: Caller = _NOBODY,
-        *,
-        options: RunOptions | None = None,
-        force: bool = False,
-        flush: bool = True,
-    ) -> RunResult:
-        """Take a run as far as it can go. Ctrl-C is recorded, and raised again."""
-        with self.journal.claim(name, force=force) as lease:
+    def drive(self, run: str | Lease, caller: Caller = _NOBODY, *, options: RunOptions | None = None) -> RunResult:
+        """Take a run, by its name or its lease, as far as it can go. Ctrl-C is recorded, and raised again."""
+        with self.journal.claim(run) if isinstance(run, str) else run as lease:
             if lease.run.status in FINAL:
                 return result_of(lease.run)
             lease.on_event = caller.on_event or lease.on_event
@@ -121,9 +113,9 @@ class Runner:
                 if lease.run.status == "running" and not isinstance(error, LeaseLostError):
                     lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
                 raise
-        if flush and lease.run.recalled:  # a procedure alone leaves nothing that cannot wait
+        if lease.run.recalled:  # a procedure alone leaves nothing that cannot wait
             self.store.uses.settle()
-            self.store.vectors.flush_own_writes()
+            self.store.vectors.embed_own_writes()
         return result_of(lease.run)
 
     def _loop(self, lease: Lease, budget: Budget, caller: Caller) -> None:

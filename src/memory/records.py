@@ -206,6 +206,8 @@ def searchable_text(record: "Record | AnyRow") -> str:
 
 
 def embedded_text(record: "Record | AnyRow") -> str:
-    """What is embedded. The agent may give a short gist instead, in `details`; an empty one is not embedded."""
+    """What is embedded. The agent may give a gist in `details`, or how many characters of the text to take, even none."""
     gist = record.details.get(EMBEDDED_AS) if record.origin == "agent" else None
+    if isinstance(gist, int):
+        return record.text[:gist]
     return gist if isinstance(gist, str) else searchable_text(record)

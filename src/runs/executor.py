@@ -105,18 +105,21 @@ class Executor:
 
     def _read(self, steps: Sequence[Step]) -> None:
         self._lease.note(*(ev.Calling(step=step.number) for step in steps))
-        # A read may be repeated, so its intent need not be stored. What a person or a paid model decided is.
-        if any(step.decided.call_id or step.reviewed for step in steps):
+        # A read may be repeated, so its intent need not be stored. Results are, and what a person or a model decided.
+        if steps[0].number > 1 or any(step.decided.call_id or step.reviewed for step in steps):
             self._lease.commit()
         self._lease.publish()
         for step, outcome, seconds in self._outcomes(steps, self._budget.seconds_left()):
             self._record(step, outcome, seconds)
+            if len(steps) > 1:  # a lone result is stored with what comes of it, before anything else is called or asked
+                self._lease.commit()
 
     def _change(self, step: Step) -> None:
         self._lease.look_for_stop()
         seconds = self._budget.seconds_left()
         self._lease.commit(ev.Calling(step=step.number))
         self._record(*self._call(step, seconds))
+        self._lease.commit()
 
     def _outcomes(self, steps: Sequence[Step], seconds: float) -> Iterator[tuple[Step, Outcome, float]]:
         if len(steps) == 1:
@@ -139,7 +142,7 @@ class Executor:
             episode=episode,
             images=list(outcome.images),
         )
-        self._lease.commit(called, also=storing)
+        self._lease.note(called, also=storing)
 
 
 def _checked(tool: Tool | None, args: ev.Arguments) -> ev.Arguments | None:

@@ -2,22 +2,24 @@
 
 import time
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from .. import clock
 from ..errors import InputError, NotFoundError
 from ..memory.records import new_id
 from ..memory.store.store import Store
+from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..redaction import conceal
 from ..storage.database import AnyRow
 from ..text import storable
 from . import events as ev
 from .lease import Lease
-from .owners import LEASE_SECONDS, is_held
+from .owners import LEASE_SECONDS, is_held, this_process
 from .result import standing_of
 from .run import Run, RunOptions
 from .tables import run_events, runs
@@ -26,6 +28,14 @@ MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500
 _OWNER_DIED = "The process that ran it has ended."
 _NEVER_BEGUN = "The process that queued it has ended."
+_ADD_RUN = insert(runs)
+_WITH_ID = select(runs).where(runs.c.namespace == bindparam("space"), runs.c.id == bindparam("run"))
+_EVENTS = (
+    select(run_events.c.data)
+    .where(run_events.c.namespace == bindparam("space"), run_events.c.run == bindparam("run"))
+    .where(run_events.c.number > bindparam("after"))
+    .order_by(run_events.c.number)
+)
 
 
 class RunSummary(BaseModel):
@@ -69,6 +79,12 @@ def checked_goal(goal: object, noun: str = "goal") -> str:
     return str(conceal(text))
 
 
+def _new_run(goal: str, options: RunOptions, thread: str | None = None) -> Run:
+    if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
+        raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
+    return Run(new_id(), checked_goal(goal), thread, options, clock.now())
+
+
 def new_run(namespace: str, id: str, goal: str, options: RunOptions) -> dict[str, Any]:
     row = {"namespace": namespace, "id": id, "goal": goal, "status": "queued"}
     return row | {"options": options.model_dump(mode="json"), "created_at": clock.now()}
@@ -82,13 +98,22 @@ class Journal:
 
     def create(self, goal: str, options: RunOptions, *, thread: str | None = None) -> str:
         """Queue a run, and return its id."""
-        if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
-            raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
-        row = new_run(self._store.namespace, new_id(), checked_goal(goal), options) | {"thread": thread}
-        row["queued_until"] = time.time() + LEASE_SECONDS
+        run = _new_run(goal, options, thread)
         with self._database.write() as connection:
-            connection.execute(insert(runs), row)
-        return str(row["id"])
+            connection.execute(_ADD_RUN, self._row_of(run) | {"queued_until": time.time() + LEASE_SECONDS})
+        return run.id
+
+    def begin(self, goal: str, options: RunOptions, *, thread: str | None = None) -> Lease:
+        """A new run that this process owns from the start. It is stored with its first events."""
+        run = _new_run(goal, options, thread)
+        row = self._row_of(run) | {"lease": 1, "owner": this_process()}
+
+        def add(transaction: Transaction) -> None:
+            transaction.connection.execute(_ADD_RUN, row)
+
+        lease = Lease(self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, options, run.created_at)))
+        lease.note(also=add)
+        return lease
 
     def keep_queued(self, run_id: str) -> None:
         """A queued run whose process stops saying this shows as interrupted, and can be resumed."""
@@ -140,14 +165,14 @@ class Journal:
         return _status(self._find(name))
 
     def events(self, run_id: str, after: int = 0) -> list[ev.Event]:
-        of_run = (run_events.c.namespace == self._store.namespace, run_events.c.run == run_id)
-        query = select(run_events.c.data).where(*of_run, run_events.c.number > after).order_by(run_events.c.number)
         with self._database.read() as connection:
-            return [ev.EVENT.validate_python(data) for data in connection.scalars(query)]
+            stored = connection.scalars(_EVENTS, {"space": self._store.namespace, "run": run_id, "after": after})
+            return [ev.EVENT.validate_python(data) for data in stored]
 
     def claim(self, name: str, *, force: bool = False) -> Lease:
         """Become the run's one owner. `force` takes back a lease that this process was unable to release."""
-        return Lease(self._store, self._find(name), self._replay_events, force=force)
+        row = self._find(name)
+        return Lease.claim(self._store, row, partial(self._replay_events, row), force=force)
 
     def request_stop(self, name: str) -> None:
         """Have the run's owner, in any process, interrupt it after the call in hand."""
@@ -172,7 +197,7 @@ class Journal:
             if name == "last":
                 rows = connection.execute(query.order_by(runs.c.key.desc()).limit(1)).all()
             elif name and name.isprintable():
-                rows = connection.execute(query.where(runs.c.id == name)).all()
+                rows = connection.execute(_WITH_ID, {"space": self._store.namespace, "run": name}).all()
                 rows = (
                     rows or connection.execute(query.where(runs.c.id.startswith(name, autoescape=True)).limit(2)).all()
                 )
@@ -186,10 +211,17 @@ class Journal:
         return rows[0]
 
     def _replay_events(self, row: AnyRow) -> Run:
-        run = Run(row.id, row.goal, row.thread, RunOptions.model_validate(row.options), row.created_at)
-        for event in self.events(row.id):
+        options = RunOptions.model_validate(row.options)
+        return self._caught_up(Run(row.id, row.goal, row.thread, options, row.created_at))
+
+    def _caught_up(self, run: Run) -> Run:
+        for event in self.events(run.id):
             run.apply(event)
         return run
+
+    def _row_of(self, run: Run) -> dict[str, Any]:
+        row = {name: getattr(run, name) for name in ("id", "goal", "thread", "status", "created_at")}
+        return row | {"namespace": self._store.namespace, "options": run.options.model_dump(mode="json")}
 
     def _summary(self, row: AnyRow) -> RunSummary:
         status, fields = _status(row), row._asdict()

@@ -24,13 +24,12 @@ from .tables import run_events, runs
 logger = logging.getLogger(__name__)
 
 _OUTAGE_SECONDS = 60
+_WITHOUT_SECRETS = (ev.Started, ev.Calling, ev.Called)  # a goal and a tool's result have been through `conceal`
+_STAMP = set(ev.BaseEvent.model_fields)
 _ADD_EVENTS = insert(run_events)
-_AS_OWNER = (
-    update(runs)
-    .where(runs.c.key == bindparam("run_key"), runs.c.lease == bindparam("held"))
-    .returning(runs.c.stop_requested)
-)
-_STOP_REQUESTED = select(runs.c.stop_requested).where(runs.c.key == bindparam("run_key"))
+_THE_RUN = (runs.c.namespace == bindparam("space"), runs.c.id == bindparam("run"))
+_AS_OWNER = update(runs).where(*_THE_RUN, runs.c.lease == bindparam("held")).returning(runs.c.stop_requested)
+_STOP_REQUESTED = select(runs.c.stop_requested).where(*_THE_RUN)
 
 Write = Callable[[Transaction], None]
 
@@ -46,25 +45,33 @@ class LeaseLostError(PengenuityError):
 class Lease:
     """The right to write one run's journal, kept until the `with` block ends."""
 
-    def __init__(self, store: Store, row: AnyRow, load: Callable[[AnyRow], Run], *, force: bool) -> None:
+    def __init__(self, store: Store, run: Run, number: int, reload: Callable[[], Run]) -> None:
+        self.run = run
+        self.usage: Usage = run.usage
+        self.stop_requested = False
+        self.on_event: Callable[[ev.Event], None] = lambda event: None
+        self._store, self._reload = store, reload
+        self._ours = {"space": store.namespace, "run": run.id, "held": number}
+        self._stored = self._published = len(run.events)
+        self._also: list[Write] = []
+        self._released = threading.Event()
+        self._seconds_before = run.seconds
+        self._worked_since: float | None = None
+
+    @classmethod
+    def claim(cls, store: Store, row: AnyRow, load: Callable[[], Run], *, force: bool) -> Self:
         if is_held(row) and not (force and row.owner == this_process()):
             raise RunBusyError(f"The run {row.id} is being run by another process ({row.owner}).")
-        self._store, self._row, self._load = store, row, load
-        self._number = row.lease + 1
-        self._released = threading.Event()
-        self._worked_since: float | None = None
         # A request to stop is for the owner of its time; only a queued run keeps one for its first owner.
-        self.stop_requested: bool = row.stop_requested and row.status == "queued"
-        self.on_event: Callable[[ev.Event], None] = lambda event: None
-        claim = {"lease": self._number, "owner": this_process(), "stop_requested": self.stop_requested}
+        stop_requested = row.stop_requested and row.status == "queued"
+        claim = {"lease": row.lease + 1, "owner": this_process(), "stop_requested": stop_requested, **renewal()}
         with store.database.write() as connection:
-            if not connection.execute(_AS_OWNER, {"run_key": row.key, "held": row.lease, **claim, **renewal()}).all():
+            as_read = {"space": store.namespace, "run": row.id, "held": row.lease}
+            if not connection.execute(_AS_OWNER, as_read | claim).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
-        self.run = load(row)
-        self._stored = self._published = len(self.run.events)
-        self._also: list[Write] = []
-        self.usage: Usage = self.run.usage
-        self._seconds_before = self.run.seconds
+        lease = cls(store, load(), row.lease + 1, load)
+        lease.stop_requested = stop_requested
+        return lease
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._keep_alive, name="pengenuity-lease", daemon=True).start()
@@ -98,9 +105,9 @@ class Lease:
     def note(self, *events: ev.Event, also: Write | None = None) -> None:
         """Apply events to the run. They are stored by the next commit, together with whatever `also` writes."""
         for event in events:
-            if not isinstance(event, ev.Called | ev.Calling):  # tools' results come without secrets, and may be large
-                data = event.model_dump(mode="json")
-                event = event if (safe := conceal(data)) == data else ev.EVENT.validate_python(safe)
+            if not isinstance(event, _WITHOUT_SECRETS):
+                data = event.model_dump(mode="json", exclude=_STAMP)
+                event = event if (safe := conceal(data)) == data else ev.EVENT.validate_python(safe | {"at": event.at})
             stamp = {"number": len(self.run.events) + 1, "usage": self.usage, "seconds": round(self.seconds, 3)}
             self.run.apply(event.model_copy(update=stamp))
         self._also += [also] if also else []
@@ -134,7 +141,7 @@ class Lease:
     def look_for_stop(self) -> None:
         """Every write does this too."""
         with self._store.database.read() as connection:
-            self.stop_requested |= bool(connection.scalar(_STOP_REQUESTED, {"run_key": self._row.key}))
+            self.stop_requested |= bool(connection.scalar(_STOP_REQUESTED, self._ours))
 
     def _write(self, events: Sequence[ev.Event]) -> None:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
@@ -155,7 +162,7 @@ class Lease:
         """Waits for a database that is restarting, so that a finished call's result is not lost."""
         while True:
             try:
-                return self._load(self._row)
+                return self._reload()
             except OutageError:
                 if time.monotonic() > give_up:
                     raise
@@ -181,9 +188,9 @@ class Lease:
         }
 
     def _update(self, connection: Connection, **values: Any) -> None:
-        row = connection.execute(_AS_OWNER, {"run_key": self._row.key, "held": self._number, **values}).first()
+        row = connection.execute(_AS_OWNER, self._ours | values).first()
         if row is None:
-            raise LeaseLostError(f"The run {self._row.id} was taken over by another process.")
+            raise LeaseLostError(f"The run {self.run.id} was taken over by another process.")
         self.stop_requested = self.stop_requested or row.stop_requested
 
     def _keep_alive(self) -> None:
@@ -194,4 +201,4 @@ class Lease:
             except LeaseLostError:
                 return  # the next write reports it
             except StorageError as error:
-                logger.warning("Could not renew the lease of the run %s: %s", self._row.id, error)
+                logger.warning("Could not renew the lease of the run %s: %s", self.run.id, error)

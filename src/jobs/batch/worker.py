@@ -129,7 +129,7 @@ class Worker:
             before_request=partial(self._wait_for_turn, ledger, options.requests_per_minute),
         )
         try:
-            runner.drive(run, caller, options=options.run, force=True, flush=False)
+            runner.drive(runner.journal.claim(run, force=True), caller, options=options.run)
         except (RunBusyError, LeaseLostError, OutageError):
             raise
         except PengenuityError:

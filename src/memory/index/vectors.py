@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from ...models.embeddings import Vectors
 from ...storage.database import AnyRow, Database
+from ...storage.lists import among
 from ...storage.schema import INDEXED
 from ...text import digest
 from ..records import embedded_text
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 FLUSH_AT = 256
 _BATCH = 2000
 _QUEUE = insert(pending)
+_RECORDS = select(records).where(among(records.c.key, "keys"))
+_ACTIVE_KINDS = _RECORDS.with_only_columns(records.c.key, records.c.kind).where(records.c.status == "active")
 
 
 class NamespaceVectors:
@@ -33,12 +36,12 @@ class NamespaceVectors:
         self._is_pending = pending.c.namespace == namespace
         self._is_active = (records.c.namespace == namespace) & (records.c.status == "active")
         self._unflushed = 0
-        self._unembedded = 0
+        self._unembedded: set[int] = set()
 
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
         self._embeddings.store(connection, self._namespace, added)
         self._queue(connection, [(key, None, 0) for key in added])
-        self._unembedded += sum(chunks is None for chunks in added.values())
+        self._unembedded.update([key for key, chunks in added.items() if chunks is None])
 
     def remove(self, connection: Connection, kinds: Mapping[int, str]) -> None:
         gone = delete(embeddings).where(embeddings.c.key.in_(kinds)).returning(embeddings.c.key, embeddings.c.chunks)
@@ -48,14 +51,20 @@ class NamespaceVectors:
         if self._unflushed >= FLUSH_AT:
             self.flush()
 
+    def embed_own_writes(self) -> None:
+        """Recall then finds them by meaning, in SQL, until there are enough for the index."""
+        if self._embeddings.was_used and self._embeddings.embedder:
+            waiting, self._unembedded = self._unembedded, set()
+            self.current_vectors(waiting.copy())  # another thread may still be adding to it
+
     def flush_own_writes(self) -> None:
         """Records that have yet to be embedded are no reason to load an embedder. They wait for a later flush."""
-        if self._unflushed > (0 if self._embeddings.was_used else self._unembedded):
+        if self._unflushed > (0 if self._embeddings.was_used else len(self._unembedded)):
             self.flush()
 
     def flush(self) -> bool:
         """Bring the index up to date, if it can be reached. Returns whether it is."""
-        self._unflushed = self._unembedded = 0
+        self._unflushed, self._unembedded = 0, set()
         link = self.link()
         if not self._embeddings.embedder or link.is_resting:
             return False
@@ -149,17 +158,16 @@ class NamespaceVectors:
 
     def current_vectors(self, keys: set[int]) -> tuple[dict[int, str], dict[int, Vectors]]:
         """The kinds and vectors of the active records among `keys`. Those stored without an embedder get one here."""
-        active = (records.c.key.in_(keys), records.c.status == "active")
         with self._database.read() as connection:
-            kinds = dict(connection.execute(select(records.c.key, records.c.kind).where(*active)).all())
+            kinds = dict(connection.execute(_ACTIVE_KINDS, {"keys": keys}).all())
             current = self._embeddings.load(connection, kinds)
-            bare = connection.execute(select(records).where(records.c.key.in_(kinds.keys() - current.keys()))).all()
+            bare = connection.execute(_RECORDS, {"keys": kinds.keys() - current.keys()}).all()
         if texts := {row.key: text for row in bare if (text := embedded_text(row))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
             with self._database.write() as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
-                rows = connection.execute(select(records).where(records.c.key.in_(made.keys() - done.keys())))
+                rows = connection.execute(_RECORDS, {"keys": made.keys() - done.keys()})
                 unchanged = [row.key for row in rows if embedded_text(row) == texts[row.key]]
                 self._embeddings.store(connection, self._namespace, {key: made[key] for key in unchanged})
                 current |= self._embeddings.load(connection, made)

@@ -11,11 +11,11 @@ import Stemmer
 _LONGEST_TERM = 40
 _LONGEST_NAME = 10  # words
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts that are indexed by character pairs
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"  # Indic vowel signs are not `\w`
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:[-_./:@]{_LETTER}+)*(?:\+\+|#(?!\w))?")
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++"  # Indic vowel signs are not `\w`
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}(?:[-_./:@]{_LETTERS})*(?:\+\+|#(?!\w))?)")
 _JOINER = re.compile(r"[-_./:@]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
+_POSSESSIVE = re.compile(r"['’](?<=\w.)s\b")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "‑": "-", "‐": "-"})
 _CAPITAL = r"[^\W_a-z][\w'’.-]*"
 _CAPITALISED = re.compile(rf"(?<!\w){_CAPITAL}(?:,? (?:[a-z]{{1,4}} ){{0,2}}{_CAPITAL}){{0,30}}")
@@ -51,10 +51,12 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of `text` in order. `node-07` gives `node`, `07` and `node07`."""
     found: list[str] = []
-    for token in _TOKEN.finditer(_POSSESSIVE.sub("", fold(text))):
-        if run := token[1]:
+    for run, token in _TOKEN.findall(_POSSESSIVE.sub("", fold(text))):
+        if token.isalnum():
+            found.append(token)
+        elif run:
             found += [*run, *map(str.__add__, run, run[1:])]
-        elif len(parts := _JOINER.split(token[0])) > 1:
+        elif len(parts := _JOINER.split(token)) > 1:
             found += [*parts, "".join(parts)]
         else:
             found += parts
@@ -69,7 +71,7 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return [stem(word) for word in words(text)]
+    return list(map(stem, words(text)))
 
 
 def content_words(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from ..tables.records import pending_extractions as pending
 CALL, MESSAGE = "tool_call", "message"
 _KEPT_CHARS = 4000  # of a result; a run's journal keeps the whole
 _EMBEDDED_CHARS = 1000  # of an assistant's reply; keywords cover all of it
+_SHORT_CALL_CHARS, _GIST_CHARS = 300, 100  # of a longer call, only what it asked for is embedded
 _QUESTION_CHARS = 200
 
 
@@ -40,7 +41,7 @@ def user_episode(run_id: str, words: str, id: str = "goal", thread: str | None =
 
 def assistant_episode(run_id: str, words: str, id: str, thread: str | None) -> Record:
     said = user_episode(run_id, words, id, thread)
-    gist = {EMBEDDED_AS: said.text[:_EMBEDDED_CHARS]} if len(said.text) > _EMBEDDED_CHARS else {}
+    gist = {EMBEDDED_AS: _EMBEDDED_CHARS} if len(said.text) > _EMBEDDED_CHARS else {}
     return said.model_copy(update={"actor": "assistant", "importance": 0.2, "details": {"action": "said", **gist}})
 
 
@@ -51,6 +52,8 @@ def call_episode(
     written = json.dumps(args, ensure_ascii=False, separators=(",", ":"), default=str)
     action, kept = storable(f"{tool}({cut(written, _KEPT_CHARS)})"), _clean(cut(result, _KEPT_CHARS))
     outcome = {"result": kept, "valence": 0.5 if ok else -0.5, "verified": ok}
+    if len(action) + len(kept) > _SHORT_CALL_CHARS:
+        outcome[EMBEDDED_AS] = storable(" ".join([tool.replace("_", " "), *map(str, args.values())]))[:_GIST_CHARS]
     return Record(
         id=f"{run_id}-{step}",
         kind="episodic",
@@ -61,6 +64,10 @@ def call_episode(
         sources=[Source(run=run_id, step=step, tool=tool)],
         details={"action": action, "context": _clean(context[:2000]), "tool": tool, "args": args, **outcome},
     )
+
+
+def embedded_as(episode: Record, gist: str | int) -> Record:
+    return episode.model_copy(update={"details": episode.details | {EMBEDDED_AS: gist}})
 
 
 def is_evidence(episode: Record) -> bool:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Lock
@@ -19,6 +20,7 @@ MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 CHUNK_TOKENS = 254
 BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are slower
 QUERY_CHARACTERS = 4000
+_QUERIES_KEPT = 256
 # What models were trained to find before a query and before a text, by their names.
 PREFIXES = {
     r"\be5[-_](small|base|large)(?!.*instruct)": ("query: ", "passage: "),
@@ -37,7 +39,8 @@ class OnnxEmbedder:
         known = (pair for model, pair in PREFIXES.items() if prefixed and re.search(model, self.plain_name, re.I))
         self._query_prefix, self._text_prefix = next(known, ("", ""))
         self.name = self.plain_name + " with prefixes" * bool(self._text_prefix)
-        self._loading = Lock()
+        self._lock = Lock()
+        self._queries: OrderedDict[tuple[int, ...], Vector] = OrderedDict()  # a goal is searched for, and then stored
         self._loaded: _Model | None = None
 
     def without_prefixes(self) -> "OnnxEmbedder":
@@ -47,6 +50,10 @@ class OnnxEmbedder:
         model = self._model()
         [ids] = model.tokenize([self._query_prefix + text[:QUERY_CHARACTERS]])
         vector: Vector = model.run([ids[:CHUNK_TOKENS]])[0]
+        with self._lock:
+            self._queries[tuple(ids[:CHUNK_TOKENS])] = vector
+            if len(self._queries) > _QUERIES_KEPT:
+                self._queries.popitem(last=False)
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
@@ -58,19 +65,20 @@ class OnnxEmbedder:
         prefix, *tokenized = model.tokenize([self._text_prefix.strip(), *texts])
         room = CHUNK_TOKENS - len(prefix)
         split = [[prefix + ids[window] for window in windows(len(ids), room)] for ids in tokenized]
-        chunks = [chunk for pieces in split for chunk in pieces]
-        order = sorted(range(len(chunks)), key=lambda index: -len(chunks[index]))
-        vectors = np.concatenate([model.run(batch) for batch in _batches([chunks[index] for index in order])])
-        return regroup(vectors[np.argsort(order)], [len(pieces) for pieces in split])
+        chunks = [tuple(chunk) for pieces in split for chunk in pieces]
+        vectors = {chunk: self._queries.get(chunk) for chunk in chunks}
+        for batch in _batches(sorted((c for c in vectors if vectors[c] is None), key=len, reverse=True)):
+            vectors.update(zip(batch, model.run(batch), strict=True))
+        return regroup(np.array([vectors[chunk] for chunk in chunks]), [len(pieces) for pieces in split])
 
     def _model(self) -> "_Model":
-        with self._loading:
+        with self._lock:
             if self._loaded is None:
                 self._loaded = _Model(_find_model(self._source), self.name)
             return self._loaded
 
 
-def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:
+def _batches(longest_first: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
     start = 0
     while start < len(longest_first):
         end = start + BATCH_TOKENS // (len(longest_first[start]) + 2)
@@ -88,7 +96,7 @@ class _Model:
         self._name = name
         folder = path.parent.parent if path.parent.name == "onnx" else path.parent
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to SQL between calls
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # it doubles the cost on a busy machine
         options.log_severity_level = 3
         onnxruntime.disable_telemetry_events()
         try:
@@ -107,7 +115,7 @@ class _Model:
         )
         return [encoding.ids for encoding in encodings]
 
-    def run(self, chunks: list[list[int]]) -> Vectors:
+    def run(self, chunks: Sequence[Sequence[int]]) -> Vectors:
         import numpy as np
 
         rows = [[*self._opening, *chunk, *self._closing] for chunk in chunks]
