@@ -247,6 +247,8 @@ class Agent(Runnable[str, RunResult]):
 
 
 def _goal_in(input: Any) -> Any:
+    if isinstance(input, Mapping) and input.get("dry_run"):
+        raise InputError("Give dry_run as a keyword, and not in the input: invoke(goal, dry_run=True).")
     if isinstance(input, Mapping) and ("goal" in input or len(input) == 1):
         return input.get("goal", next(iter(input.values())))
     return input.to_string() if hasattr(input, "to_string") else input

@@ -51,7 +51,7 @@ class Briefing:
         if not run.options.use_memory:
             return ev.Recalled(task=task.id if task else 0, tools=[] if task else self._first_tools(text))
         self._tool_set.register()
-        near = Nearby([], [], is_close=False) if task else self.offering.nearby(run)
+        near = Nearby([], [], is_close=False) if task else self.offering.nearby(run, self.earlier)
         told = {(m.id, m.text) for turn in (*self.earlier, run) for m in turn.memories if m not in self.gone}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
         profile = profile_records(self._store, self._store.settings.facts.profile_tokens)

@@ -120,7 +120,7 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
             changed = outcomes.refute(f"the run {run.id} was rated bad" + (f": {shorten(note, 200)}" if note else ""))
         else:
             changed = [] if run.options.dry_run else outcomes.confirm()
-        concluded = _concluded(changed, _lessons(store, Attempt(run, verdict, note)))
+        concluded = _concluded(changed, [] if run.options.dry_run else _lessons(store, Attempt(run, verdict, note)))
         episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
         storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
         lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)

@@ -1,6 +1,7 @@
 """How an attempt ends: the answer is given and checked, and only then is anything learned."""
 
 from collections.abc import Callable, Iterator
+from inspect import iscoroutine
 
 from pydantic import JsonValue
 
@@ -84,7 +85,10 @@ class Ending:
             return None
         self._lease.commit()
         try:
-            return bool(self._check(run.answered.answer))
+            if iscoroutine(verdict := self._check(run.answered.answer)):
+                verdict.close()
+                raise TypeError("a check cannot be async")  # a coroutine is true, whatever it would return
+            return bool(verdict)
         except Exception as error:
             raise InputError(f"The check raised {describe(error)}. The run {run.id} can be resumed.") from error
 

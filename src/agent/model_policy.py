@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .small import Guide
 
 _FOLDS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
+_OVERTAKEN = "It did not run, since you called it before the user had replied. Call it again if it is still wanted."
 
 
 class ModelPolicy:
@@ -47,8 +48,10 @@ class ModelPolicy:
         self._conversation: Conversation | None = None
 
     def next(self, run: Run) -> Move | None:
-        if not run.recalled:
-            self._lease.note(self._briefing.recall(run, None), also=keep_words(run, run.goal))
+        if not run.recalled:  # the goal of a named procedure is its description and arguments, not the user's words
+            self._lease.note(
+                self._briefing.recall(run, None), also=None if run.options.procedure else keep_words(run, run.goal)
+            )
         elif not run.tasks:
             self._begin(run)
         elif run.requests:
@@ -151,6 +154,9 @@ class ModelPolicy:
     def _take_up(self, run: Run) -> Move | None:
         """The model's requests, in its order: as many tool calls as stand together, or one for the loop itself."""
         request = run.requests[0]
+        if self._is_overtaken(run, request):
+            self._lease.note(run.response_to(request, "invalid", _OVERTAKEN))
+            return None
         if offer := _offers(run).get(request.tool):
             self._budget.require_step()
             self._briefing.offering.take(self._lease, offer, request)
@@ -162,11 +168,19 @@ class ModelPolicy:
             self._budget.require_step()
             if repeats.is_hopeless(run, request):
                 return Fail(f"It kept repeating the same call of {request.tool}.")
-            handled = {"task": run.task_id, "tool": request.tool, "args": request.args, "call_id": request.id}
-            self._lease.note(ev.Handled.model_validate(handled | {"reason": "repeat", "text": objection}))
+            self._lease.note(run.response_to(request, "repeat", objection))
             return None
-        more = takewhile(lambda other: other.tool in self._tools and not self._objection(run, other), run.requests[1:])
+        more = takewhile(lambda other: self._is_plain_call(run, other), run.requests[1:])
         return CallTools([self._call(run, each) for each in (request, *more)])
+
+    def _is_plain_call(self, run: Run, request: ev.Request) -> bool:
+        return request.tool in self._tools and not (self._is_overtaken(run, request) or self._objection(run, request))
+
+    def _is_overtaken(self, run: Run, request: ev.Request) -> bool:
+        """Whether it is a change that the model asked for beside a question, which the user has answered since."""
+        called = self._tools.get(request.tool) or _offers(run).get(request.tool)
+        last_word = next(event for event in reversed(run.events) if isinstance(event, ev.Replied | ev.Told))
+        return called is not None and not called.read_only and isinstance(last_word, ev.Told)
 
     def _objection(self, run: Run, request: ev.Request) -> str | None:
         tool = self._tools.get(request.tool)

@@ -1,6 +1,6 @@
 """Procedures in a model's hands: those that it is offered, the one that it calls, and those that it writes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -41,12 +41,15 @@ class Offering:
     def author(self) -> Author | None:
         return self._author if self._model.is_capable else None
 
-    def nearby(self, run: Run) -> offers.Nearby:
+    def nearby(self, run: Run, earlier: Sequence[Run]) -> offers.Nearby:
         """Nothing once a procedure has handed over, since another would begin the work again."""
         if run.first_replay:
             return offers.Nearby([], [], is_close=False)
-        may_write, is_capable = run.options.learns and not run.options.plan, self._model.is_capable
-        return offers.nearby(self._library, run.goal, self._allowed, is_capable=is_capable, may_write=may_write)
+        may_write = run.options.learns and not (run.options.plan or earlier)  # a follow-up must not become an example
+        in_use = [past.first_replay.procedure for past in earlier if past.first_replay][-1:]
+        return offers.nearby(
+            self._library, run.goal, self._allowed, in_use, is_capable=self._model.is_capable, may_write=may_write
+        )
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
         """Begin the procedure that the model calls, or tell the model why not."""
@@ -57,11 +60,13 @@ class Offering:
             if offer.precedents and not is_first_move:
                 raise InputError("This must be the first call, and the only one. Go on with the other tools.")
             start = offers.take(offer, request, run.goal, self._author)
-            if not offer.read_only and any(_has_run(event, start.procedure.id, start.args) for event in run.events):
+            acts = start.links.has_side_effects  # a resume may bring another model, or other code, than was offered
+            if acts and not self._model.is_capable:
+                raise InputError("This procedure is not available. Go on with the other tools.")
+            if acts and any(_has_run(event, start.procedure.id, start.args) for event in run.events):
                 raise InputError("This procedure has run with these arguments already. It is not repeated.")
         except InputError as error:
-            asked = {"task": run.task_id, "tool": request.tool, "args": request.args, "call_id": request.id}
-            lease.note(ev.Handled.model_validate(asked | {"reason": "invalid", "text": str(error)}))
+            lease.note(run.response_to(request, "invalid", str(error)))
         else:
             has_more = request.args.get(offers.MORE_TO_DO) not in (None, False, "", "false")
             self._policy.begin(start, request.id, final=is_first_move and not has_more)

@@ -1,5 +1,7 @@
 """Meeting a model's requests to the loop itself: a question, the task list, a long result, more tools."""
 
+from collections.abc import Sequence
+
 from pydantic import ValidationError
 
 from ..errors import InputError
@@ -17,9 +19,8 @@ _TOOLS_FOUND = 5
 
 
 def meet(request: ev.Request, lease: Lease, conversation: Conversation, briefing: Briefing) -> AskUser | Fail | None:
-    def respond(reason: str, text: str, tools: list[str] | None = None) -> None:
-        asked = {"task": lease.run.task_id, "tool": request.tool, "args": request.args, "call_id": request.id}
-        lease.note(ev.Handled.model_validate(asked | {"reason": reason, "text": text, "tools": tools or []}))
+    def respond(reason: ev.Handling, text: str, tools: Sequence[str] = ()) -> None:
+        lease.note(lease.run.response_to(request, reason, text, tools))
 
     try:
         given = {name: value for name, value in request.args.items() if value is not None}

@@ -1,6 +1,6 @@
 """Drives runs. The command line, the Python API, batches and the web app all come through here."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -23,7 +23,7 @@ from ..runs.journal import Journal
 from ..runs.lease import Lease, LeaseLostError
 from ..runs.policy import Policy
 from ..runs.result import RunResult, result_of
-from ..runs.run import FINAL, RunOptions
+from ..runs.run import FINAL, Run, RunOptions
 from ..settings import Settings
 from ..tools.sources import ToolSources
 from ..tools.tool import Tool
@@ -124,9 +124,10 @@ class Runner:
         model = RunModel(self.gateway, lease, budget, caller)
         stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
         asked = Model(self.gateway, model.options)
-        with closing(ProcedurePolicy(lease, budget, self.library, tools, asked)) as by_procedure:
+        earlier = cache(partial(self.journal.earlier_in_thread, run, _THREAD_RUNS))
+        with closing(ProcedurePolicy(lease, budget, self.library, tools, asked, earlier)) as by_procedure:
             offering = Offering(self.library, self.tools, tools, asked, by_procedure, caller.config)
-            by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering))
+            by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering, earlier))
             if not (run.recalled or run.first_replay):
                 by_procedure.route(run)
             run_loop(
@@ -151,13 +152,13 @@ class Runner:
         tools: Mapping[str, Tool],
         stream: AnswerStream | None,
         offering: Offering,
+        earlier: Callable[[], list[Run]],
     ) -> Policy:
         # Imported here, since a run that a procedure answers needs none of it.
         from .briefing import Briefing
         from .model_policy import ModelPolicy
 
-        earlier = self.journal.earlier_in_thread(lease.run, _THREAD_RUNS)
-        briefing = Briefing(self.store, self.tools, tools, earlier, offering, is_small=model.is_small)
+        briefing = Briefing(self.store, self.tools, tools, earlier(), offering, is_small=model.is_small)
         return ModelPolicy(lease, budget, model, tools, briefing, stream)
 
 

@@ -13,7 +13,7 @@ from ..memory.store.store import Store
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
 from ..procedures.asking import Model
-from ..procedures.go_ahead import Standing
+from ..procedures.go_ahead import FOLLOW_UP, Standing
 from ..procedures.learning import learn_from_model
 from ..procedures.library import Library, best_route
 from ..procedures.linking import Links, link
@@ -21,6 +21,7 @@ from ..procedures.procedure import Figures, Procedure, signature
 from ..procedures.recording import RecordedCall, Recording
 from ..procedures.replay import Pinned, question_mark
 from ..procedures.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from ..procedures.source_edits import is_same_code
 from ..procedures.testing import recorded_call
 from ..redaction import redact, redact_all
 from ..text import digest, storable
@@ -39,7 +40,13 @@ class _Progress(BaseModel):
 
 
 def procedure_reply(
-    store: Store, turn: Sequence[BaseMessage], tools: Mapping[str, Tool], gateway: Gateway, *, counts: bool
+    store: Store,
+    earlier: Sequence[BaseMessage],
+    turn: Sequence[BaseMessage],
+    tools: Mapping[str, Tool],
+    gateway: Gateway,
+    *,
+    counts: bool,
 ) -> AIMessage | str | None:
     """A trusted procedure's next message, or why it hands over. None if this turn is the model's."""
     library, written = Library(store), [message for message in turn if isinstance(message, AIMessage)]
@@ -52,12 +59,14 @@ def procedure_reply(
         procedure, progress = found
     else:
         return None
-    if procedure is None or procedure.source != progress.pinned.source:
+    if procedure is None or not is_same_code(procedure.source, progress.pinned.source):
         return "it has been changed meanwhile"
     links = link(procedure.program, tools, library)
     # Without the caller's callbacks, or a judgment would appear in its stream of messages.
     model = Model(gateway, lambda: {"config": {"callbacks": [], "tags": ["nostream"]}})
-    hosted = _Hosted(procedure, links, Standing(library, [procedure, *links.procedures.values()]), progress, model)
+    standing = Standing(library, [procedure, *links.procedures.values()])
+    is_follow_up = any(isinstance(message, AIMessage) and not is_by_procedure(message) for message in earlier)
+    hosted = _Hosted(procedure, links, standing, progress, model, is_follow_up)
     with progress.pinned.execute(SECONDS) as execution:
         reply = hosted.next(execution, list(_calls(turn, tools)))
     if counts and (isinstance(reply, str) or not reply.tool_calls):
@@ -93,15 +102,16 @@ def learn_procedure(store: Store, turn: Sequence[BaseMessage], tools: Mapping[st
 
 
 def _route(library: Library, goal: str, tools: Mapping[str, Tool]) -> tuple[Procedure, _Progress] | None:
-    now, usable = clock.local_now(), {}
-    for procedure in (each for each in library.worded_like(goal) if each.state == "trusted"):
+    def can_run(procedure: Procedure) -> bool:
         links = link(procedure.program, tools, library)
-        if not links.missing and all(_fits(each, links) for each in (procedure, *links.procedures.values())):
-            usable[procedure.id] = procedure, {name: other.source for name, other in links.procedures.items()}
-    if (found := best_route(goal, [procedure for procedure, _ in usable.values()], now)) is None:
+        fit = all(_fits(each, links) for each in (procedure, *links.procedures.values()))
+        return procedure.state == "trusted" and fit and not links.missing
+
+    if (found := best_route(goal, library.worded_like(goal), now := clock.local_now(), can_run)) is None:
         return None
     procedure, args = found
-    pinned = Pinned(source=procedure.source, args=args, now=now, others=usable[procedure.id][1])
+    others = {name: other.source for name, other in link(procedure.program, tools, library).procedures.items()}
+    pinned = Pinned(source=procedure.source, args=args, now=now, others=others)
     return procedure, _Progress(procedure=procedure.id, pinned=pinned)
 
 
@@ -121,6 +131,7 @@ class _Hosted:
     standing: Standing
     progress: _Progress
     model: Model
+    is_follow_up: bool
 
     def next(self, execution: Execution, made: list[RecordedCall]) -> AIMessage | str:
         try:
@@ -154,7 +165,8 @@ class _Hosted:
 
     def _call(self, request: ToolRequest) -> AIMessage | str:
         call: dict[str, object] = {"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}
-        return (not self._reads(request) and self.standing.doubt_about(request)) or self._message("", [call])
+        doubt = FOLLOW_UP if self.is_follow_up else self.standing.doubt_about(request)
+        return doubt if doubt and not self._reads(request) else self._message("", [call])
 
     def _tool(self, request: ToolRequest) -> Tool:
         if request.function not in self.links.tools:

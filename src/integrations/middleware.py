@@ -135,7 +135,9 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             return None
         memory = self._namespaces.memory_for(ensure_config(), getattr(request.runtime, "context", None))
         tools, gateway = self._setup(memory, request)
-        return procedure_reply(store_of(memory), last_turn(request.messages), tools, gateway, counts=self._learn)
+        turn = last_turn(request.messages)
+        earlier = request.messages[: -len(turn)]
+        return procedure_reply(store_of(memory), earlier, turn, tools, gateway, counts=self._learn)
 
     def _with_memory(self, request: ModelRequest[Any], hand_over: str | None) -> tuple[ModelRequest[Any], Command[Any]]:
         memory = self._namespaces.memory_for(ensure_config(), getattr(request.runtime, "context", None))

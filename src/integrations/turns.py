@@ -43,5 +43,5 @@ def learn_turn(
     calls = [episode.details for episode in learned.turns if episode.type == CALL and episode.details["verified"]]
     for name, task in {(str(call["tool"]), str(call["context"])) for call in calls}:
         tools.record_use(task, name)
-    if calls:
+    if calls and not any(isinstance(message, HumanMessage) for message in messages[: -len(turn)]):  # no follow-up
         learn_procedure(store, turn, tools)

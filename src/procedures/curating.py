@@ -98,5 +98,5 @@ def roll_back(library: Library, name: str, number: int | None = None) -> Procedu
     procedure.source, procedure.author, procedure.objections = version.source, version.author, {}
     procedure.sites = None if version.author == "person" else {}
     for trial in (trial for trial in trials if trial.confirms and not procedure.doubt):
-        procedure.confirm(trial.sites)
+        procedure.confirm(trial.sites, trial.recording.calls)
     return library.save(procedure, f"rolled back to version {version.number}", [trial.recording for trial in trials])

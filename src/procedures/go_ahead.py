@@ -23,8 +23,10 @@ from .recording import RecordedCall
 from .sandbox import ToolRequest
 from .showing import calls_text, moment_text, prompt
 from .source import read_source
+from .source_edits import is_same_code
 from .testing import call_text
 
+FOLLOW_UP = "what was said earlier in this conversation may bear on it"
 _EVIDENCE_CHARS = 5000
 _DECISION_CHARS = 40_000  # where the model makes the decision, and does not just check the code's
 
@@ -46,11 +48,14 @@ class Plan:
     """Those made so far."""
     planned: Sequence[ToolRequest]
     ending: str
+    earlier: str = ""
+    """The turns of the thread that came before the goal."""
 
     def messages(self, procedures: Sequence[Procedure], rules: Mapping[str, Record]) -> list[tuple[str, str]]:
         room = _DECISION_CHARS if any(procedure.is_held for procedure in procedures) else _EVIDENCE_CHARS
         parts = {
             "Rules": "\n".join(f"- {rule.text}" for rule in rules.values()),
+            "Earlier in this conversation": self.earlier,
             f"Goal, on {moment_text(self.now)}": self.goal,
             "The program": " ".join(shorten(procedure.program.description, 400) for procedure in procedures),
             "So far": calls_text([*self._evidence(room)], room),
@@ -83,6 +88,7 @@ def note_changed_tools(library: Library, procedure: Procedure, links: Links) -> 
     with library.changing(procedure.id) as procedure:
         if changed := procedure.changed_tools(signatures):
             procedure.distrust(f"the tool {changed[0]} has changed")
+            procedure.sites = {}  # a run that took another branch shows nothing about the call of this tool
         procedure.signatures |= signatures
     return procedure
 
@@ -94,13 +100,13 @@ class Standing:
         self._library, self._procedures = library, {each.name: each for each in procedures}
 
     @classmethod
-    def on_resuming(cls, library: Library, id: str, sources: Sequence[str], tools: Mapping[str, Tool]) -> "Standing":
-        """As they stand now. Source that is no longer the stored one has no trust."""
+    def current(cls, library: Library, id: str, sources: Sequence[str], tools: Mapping[str, Tool]) -> "Standing":
+        """As they stand now. Code that is no longer the stored one has no trust."""
         procedures = []
         for place, source in enumerate(sources):
             stored = library.named([read_source(source).name]) if place else library.with_ids([id])
             procedure = stored[0] if stored else Procedure(source=source, author="model", objections={"": "it is gone"})
-            if stored and procedure.source == source:
+            if stored and is_same_code(procedure.source, source):
                 procedure = note_changed_tools(library, procedure, link(procedure.program, tools, library))
             elif stored:
                 changed = {"id": "", "source": source, "doubt": "it has been changed since this run began"}

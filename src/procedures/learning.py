@@ -11,7 +11,7 @@ from .known_tools import note_tools
 from .library import Library
 from .linking import link
 from .precedents import Precedent, Precedents, nearest, precedents_among
-from .procedure import BY_HAND, Procedure, signature
+from .procedure import BY_HAND, Procedure, signatures_of
 from .python_text import function_name
 from .recording import Recording
 from .routing import route
@@ -85,6 +85,8 @@ def _merge(
         earlier = [test for test in library.tests(known.id) if test.run not in {recording.run, *known.objections}]
         is_revived = known.state == "retired"
         traced = trace(recording, earlier, _actions(recording, tools)) if earlier or is_revived else None
+        if traced and is_revived and earlier and known.acts and not recording.is_taught:
+            return known  # one more run that went the old way shows nothing about the one that went wrong
         if traced and (not traced.hands_over or (worded and known.is_held)):
             return _store(library, traced, [*earlier, recording], tools, known)
     return None
@@ -93,7 +95,7 @@ def _merge(
 def add_test(library: Library, procedure: Procedure, trial: Trial) -> Procedure:
     procedure.objections.pop(trial.recording.run, None)
     if trial.confirms:
-        procedure.confirm(trial.sites)
+        procedure.confirm(trial.sites, trial.recording.calls)
     others = [test for test in library.tests(procedure.id) if test.run != trial.recording.run]
     return library.save(procedure, "confirmed by a run", [*others, trial.recording])
 
@@ -129,11 +131,7 @@ def _store(
     procedure = Procedure(
         source=program.source,
         author="tracer",
-        signatures={
-            function_name(call.tool): signature(call.signature, read_only=call.read_only)
-            for call in runs[-1].calls
-            if call.signature and function_name(call.tool) in program.calls
-        },
+        signatures=signatures_of(call for call in runs[-1].calls if function_name(call.tool) in program.calls),
         unaided=next((run.cost for run in runs if run.cost.tokens), runs[0].cost),
         **(known.lineage if known else {}),
     )
@@ -142,7 +140,7 @@ def _store(
     elif traced.hands_over:
         procedure.distrust(f"it only reads, and leaves the rest to a model: {traced.hands_over}", hold=True)
     else:
-        procedure.confirm(())
+        procedure.confirm()
     with suppress(ConflictError):  # another run has just traced it
         return library.save(procedure, "traced from a run", tests)
     return None

@@ -1,6 +1,6 @@
 """One namespace's procedures. Each is also a procedural memory, which is how it is searched, archived and erased."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -131,15 +131,20 @@ class Library:
             return [to_procedure(row) for row in connection.execute(query, {"space": self.store.namespace, **values})]
 
 
-def best_route(goal: str, candidates: Sequence[Procedure], now: datetime) -> tuple[Procedure, Arguments] | None:
+def best_route(
+    goal: str, candidates: Sequence[Procedure], now: datetime, can_run: Callable[[Procedure], bool]
+) -> tuple[Procedure, Arguments] | None:
     """A traced procedure gives way to a written one that knows the wording, and a draft to a trusted one."""
-    usable = [each for each in candidates if each.state != "retired"]
+    usable = [each for each in candidates if each.state != "retired" and can_run(each)]
     routes = [(each, found) for each in usable if (found := route(goal, [each.program], now))]
     routes = [pair for pair in routes if pair[0].author != "tracer"] or routes
     routes = [pair for pair in routes if pair[0].state == "trusted"] or routes
     if len(routes) != 1:
         return None
     procedure, found = routes[0]
+    by_people = (each.program for each in candidates if each.author == "person")
+    if procedure.author == "tracer" and procedure.acts and any(route(goal, [each], now) for each in by_people):
+        return None  # a trace lacks the checks that a person wrote, so it does not stand in for their program
     rivals = (each.program for each in usable if (each.author, each.state) == (procedure.author, procedure.state))
     if len(usable) > 1 and not route(goal, rivals, now):  # one of them reads it in several ways
         return None

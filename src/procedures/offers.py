@@ -33,11 +33,15 @@ class Nearby:
     """Whether the model will probably take an offer, and so needs little else."""
 
 
-def nearby(library: Library, goal: str, tools: Mapping[str, Tool], *, is_capable: bool, may_write: bool) -> Nearby:
+def nearby(
+    library: Library, goal: str, tools: Mapping[str, Tool], in_use: Sequence[str], *, is_capable: bool, may_write: bool
+) -> Nearby:
+    """The procedures `in_use` come first, since a follow-up may not say what it is about."""
     hits = nearest(library.store, goal)
+    ids = [*in_use, *(hit.id for hit in hits)]
     offers = [
         offer
-        for procedure in (library.with_ids([hit.id for hit in hits]) if hits else ())
+        for procedure in (library.with_ids(ids) if ids else ())
         if (offer := _offer(library, procedure, tools, is_capable=is_capable))
     ][:_MOST_PROCEDURES]
     precedents = [each for each in precedents_among(hits) if tools.keys() >= set(each.tools)]

@@ -1,6 +1,6 @@
 """A program as a run's policy. After a crash or a pause it runs again from the top, on the results in the journal."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from .. import clock
 from ..errors import InputError
@@ -12,20 +12,32 @@ from ..runs.policy import Answer, Call, CallTools, Move
 from ..runs.run import Run, Step
 from ..tools.tool import Tool
 from .asking import Model
-from .go_ahead import Plan, Standing
+from .go_ahead import FOLLOW_UP, Plan, Standing
 from .library import Library
 from .linking import tools_called
 from .python_text import function_name
 from .rehearsal import Planned, rehearse
-from .replay import Ledger, Pinned, Start, give, question_mark, recorded, start_for_goal
+from .replay import Ledger, Pinned, Start, give, question_mark, recorded, start_for_goal, turn_text
 from .sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
 
 
 class ProcedurePolicy:
-    """Serves each procedure of one run in turn. `close` frees the worker of one that is left waiting."""
+    """Serves each procedure of one run in turn. `close` frees the worker of one that is left waiting.
 
-    def __init__(self, lease: Lease, budget: Budget, library: Library, tools: Mapping[str, Tool], model: Model) -> None:
+    `earlier` gives the runs that came before in its thread.
+    """
+
+    def __init__(
+        self,
+        lease: Lease,
+        budget: Budget,
+        library: Library,
+        tools: Mapping[str, Tool],
+        model: Model,
+        earlier: Callable[[], Sequence[Run]],
+    ) -> None:
         self._lease, self._budget, self._library, self._tools, self._model = lease, budget, library, tools, model
+        self._earlier = earlier
         self._execution: Execution | None = None
         self._standing: Standing | None = None
 
@@ -74,10 +86,13 @@ class ProcedurePolicy:
 
     def _execute(self, event: ev.Replaying) -> Execution:
         self._pinned, self._ledger, self._given = Pinned.of(event), Ledger(read=event.number), 0
-        sources = [self._pinned.source, *self._pinned.others.values()]
-        self._standing = self._standing or Standing.on_resuming(self._library, event.procedure, sources, self._tools)
+        self._standing = self._standing or self._current_standing(event)
         self._execution = self._pinned.execute(min(SECONDS, self._budget.seconds_left()))
         return self._execution
+
+    def _current_standing(self, event: ev.Replaying) -> Standing:
+        sources = [self._pinned.source, *self._pinned.others.values()]
+        return Standing.current(self._library, event.procedure, sources, self._tools)
 
     def _call(self, run: Run, request: ToolRequest) -> Move | None:
         assert self._standing
@@ -89,7 +104,9 @@ class ProcedurePolicy:
         planned = ev.PlannedCall(tool=tool.name, args=tool.check(request.args))
         if run.options.dry_run:
             return self._plan(planned)
-        if planned in self._ledger.cleared or not (doubt := self._standing.doubt_about(request)):
+        self._budget.require_step()  # a change that was decided before a pause would run after it unweighed
+        doubt = self._doubt_about(run, request, planned)
+        if planned in self._ledger.cleared or not doubt:
             return CallTools([Call(tool.name, request.args)])
         if not self._model.is_capable:
             return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your go-ahead: {doubt}.")
@@ -99,6 +116,17 @@ class ProcedurePolicy:
             return CallTools([seen])
         self._vet(run, *seen)
         return None
+
+    def _doubt_about(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
+        """Why this side effect needs a go-ahead. Raises InputError if the program is not to make it at all."""
+        assert run.replaying
+        self._standing = self._current_standing(run.replaying)  # feedback or a rule may have come meanwhile
+        self._standing.require_not_retired()
+        before = (step for step in run.steps if step.decided.number < run.replaying.number and step.begun)
+        if any((step.tool, step.args) == (planned.tool, planned.args) and step.outcome != "error" for step in before):
+            raise InputError(f"it would repeat a call of {planned.tool} that was made before it began")
+        is_unweighed = run.replaying.call_id is None and not all(map(_is_routine, self._earlier()))
+        return self._standing.doubt_about(request) or (FOLLOW_UP if is_unweighed else None)
 
     def _plan(self, call: ev.PlannedCall) -> Move:
         """In a dry run nothing changes, so a loop that works until nothing is left would never end."""
@@ -126,7 +154,8 @@ class ProcedurePolicy:
         """Raises InputError unless the model says go."""
         assert self._standing
         calls = [recorded(step) for step in (*self._ledger.steps, *self._ledger.rehearsed)]
-        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending)
+        earlier = "\n".join(map(turn_text, self._earlier()))
+        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending, earlier)
         counts = run.options.learns and not self._ledger.vetted  # one run is one go-ahead, however often it asks
         verdict = self._standing.vet(plan, self._model, counts=counts)
         self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))
@@ -139,6 +168,11 @@ class ProcedurePolicy:
             self._lease.commit(ev.Consulted(question=mark, text=self._model.answer(question)))
             self._ledger.catch_up(self._lease.run)
         return self._ledger.replies[mark]
+
+
+def _is_routine(run: Run) -> bool:
+    """A known wording that its procedure finished holds no instruction for later turns, and left nothing half done."""
+    return run.replayed and not run.recalled
 
 
 def _check(request: ToolRequest, step: Step) -> None:

@@ -1,6 +1,6 @@
 """A stored procedure: its source, how far it is trusted, and its record so far."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from .. import clock
 from ..memory.records import new_id
-from .recording import Cost
+from .python_text import function_name
+from .recording import Cost, RecordedCall
 from .source import Program, read_source
 
 PROCEDURE = "procedure"
@@ -114,8 +115,10 @@ class Procedure(BaseModel):
         """A person vouches for all of the code."""
         self.doubt, self.is_held, self.sites, self.objections, self.verified_at = None, False, None, {}, clock.now()
 
-    def confirm(self, sites: Collection[str]) -> None:
-        """It has reproduced a confirmed run, which reached these side effects."""
+    def confirm(self, sites: Collection[str] = (), calls: Iterable[RecordedCall] = ()) -> None:
+        """It has reproduced a confirmed run, which made these calls and reached these side effects."""
+        if self.changed_tools(signatures_of(calls)):
+            return  # that run had the tools as they were before
         self.verified_at = clock.now()
         if not self.is_held:
             self.doubt = None
@@ -128,10 +131,15 @@ class Procedure(BaseModel):
         if self.doubt and not self.is_held:
             self.go_aheads = self.go_aheads + 1 if given else 0
             if self.go_aheads >= GO_AHEADS:
-                self.confirm(())
+                self.confirm()
 
     def changed_tools(self, signatures: Mapping[str, str]) -> list[str]:
         return sorted(name for name, known in self.signatures.items() if signatures.get(name, known) != known)
+
+
+def signatures_of(calls: Iterable[RecordedCall]) -> dict[str, str]:
+    known = (call for call in calls if call.signature)
+    return {function_name(call.tool): signature(call.signature, read_only=call.read_only) for call in known}
 
 
 def signature(of_arguments: str, *, read_only: bool) -> str:

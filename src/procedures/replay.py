@@ -21,6 +21,8 @@ from .sandbox import Execution, Question
 from .source import read_source
 from .testing import call_text
 
+_TURN_LINE_CHARS = 1000
+
 
 class Pinned(BaseModel):
     """What a run began with. A resumed one goes on with the same, whatever has been edited since."""
@@ -82,8 +84,9 @@ class Start:
 
 def start_for_goal(library: Library, goal: str, tools: Mapping[str, Tool], now: datetime) -> Start | None:
     """The procedure that knows this wording, if there is just one that can run here."""
-    usable = [each for each in library.worded_like(goal) if not link(each.program, tools, library).missing]
-    found = best_route(goal, usable, now)
+    found = best_route(
+        goal, library.worded_like(goal), now, lambda each: not link(each.program, tools, library).missing
+    )
     return Start.of(library, *found, tools) if found else None
 
 
@@ -118,6 +121,8 @@ class Ledger:
                     (self.rehearsed if event.is_rehearsal else self.steps).append(run.steps[event.step - 1])
                     if (call := ev.PlannedCall(tool=event.tool, args=event.args)) in self.cleared:
                         self.cleared.remove(call)
+                case ev.Started():
+                    self.cleared = []  # a go-ahead does not outlast a pause, in which rules and tools may change
                 case ev.Consulted():
                     self.replies[event.question] = event.text
                 case ev.Vetted():
@@ -134,6 +139,18 @@ def recorded(step: Step) -> RecordedCall:
     return RecordedCall.model_validate(
         {"tool": step.tool, "args": step.args, "result": step.value, "ok": step.ok, **traits}
     )
+
+
+def turn_text(run: Run) -> str:
+    """An earlier run of the thread, for a go-ahead: what the user said, what was changed, and how it ended."""
+    said = [run.goal, *(event.text for event in run.events if isinstance(event, ev.Told))]
+    changes = [step for step in run.steps if step.begun and not step.decided.read_only]
+    lines = [
+        *(f"User: {text}" for text in said),
+        *(f"{call_text(step.tool, step.args)} -> {step.outcome or 'unknown'}" for step in changes),
+        f"Agent: {run.answered.answer if run.answered else run.stop_reason}",
+    ]
+    return "\n".join(shorten(line, _TURN_LINE_CHARS) for line in lines)
 
 
 def give(execution: Execution, step: Step) -> None:

@@ -16,6 +16,17 @@ def renamed(source: str, name: str) -> str:
     return "\n".join(rows)
 
 
+def is_same_code(source: str, other: str) -> bool:
+    """Whether they differ at most in the procedure's docstring, as after a wording was learned."""
+    return source == other or _code(source) == _code(other)
+
+
+def _code(source: str) -> str:
+    function = procedure_in(module := parse(source))
+    function.body = function.body[ast.get_docstring(function) is not None :]
+    return ast.dump(module)
+
+
 def with_examples(program: Program, examples: list[str]) -> str:
     """The program's source with these lines under `Examples:`, and all else as it was."""
     function = procedure_in(parse(program.source))

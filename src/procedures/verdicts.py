@@ -42,7 +42,7 @@ def confirm_replay(
             return add_test(library, procedure, trial)
     with library.changing(procedure.id) as current:
         if trial.confirms and current.version == procedure.version:
-            current.confirm(trial.sites)
+            current.confirm(trial.sites, recording.calls)
     return current
 
 

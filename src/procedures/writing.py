@@ -123,7 +123,7 @@ def _procedure(author: Author, written: Written, commission: Commission) -> Proc
     new_case = commission.runs[-1].run if commission.hand_over else None
     added = {site for each in trials if each.recording.run == new_case and not each.confirms for site in each.sites}
     for trial in (trial for trial in trials if trial.confirms):
-        procedure.confirm(trial.sites - added)
+        procedure.confirm(trial.sites - added, trial.recording.calls)
     return procedure
 
 

@@ -12,6 +12,7 @@ from ..models.usage import Usage
 Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
 TaskStatus = Literal["pending", "done", "failed", "dropped"]
 Decision = Literal["approve", "edit", "reject"]
+Handling = Literal["repeat", "page", "tools", "tasks", "invalid"]
 Arguments = dict[str, JsonValue]
 
 
@@ -243,7 +244,7 @@ class Handled(BaseEvent):
 
     type: Literal["advised"] = "advised"
     task: int
-    reason: Literal["repeat", "page", "tools", "tasks", "invalid"]
+    reason: Handling
     text: str
     tool: str
     args: Arguments

@@ -1,5 +1,6 @@
 """A run's state, which is nothing but the sum of its events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -162,6 +163,11 @@ class Run:
     @property
     def memories(self) -> list[ev.Recollection]:
         return [memory for recalled in self.recalled.values() for memory in recalled.memories]
+
+    def response_to(self, request: ev.Request, reason: ev.Handling, text: str, tools: Sequence[str] = ()) -> ev.Handled:
+        """The event with which the loop itself meets a request of the model's."""
+        call = {"tool": request.tool, "args": request.args, "call_id": request.id}
+        return ev.Handled.model_validate({"task": self.task_id, "reason": reason, "text": text, "tools": tools, **call})
 
     def apply(self, event: ev.Event) -> None:  # noqa: C901  (one flat case for each event)
         self.events.append(event)

@@ -55,6 +55,23 @@ def test_after_a_new_rule_the_hosts_model_decides(host, memory):
     assert "Never write to M-101." in brain.acting[0].text
 
 
+def test_after_a_turn_of_its_own_the_hosts_model_decides_on_changes(host):
+    agent, lending, brain = host
+    ask(agent, "Chase loan L-1 if it is late"), ask(agent, "Chase loan L-2 if it is late")
+    assert (len(lending.effects), brain.acting) == (2, [])
+    ask(agent, "Send nothing more today"), ask(agent, "Chase loan L-8 if it is late")
+    assert (len(lending.effects), len(brain.acting)) == (2, 2)
+
+
+def test_the_hosts_follow_ups_become_no_procedure(host, memory):
+    agent, lending, brain = host
+    ask(agent, "Hello")
+    for n in (1, 2, 4):
+        brain.moves = [call("get_loan", loan_id=f"L-{n}"), f"M-{n}01"]
+        ask(agent, f"And what about L-{n}?")
+    assert [tool.name for tool in Agent(tools=lending.tools, memory=memory).procedure_tools()] == ["remind"]
+
+
 def test_look_ups_on_which_the_hosts_turns_agree_become_a_procedure(host, memory):
     agent, _, brain = host
     for n in (1, 2, 4):
