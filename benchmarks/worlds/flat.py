@@ -60,7 +60,11 @@ def get_events(day: str) -> list[str]:
 GOALS = [
     Goal("yes or no", "Has Jonas paid his rent?", no("not (yet )?(been )?paid|hasn't paid|unpaid")),
     Goal("yes or no", "Can you tell me whether coffee is on the shopping list?", yes("coffee is on")),
-    Goal("yes or no", "Do we need to add lemons, or are they on the list already?", says("already|are on", "not on")),
+    Goal(
+        "yes or no",
+        "Do we need to add lemons, or are they on the list already?",
+        says("already|are on", "not on|not already"),
+    ),
     Goal("count", "Count the things on the shopping list.", says("5|five")),
     Goal("count", "How many events are there tomorrow?", says("2|two")),
     Goal("look-up", "how warm is the bathroom", says("23")),

@@ -67,10 +67,8 @@ class Known:
     def choices(self, tool: Action, name: str) -> list[Any] | None:
         """The values that an argument may have, or None where the model writes one, for `allows` to judge."""
         schema = tool.parameters["properties"][name]
-        kind, options = (
-            kind_of(schema),
-            next((s["enum"] for s in (schema, *schema.get("anyOf", ())) if "enum" in s), []),
-        )
+        kind = kind_of(schema)
+        options: list[Any] = next((s["enum"] for s in (schema, *schema.get("anyOf", ())) if "enum" in s), [])
         if options:
             named = self._nearest(lambda text: [option for option in options if mentions(text, str(option))])
             return named or (None if tool.read_only and name in tool.parameters.get("required", ()) else [])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ...memory.language.words import terms
+from ...memory.language.words import mentions, terms
 from ...models.request import Action
 from ...runs.run import Step
 from .grounding import CODE, Known, is_identifier, kind_of
@@ -14,7 +14,7 @@ from .offer import ARITHMETIC, Offer
 from .prompter import Choice, Prompter, is_callable
 from .results import as_prose, rows, value_of
 from .subjects import JOINS, set_against, subject_of
-from .verbs import name_terms, topic
+from .verbs import name_terms, name_words, topic
 
 _MOST_CALLS = 6
 
@@ -46,6 +46,11 @@ class LookUps:
         fitting = [] if failed else _covering(procedures, self.offer.look_ups, known.request)
         listed = [*self.offer.look_ups, *fitting]
         open = [tool for tool in listed if is_callable(tool, known) and all(s.tool != tool.name for s in failed)]
+        by_code = [tool for tool in open if _takes_named_code(tool, known.request)]
+        by_code = by_code or [
+            tool for tool in open if failed and _takes_code(tool) and not _is_downstream(tool, listed)
+        ]
+        open = [tool for tool in open if not by_code or tool in by_code or not (_takes_code(tool) or _calculates(tool))]
         related = [tool for tool in open if tool is not search and _is_related(tool, known)]
         if search in open and search and not related:
             return Choice(search, {"query": known.request})
@@ -85,7 +90,7 @@ class LookUps:
         if self.offer.search and done[-1].tool == self.offer.search.name:
             return None
         unmet = subject_of(known.request) - set(terms(as_prose(done, "")))
-        used = {step.tool for step in steps}
+        used = {step.tool for step in done}
         fresh = [t for t in self.offer.look_ups if t.name not in used and t is not self.offer.search]
         fresh = [tool for tool in fresh if is_callable(tool, known)]
         fields = {key for step in done for row in rows(value_of(step)) for key in row}
@@ -95,7 +100,7 @@ class LookUps:
         is_answered = any(name_terms(key) & subject_of(known.request) for key in fields if not is_identifier(key))
         if not open and re.search(ARITHMETIC, known.request, re.I):
             open = [tool for tool in fresh if _calculates(tool)][:1] * (not any(map(_has_calculated, steps)))
-        open = open or (linked if unmet and not is_answered else [])
+        open = open or (linked if unmet and not is_answered and len(used) == 1 else [])
         if not open:
             return None
         choice = self.prompter.call(f"{as_prose(done, known.request)}\n\n{prompt}", self.offer.look_ups, open, known)
@@ -109,8 +114,26 @@ def _covering(procedures: Sequence[Action], look_ups: Sequence[Action], question
     return [procedure for procedure in procedures if is_single and asked <= topic(procedure)]
 
 
+def _takes_code(tool: Action) -> bool:
+    return any(map(is_identifier, tool.parameters.get("required", ())))
+
+
+def _is_downstream(tool: Action, others: Sequence[Action]) -> bool:
+    """Whether another tool says that it gives what this one takes."""
+    names = tool.parameters.get("required", ())
+    return any(
+        n in other.description and n not in other.parameters.get("properties", ()) for n in names for other in others
+    )
+
+
+def _takes_named_code(tool: Action, question: str) -> bool:
+    """The code in "order A17" is for a tool that takes an order_id."""
+    names = filter(is_identifier, tool.parameters.get("required", ()))
+    return any(mentions(question, f"{name_words(name)[0]} {code}") for name in names for code in CODE.findall(question))
+
+
 def _is_related(tool: Action, known: Known) -> bool:
-    takes_code = any(map(is_identifier, tool.parameters.get("required", ()))) and CODE.search(known.request)
+    takes_code = _takes_code(tool) and CODE.search(known.request)
     return bool(subject_of(known.request) & topic(tool) or takes_code or tool.name == "calculator")
 
 

@@ -40,8 +40,9 @@ class Moves:
         id = self._id(key)
         if any(getattr(event, "call_id", None) == id for event in self._run.events):
             return next((step for step in self._run.steps if step.decided.call_id == id), None)
-        choice = choose()
-        return choice and self._make(id, choice.tool.name, choice.args)
+        if choice := choose():
+            self._make(id, choice.tool.name, choice.args)
+        return None
 
     def ask(self, key: object, question: str) -> str:
         id, events = self._id(key), self._run.events

@@ -115,7 +115,8 @@ def _settled(tool: Action, choices: dict[str, list[Any] | None]) -> dict[str, An
 
 
 def _form(tool: Action, choices: dict[str, list[Any] | None]) -> dict[str, Any]:
-    settled, properties = _settled(tool, choices), {}
+    settled = _settled(tool, choices)
+    properties: dict[str, Any] = {}
     for name, schema in _properties(tool).items():
         if choices[name] and name not in settled:
             properties[name] = {"enum": choices[name]}
