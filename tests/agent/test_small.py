@@ -254,6 +254,22 @@ def test_it_may_answer_with_no_tool_and_knows_the_date(agent, server):
     assert "Tuesday, 10 March 2026" in server.requests[-1].text
 
 
+def test_a_remark_needs_no_tool(agent, server):
+    server.script(eager(says="Noted."))
+    assert calls(agent.run("My locker is next to Ben's.")) == []
+    assert calls(agent.run("My fee is due, so check what Ben pays.")) == [("get_member", "Ben")]
+
+
+def test_a_code_goes_to_the_tool_that_the_question_names_for_it(memory, club, server):
+    def get_class(class_id: str):
+        """A class's floor."""
+
+    server.script(eager("get_class"))
+    tools = [AgentTool("get_class", get_class, "", read_only=True), *club.tools()]
+    result = Agent(tools=tools, memory=memory, use_memory=False).run("On which floor is locker K-7?")
+    assert calls(result) == [("get_locker", "K-7")]
+
+
 def test_a_follow_up_takes_its_values_from_the_thread(agent, club, server):
     server.script(eager(says="No, Ben has not paid."))
     agent.run("Has Ben paid?", thread="fees")

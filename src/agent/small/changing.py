@@ -10,9 +10,10 @@ from ...models.request import Action
 from ...runs.run import Step
 from ...text import shorten
 from .commands import Command
-from .grounding import ADDRESSES, Known, is_identifier
+from .grounding import Known
 from .looking import LookUps
 from .moves import CannotError, Moves
+from .parameters import ADDRESSES, is_identifier
 from .prompter import Choice, Prompter
 from .results import as_prose
 from .subjects import CALENDAR, listed_after

@@ -1,58 +1,26 @@
 """An argument must be a value that the user gave or a tool returned."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any, TypeVar
 
 from ...memory.language.words import content_terms, is_negated, mentions, terms, words
-from ...models.request import Action, JsonSchema
+from ...models.request import Action
 from ...procedures import values
 from ...runs.run import Step
-from .commands import LONGEST_GOAL, QUOTED
+from .commands import QUOTED
+from .parameters import ADDRESSES, COMPOSED, MESSAGES, WORKS, is_identifier, kind_of, takes_date
 from .results import is_number, rows, value_of
-from .subjects import phrases
+from .subjects import CODE, numbers_in, phrases, read_all
 from .verbs import name_terms, name_words, topic
 
 T = TypeVar("T")
 
-CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w:-])(?=[\w-]*\d)\w+(?:-\w+)*(?![\w:])")
-_IDENTIFIERS = {"id", "code", "sku", "ref", "reference"}
-_MESSAGES = {"text", "message", "body", "content", "note", "comment"}
-_COMPOSED = _MESSAGES | {"subject", "title", "description", "summary", "reason", "query", "q", "question"}
-ADDRESSES = {"to", "recipient", "address", "email", "phone"}
-_WORKS = {"book", "film", "movie", "song", "album", "path", "command", "old", "new"}  # "and" is part of these
 _SAYING = re.compile(r"\b(?:that|saying|to say)\s+(?:that\s+)?(\S+\s.+)", re.I | re.S)
-_ISO = re.compile(r"\bISO\b|YYYY|\d{4}-\d\d-\d\d", re.I)
-_LONGEST_SPAN = 4  # words
 _MOST_CHOICES = 20
-
-
-def read_all(text: str, reader: Callable[[str], set[T]]) -> Iterator[tuple[str, set[T]]]:
-    """The longest runs of words that `reader` can read, each with the word before it."""
-    tokens = [re.sub(r"['’]s$", "", word.strip('$€£()"“”,;?!%°').rstrip(".")) for word in text[:LONGEST_GOAL].split()]
-    at = 0
-    while at < len(tokens):
-        sizes = range(min(_LONGEST_SPAN, len(tokens) - at), 0, -1)
-        size, found = next(((n, got) for n in sizes if (got := reader(" ".join(tokens[at : at + n])))), (1, set()))
-        if found:
-            yield tokens[at - 1].lower() if at else "", found
-        at += size
-
-
-def numbers_in(text: str) -> list[float]:
-    return [number for _, found in read_all(text, values.numbers) for number in found]
-
-
-def kind_of(schema: JsonSchema) -> Any:
-    kinds = [option.get("type") for option in schema.get("anyOf", ())] or schema.get("type")
-    return next((kind for kind in kinds if kind != "null"), None) if isinstance(kinds, list) else kinds
-
-
-def is_identifier(name: str) -> bool:
-    return bool(_IDENTIFIERS.intersection(name_words(name)[-1:]))
 
 
 @dataclass(frozen=True)
@@ -81,19 +49,19 @@ class Known:
         if name == "email" or (name in ADDRESSES and "address" in f"{tool.description} {schema}".lower()):
             found = (code for text in (self.request, *self._results_for(tool)) for code in CODE.findall(text))
             return list(dict.fromkeys(code for code in found if "@" in code))
-        if _takes_date(tool, name, schema):
+        if takes_date(tool, name, schema):
             return self._dates(tool, name)
-        if name in _MESSAGES and (said := QUOTED.search(self.request) or _SAYING.search(self.request)):
+        if name in MESSAGES and (said := QUOTED.search(self.request) or _SAYING.search(self.request)):
             return [next(filter(None, said.groups()))]
         return None
 
     def mended(self, tool: Action, name: str, value: Any) -> Any:
         """Of "butter and eggs" the first, and of "Priya's number here" the part that the user said."""
-        if not isinstance(value, str) or name in _COMPOSED or name == "expression":
+        if not isinstance(value, str) or name in COMPOSED or name == "expression":
             return value
         if self.choices(tool, name) is not None or any(value in quote[0] for quote in QUOTED.finditer(self.request)):
             return value
-        value = value if name in _WORKS else re.split(r",? (?:and|or) |, (?=[a-z])", value)[0]
+        value = value if name in WORKS else re.split(r",? (?:and|or) |, (?=[a-z])", value)[0]
         said = [phrase for phrase in phrases(self.request, topic(tool)) if mentions(value, phrase)]
         return said[0] if len(said) == 1 and not self.allows(tool, name, value) and "@" not in value else value
 
@@ -107,9 +75,7 @@ class Known:
             return True
         if name == "expression":
             return set(numbers_in(re.sub(r"[^\d.]", " ", str(value)))) <= {*self._all_numbers, 1, 2, 100}
-        return (
-            self._may_say(value) if name in _COMPOSED and isinstance(value, str) else self._has_seen(tool, str(value))
-        )
+        return self._may_say(value) if name in COMPOSED and isinstance(value, str) else self._has_seen(tool, str(value))
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -166,8 +132,10 @@ class Known:
         def stated(text: str) -> list[float]:
             return [n for before, found in read_all(text, values.numbers) if is_step or before != "by" for n in found]
 
-        if name not in tool.parameters.get("required", ()):
-            return [] if tool.read_only else stated(self.request)
+        required = tool.parameters.get("required", ())
+        if name not in required:
+            is_spoken_for = any(kind_of(tool.parameters["properties"][n]) in ("integer", "number") for n in required)
+            return [] if tool.read_only or is_spoken_for else stated(self.request)
         if tool.read_only:
             returned = [value for row in self._rows() for value in row.values() if is_number(value)]
             return list(dict.fromkeys([*self._nearest(stated), *returned]))[:_MOST_CHOICES]
@@ -207,13 +175,14 @@ class Known:
 
     def _returned_identifiers(self, tool: Action, name: str) -> list[Any]:
         """Of the records that fit the request best. A change needs just one, which is plainly the one meant."""
-        asked, scored = set(content_terms(self.request)), dict[Any, int]()
+        asked, scored = set(content_terms(self.request)) - topic(tool), dict[Any, int]()
         for step in (step for step in self.steps if step.ok):
             value = value_of(step)
             is_found_by_name = any(not values.dates(str(given), self.today) for given in step.args.values())
             is_bare_code = isinstance(value, str) and CODE.fullmatch(value)
+            key = "id" if tool.read_only or name_terms(name) & name_terms(step.tool) else name  # not another thing's id
             for row in [{name: value}] if is_bare_code else rows(value):
-                if (id := row.get(name, row.get("id"))) is not None:
+                if (id := row.get(name, row.get(key))) is not None:
                     fit = len(asked.intersection(content_terms(" ".join(map(str, row.values())))))
                     scored[id] = 2 * fit + is_found_by_name
         top = max(scored.values(), default=0)
@@ -222,9 +191,3 @@ class Known:
 
     def _rows(self) -> list[Mapping[str, Any]]:
         return [row for step in self.steps if step.ok for row in rows(value_of(step))]
-
-
-def _takes_date(tool: Action, name: str, schema: JsonSchema) -> bool:
-    said = set(name_words(name))
-    is_iso = _ISO.search(f"{tool.description} {schema.get('description', '')}")
-    return schema.get("format") == "date" or "date" in said or bool(is_iso and said & {"day", "due", "on"})

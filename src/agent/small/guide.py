@@ -19,14 +19,14 @@ from ..answer_stream import AnswerStream
 from ..run_model import RunModel
 from .changing import Changes
 from .commands import Command, Reading, read_goal
-from .grounding import CODE, Known
+from .grounding import Known
 from .limits import objection, rule_against
 from .looking import LookUps
 from .moves import CannotError, Moves, NextMove
 from .offer import Offer
 from .prompter import Prompter
 from .results import as_prose
-from .subjects import CALENDAR, subject_of
+from .subjects import CALENDAR, CODE, subject_of
 from .verbs import COMPOSING, tools_for, topic
 from .weighing import compared
 
@@ -34,9 +34,12 @@ _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
 _FOLLOW_UP = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|it|its|they|him|her|his|them|their|that)\b", re.I)
 _REMARK = re.compile(
-    r"(?:translate|rewrite|my|our|remember|from now on|never|always|(?:i|we)(?! (?:need|want|wonder|would|forgot))) [^?]*",
-    re.I,
+    r"(?:translate|rewrite)\b.*|(?:remember|from now on|never|always)\b[^?]*"
+    r"|(?!.*\b(?:need|want|wonder|would|forgot|tell|check|find|show|look|what|when|where|how|whether)\b)"
+    r"(?:i|we|(?:my|our) [^?]* (?:is|are))\b[^?]*",
+    re.I | re.S,
 )
+"""It tells something or asks for a text, so there is nothing to look up."""
 _PERSONAL = re.compile(r"\b(?:i|me|my|mine|we|our)\b", re.I)
 
 
@@ -124,7 +127,7 @@ class _Attempt:
         if is_unknown and (CODE.search(question) or self._prompter.needs_records(question)):
             raise CannotError(steps[0].text if steps else self._why_not(question))
         now = clock.local_now()
-        date = [f"It is {now:%A, %-d %B %Y, %H:%M}."] if CALENDAR.intersection(terms(question)) else []
+        date = [f"It is {now:%A}, {now.day} {now:%B %Y, %H:%M}."] if CALENDAR.intersection(terms(question)) else []
         if not self._found and (_REMARK.fullmatch(question) or not self._remembers(question)):
             return self._prompter.talk(self._turns, "\n".join([*date, question]), stream)
         facts = "\n".join([*date, *background, as_prose(self._found, question)]).strip()

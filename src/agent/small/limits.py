@@ -8,7 +8,7 @@ from ...memory.language.words import content_terms, is_negated, stem
 from ...models.request import Action
 from ...procedures import values
 from .commands import QUOTED, Command
-from .grounding import read_all
+from .subjects import read_all
 from .verbs import MESSAGING, name_terms, name_words
 
 _SELECTS = re.compile(

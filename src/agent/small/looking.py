@@ -8,12 +8,13 @@ from functools import partial
 from ...memory.language.words import mentions, terms
 from ...models.request import Action
 from ...runs.run import Step
-from .grounding import CODE, Known, is_identifier, kind_of
+from .grounding import Known
 from .moves import Moves
 from .offer import ARITHMETIC, Offer
+from .parameters import is_identifier, kind_of
 from .prompter import Choice, Prompter, is_callable
 from .results import as_prose, rows, value_of
-from .subjects import JOINS, set_against, subject_of
+from .subjects import CODE, JOINS, set_against, subject_of
 from .verbs import name_terms, name_words, topic
 
 _MOST_CALLS = 6

@@ -11,7 +11,8 @@ from ...models.request import Action, JsonSchema
 from ...text import shorten
 from ..answer_stream import AnswerStream
 from ..run_model import RunModel
-from .grounding import Known, kind_of
+from .grounding import Known
+from .parameters import kind_of
 
 _CALLING = """You are an expert in calling functions. Make the function call that the user needs.
 

@@ -1,11 +1,17 @@
-"""The things that a sentence is about."""
+"""The things that a sentence names: its subject, its values and what it lists."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from ...memory.language.words import STOP_WORDS, content_terms, stem, terms
+from ...procedures import values
+from .commands import LONGEST_GOAL
 from .verbs import ASKING
 
+T = TypeVar("T")
+
+CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w:-])(?=[\w-]*\d)\w+(?:-\w+)*(?![\w:])")
 CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
 JOINS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
 _VAGUE = CALENDAR.union(
@@ -13,11 +19,28 @@ _VAGUE = CALENDAR.union(
     map(stem, ASKING - {"list", "track", "work"}),
 )
 _PARTICLES = frozenset(["more", "less", "fewer", "off", "out"])
+_LONGEST_SPAN = 4  # words
 _NEAR = 3  # words
 
 
 def subject_of(text: str) -> set[str]:
     return set(content_terms(text)) - _VAGUE
+
+
+def read_all(text: str, reader: Callable[[str], set[T]]) -> Iterator[tuple[str, set[T]]]:
+    """The longest runs of words that `reader` can read, each with the word before it."""
+    tokens = [re.sub(r"['’]s$", "", word.strip('$€£()"“”,;?!%°').rstrip(".")) for word in text[:LONGEST_GOAL].split()]
+    at = 0
+    while at < len(tokens):
+        sizes = range(min(_LONGEST_SPAN, len(tokens) - at), 0, -1)
+        size, found = next(((n, got) for n in sizes if (got := reader(" ".join(tokens[at : at + n])))), (1, set()))
+        if found:
+            yield tokens[at - 1].lower() if at else "", found
+        at += size
+
+
+def numbers_in(text: str) -> list[float]:
+    return [number for _, found in read_all(text, values.numbers) for number in found]
 
 
 def set_against(value: str, text: str, ignored: set[str]) -> list[str]:

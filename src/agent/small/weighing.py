@@ -8,9 +8,10 @@ from typing import Any
 from ...memory.language.words import content_terms, is_negated, mentions, stem, terms, words
 from ...runs.run import Step
 from .commands import AUXILIARY
-from .grounding import is_identifier, numbers_in
+from .parameters import is_identifier
 from .prompter import Prompter
 from .results import as_prose, is_number, rows, value_of
+from .subjects import numbers_in
 from .verbs import name_terms, name_words
 
 _MORE = "more|most|above|over|exceeds?|(?:high|great|bigg|larg|long|heavi|warm|hott|tall|old|prici|busi|full)e(?:r|st)"
