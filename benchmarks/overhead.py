@@ -87,19 +87,19 @@ def model_process() -> Iterator[int]:
 
 
 class Office:
-    def __init__(self, folder: Path, model_pid: int) -> None:
-        sys.path.insert(0, str(folder))
+    def __init__(self, data: Path, model_pid: int) -> None:
+        sys.path.insert(0, str(data / "workbench"))
         office = import_module("office")
         office._reset()
         os.environ.update(AGENT_NOW=office.NOW, AGENT_TIMEZONE="UTC")
         self.functions = [getattr(office, name) for name in SEARCHES]
         self.tools = [AgentTool(f.__name__, f, f.__doc__, read_only=True) for f in self.functions]
         self.names = sorted(set(re.findall(r"([a-z]+)\.[a-z]+@atlas", str(office.search_tasks(list_name="In Review")))))
-        self._wordings = [row["goal"] for row in read_jsonl(folder / "goals.jsonl")]
+        self._wordings = [row["query"] for row in read_jsonl(data / "toole" / "queries.jsonl")]
         self._model_pid = model_pid
 
     def new_goals(self, count: int) -> list[str]:
-        """The office's own goals, for their variety. Whatever one says, the model makes its three searches."""
+        """ToolE's requests, since the office's own recur. Whatever one says, the model makes its three searches."""
         chance = random.Random(1)
         return [f"{wording} Check on {chance.choice(self.names)}" for wording in chance.sample(self._wordings, count)]
 
@@ -212,7 +212,7 @@ def main() -> None:
     options = parser.parse_args()
     sys.dont_write_bytecode = True  # the data folder is not ours
     with model_process() as pid:
-        office = Office(options.data / "workbench", pid)
+        office = Office(options.data, pid)
         print_table(["Measure", "Result", "Target"], (each for part in options.parts for each in parts[part](office)))
 
 

@@ -227,7 +227,9 @@ class Agent(Runnable[str, RunResult]):
             raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
         schema = shape.model_json_schema() if shape else None
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
-        return self._drive(self._runner.journal.begin(goal, options, thread=thread), goal, replace(caller, check=check), shape)
+        return self._drive(
+            self._runner.journal.begin(goal, options, thread=thread), goal, replace(caller, check=check), shape
+        )
 
     def _run_procedure(self, name: str, args: Mapping[str, Any], config: RunnableConfig | None) -> RunResult:
         run_id = self._runner.create_for_procedure(name, args, self._options)

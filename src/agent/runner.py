@@ -75,13 +75,6 @@ class Runner:
         with (options.sources or ToolSources()).open(memory) as tools:
             yield cls(memory, tools, options.model)
 
-    def warm_up(self) -> None:
-        """Load what the first run would. Not the local model, which procedures do without."""
-        from . import model_policy  # noqa: F401
-
-        if not self.gateway.profile.small:
-            self.gateway.load()
-
     def create_for_procedure(self, name: str, args: Mapping[str, object], options: RunOptions) -> str:
         """Queue a run of one procedure, and return its id."""
         goal, call = direct_call(self.library, name, args, self.tools)

@@ -28,7 +28,11 @@ batch_goals = Table(
     Column("run", String, nullable=False),
     Column("expectation", String),
     Column("settled_in", String),  # the round in which it last ended or paused
+    # The queue. A goal has a place until it is settled, and is free unless a living worker has taken it.
+    Column("place", Integer),
+    Column("worker", String),
     Index("batch_goals_by_run", "batch", "run"),
+    Index("batch_goals_by_place", "batch", "place"),
 )
 
 workers = Table(

@@ -60,7 +60,7 @@ class Actions:
         """Buffer decisions by their ids. One that is given again, after feedback, replaces its reward."""
         place = {"namespace": self._store.namespace, "at": clock.now()}
         rows = [place | {"id": id, "action": action, "reward": reward} for id, (action, reward) in rewards.items()]
-        with self._store.database.write() as connection:
+        with self._store.database.write(durable=False) as connection:
             connection.execute(self._store.database.upsert(decisions, "reward"), rows)
             buffered = connection.scalar(_COUNT, self._ours) or 0
         if buffered > self._store.settings.learning.buffer_size:

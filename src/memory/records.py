@@ -206,7 +206,7 @@ def searchable_text(record: "Record | AnyRow") -> str:
 
 
 def embedded_text(record: "Record | AnyRow") -> str:
-    """What is embedded. The agent may give a gist in `details`, or how many characters of the text to take, even none."""
+    """What is embedded. The agent may give a gist in `details`, or a number of characters. "" is not embedded."""
     gist = record.details.get(EMBEDDED_AS) if record.origin == "agent" else None
     if isinstance(gist, int):
         return record.text[:gist]

@@ -88,7 +88,7 @@ class Precedents:
         record = Record.model_validate(
             labels | {"text": recording.goal, "details": details, "sources": [Source(run=recording.run)]}
         )
-        with self._store.write() as transaction:
+        with self._store.write(durable=False) as transaction:
             transaction.delete(each.id for each in instead_of)
             transaction.put([Prepared(record, None)], reason=None)
             Rows(transaction.connection, self._store.namespace, record.id).put_recordings([recording])

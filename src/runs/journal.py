@@ -1,12 +1,13 @@
 """The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from .. import clock
 from ..errors import InputError, NotFoundError
@@ -16,6 +17,7 @@ from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..redaction import conceal
 from ..storage.database import AnyRow
+from ..storage.lists import among
 from ..text import storable
 from . import events as ev
 from .lease import Lease
@@ -85,11 +87,6 @@ def _new_run(goal: str, options: RunOptions, thread: str | None = None) -> Run:
     return Run(new_id(), checked_goal(goal), thread, options, clock.now())
 
 
-def new_run(namespace: str, id: str, goal: str, options: RunOptions) -> dict[str, Any]:
-    row = {"namespace": namespace, "id": id, "goal": goal, "status": "queued"}
-    return row | {"options": options.model_dump(mode="json"), "created_at": clock.now()}
-
-
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -111,9 +108,18 @@ class Journal:
         def add(transaction: Transaction) -> None:
             transaction.connection.execute(_ADD_RUN, row)
 
-        lease = Lease(self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, options, run.created_at)))
+        lease = Lease(
+            self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, options, run.created_at))
+        )
         lease.note(also=add)
         return lease
+
+    def queue(self, connection: Connection, goals: Sequence[str], options: RunOptions) -> list[str]:
+        """Runs that stay queued however long they wait, in the transaction of whoever keeps their ids."""
+        queued = [_new_run(goal, options) for goal in goals]
+        if queued:
+            connection.execute(_ADD_RUN, [self._row_of(run) for run in queued])
+        return [run.id for run in queued]
 
     def keep_queued(self, run_id: str) -> None:
         """A queued run whose process stops saying this shows as interrupted, and can be resumed."""
@@ -163,6 +169,12 @@ class Journal:
 
     def status(self, name: str) -> ev.Status:
         return _status(self._find(name))
+
+    def statuses(self, ids: Sequence[str]) -> dict[str, ev.Status]:
+        """Of those that exist."""
+        with self._database.read() as connection:
+            rows = connection.execute(select(runs).where(self._ours, among(runs.c.id, "ids")), {"ids": ids})
+            return {row.id: _status(row) for row in rows}
 
     def events(self, run_id: str, after: int = 0) -> list[ev.Event]:
         with self._database.read() as connection:

@@ -65,7 +65,7 @@ class Lease:
         # A request to stop is for the owner of its time; only a queued run keeps one for its first owner.
         stop_requested = row.stop_requested and row.status == "queued"
         claim = {"lease": row.lease + 1, "owner": this_process(), "stop_requested": stop_requested, **renewal()}
-        with store.database.write() as connection:
+        with store.database.write(durable=False) as connection:
             as_read = {"space": store.namespace, "run": row.id, "held": row.lease}
             if not connection.execute(_AS_OWNER, as_read | claim).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
@@ -147,11 +147,17 @@ class Lease:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
         rows = [of_run | {"number": event.number, "data": event.model_dump(mode="json")} for event in events]
         ownership = {"owner": None} if isinstance(events[-1], ev.Ended) else renewal()
-        with self._store.write() as transaction:
+        with self._store.write(durable=any(map(self._must_last, events))) as transaction:
             for write in self._also:
                 write(transaction)
             self._update(transaction.connection, **self._summary(), **ownership)
             transaction.connection.execute(_ADD_EVENTS, rows)
+
+    def _must_last(self, event: ev.Event) -> bool:
+        """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
+        if isinstance(event, ev.Calling | ev.Called):
+            return not self.run.steps[event.step - 1].decided.read_only
+        return isinstance(event, ev.Ended | ev.Reviewed | ev.Told | ev.Judged)
 
     def _settle(self, stored: Run) -> None:
         self.run, self._stored = stored, len(stored.events)

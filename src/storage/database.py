@@ -82,11 +82,14 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction, committed when the block ends. Transactions do not nest."""
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """A transaction, committed when the block ends. Transactions do not nest.
+
+        One that is not `durable` outlives a killed process, and a power cut only once a durable one has followed it.
+        """
         with self._explained(), self._one_writer[os.getpid()], self.engine.begin() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin(connection, durable)
             yield connection
 
     @contextmanager
@@ -213,6 +216,14 @@ def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Insert:
         return cast(Insert, adding.on_conflict_do_nothing())
     new = {name: adding.excluded[name] for name in replaced}
     return cast(Insert, adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new))
+
+
+def _begin(connection: Connection, durable: bool) -> None:
+    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+    if connection.info.get("durable") != durable:
+        driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        connection.info["durable"] = durable
+    driver.execute("BEGIN IMMEDIATE")
 
 
 def _lock_number(subject: str) -> int:

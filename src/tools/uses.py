@@ -33,6 +33,6 @@ def record_uses(store: "Store", query: str, served: Mapping[str, bool]) -> None:
         for name, ok in served.items()
     ]
     if rows:
-        with store.database.write() as connection:
+        with store.database.write(durable=False) as connection:
             connection.execute(_MAKE_ROOM, rows)
             connection.execute(store.database.upsert(tool_uses), rows)

@@ -2,10 +2,8 @@ import csv
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -170,11 +168,3 @@ def test_the_goals_of_a_dead_or_frozen_worker_are_taken_over_once(server, monkey
         journal = Agent(memory=memory)._runner.journal
         ends = [[event.type for event in journal.events(row["run_id"])].count("answered") for row in lines()]
     assert set(ends) == {1}
-
-
-def test_a_finished_batch_leaves_nothing_for_workers_to_poll(cli):
-    write_goals(2)
-    cli(*BATCH)
-    with closing(sqlite3.connect("agent_data/queue.db")) as queue:
-        left = [queue.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("queues", "workflow_status")]
-    assert left == [(0,), (0,)]

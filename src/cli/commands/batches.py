@@ -1,6 +1,5 @@
 """The commands `batch` and `worker`."""
 
-import os
 import signal
 import threading
 from contextlib import suppress
@@ -25,7 +24,7 @@ _AGAIN = "Run the same command again to go on."
 def batch(
     file: Annotated[Path, typer.Argument(help="Text, CSV, TSV, xlsx or JSON Lines, with `goal`, `id` and `expect`.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where results go: .jsonl, .csv or .tsv")],
-    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Goals at a time, in each process.")] = 4,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Goals at a time, here and in each worker.")] = 4,
     isolate: Annotated[bool, typer.Option("--isolate", help="Goals recall, but do not learn from each other.")] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Run the goals that failed again.")] = False,
     requests_per_minute: Annotated[float | None, typer.Option(help="A limit for all workers together.")] = None,
@@ -102,12 +101,7 @@ def worker(
     overrides: dict[str, Any] = {"model": model, "sources": None if sources.is_default else sources}
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    with (
-        open_memory(directory, namespace) as memory,
-        Worker(memory, **{k: v for k, v in overrides.items() if v}).serving(),
-    ):
+    given = {name: value for name, value in overrides.items() if value}
+    with open_memory(directory, namespace) as memory, Worker(memory, **given) as serving, suppress(KeyboardInterrupt):
         notify("Waiting for goals. Ctrl-C stops this worker, and others take over its goals.")
-        with suppress(KeyboardInterrupt):
-            while not stopping.wait(0.2):  # a signal that another thread receives would not end an unbounded wait
-                pass
-    os._exit(0)  # a thread of DBOS may wait for ever on an entry that another worker has finished and removed
+        serving.serve(stopping.is_set, lambda ledger: ledger.options.jobs)

@@ -4,8 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -13,15 +15,19 @@ from ...agent.runner import CTRL_C, Runner
 from ...errors import InputError, OutageError
 from ...memory.memory import Memory
 from ...runs.caller import Approve
+from ...runs.journal import Journal
 from ...runs.result import result_of
+from ...storage.database import batched
 from ...text import digest
 from .goals import BatchGoal
-from .ledger import BatchOptions, Ledger
+from .helpers import Helpers
+from .ledger import ENDED, BatchOptions, Ledger
 from .report import BatchSummary, Report
-from .worker import Worker
+from .worker import POLL_SECONDS, Worker
 
-_ENTERED_AT_ONCE = 50
-_POLL_SECONDS = 0.2
+T = TypeVar("T")
+
+_WRITTEN_AT_ONCE = 1000
 _OUTAGE_SECONDS = 120
 
 
@@ -40,83 +46,73 @@ def run_batch(
     database, id = runner.store.database, digest(memory.namespace, output.resolve())
     with _only_runner(database.directory / f"batch-{id}.lock", output), closing(Report(output, goals)) as report:
         ledger = Ledger.begin(database, memory.namespace, id, options)
-        worker = Worker(memory, runner, approve)
-        progress = _Progress(runner, worker, ledger, report, goals, options, retry)
+        lines = _Lines(runner.journal, ledger, report)
         try:
-            with worker.serving(ledger, options):
-                runner.warm_up()  # DBOS takes a second to notice a new queue
-                while _despite_outages(progress.advance):
-                    on_progress(progress.settled)
+            for some in batched(goals):
+                runs = _despite_outages(partial(ledger.enter, runner.journal, some, len(lines.due), retry=retry))
+                lines.due += zip(some, runs, strict=True)
+            helpers = Helpers(
+                database.directory, ledger.namespace, ledger.round, options.jobs, _can_spread(runner, options)
+            )
+            with Worker(memory, runner, approve) as worker, closing(helpers):
+                while _despite_outages(partial(_advance, worker, helpers, ledger, lines)):
+                    on_progress(lines.settled)
                 worker.drain()
-                worker.close_queue(ledger)
         except KeyboardInterrupt:
             ledger.halt(CTRL_C)
             raise
         finally:
-            progress.write_rest()
+            lines.write_ended()
         on_progress(ledger.count_settled())
         state = ledger.state()
-        runner.store.vectors.flush_own_writes()
         return report.finish(*(state.halt_status, state.halt_reason) if state else (None, None))
 
 
-class _Progress:
-    def __init__(
-        self,
-        runner: Runner,
-        worker: Worker,
-        ledger: Ledger,
-        report: Report,
-        goals: Sequence[BatchGoal],
-        options: BatchOptions,
-        retry: bool,
-    ) -> None:
+def _can_spread(runner: Runner, options: BatchOptions) -> bool:
+    """Another process could not have tools that are Python objects, and would load a local model again."""
+    spec = runner.gateway.spec
+    return options.run.sources is not None and spec is not None and spec.kind != "local"
+
+
+def _advance(worker: Worker, helpers: Helpers, ledger: Ledger, lines: "_Lines") -> bool:
+    """Work for a moment, and write what has come of it. Returns whether there is more."""
+    until = time.monotonic() + POLL_SECONDS
+    while (left := until - time.monotonic()) > 0:
+        worker.fill(ledger, helpers.own_jobs(worker.count_in_hand(ledger)))
+        worker.rest(left)
+    lines.write_settled()
+    helpers.consider(lines.settled, left=len(lines.due))
+    state = ledger.state()
+    return bool(lines.due) and state is not None and not state.halt_status
+
+
+class _Lines:
+    """The lines of output that are still to be written, each a goal and its run."""
+
+    def __init__(self, journal: Journal, ledger: Ledger, report: Report) -> None:
+        self.due: deque[tuple[BatchGoal, str]] = deque()
         self.settled = 0
-        self._runner, self._worker, self._ledger, self._report = runner, worker, ledger, report
-        self._options, self._retry = options, retry
-        self._unentered = deque(goals)
-        self._unqueued: deque[str] = deque()
-        self._unwritten: deque[tuple[BatchGoal, str]] = deque()
+        self._journal, self._ledger, self._report = journal, ledger, report
 
-    def advance(self) -> bool:
-        """Do a little of each job. Returns whether there is more."""
-        if self._unentered:
-            self._enter()
-        else:
-            time.sleep(_POLL_SECONDS)
-        while self._unqueued:
-            self._worker.enqueue(self._ledger, self._unqueued[0])
-            self._unqueued.popleft()
-        ready = self._ledger.settled([run for _, run in islice(self._unwritten, 200)])
-        while self._unwritten and self._unwritten[0][1] in ready:
-            self._write_next()
-        self.settled, state = self._ledger.count_settled(), self._ledger.state()
-        return bool(self._unentered or self._unwritten) and state is not None and not state.halt_status
+    def write_settled(self) -> None:
+        settled = self._ledger.settled([run for _, run in islice(self.due, _WRITTEN_AT_ONCE)])
+        while self.due and self.due[0][1] in settled:
+            self._write(*self.due[0])
+            self.due.popleft()
+        self.settled = self._ledger.count_settled()
 
-    def write_rest(self) -> None:
+    def write_ended(self) -> None:
         """After a halt, the goals that did end still get their lines."""
-        while self._unentered:
-            self._enter()
-        while self._unwritten:
-            if self._runner.journal.status(self._unwritten[0][1]) in ("completed", "failed", "stopped"):
-                self._write_next()
-            else:
-                self._unwritten.popleft()
+        statuses = self._journal.statuses([run for _, run in self.due])
+        for goal, run in self.due:
+            if statuses.get(run) in ENDED:
+                self._write(goal, run)
 
-    def _enter(self) -> None:
-        goals = list(islice(self._unentered, _ENTERED_AT_ONCE))
-        runs = self._ledger.enter(self._runner.store.namespace, goals, self._options.run, retry=self._retry)
-        for run, is_open in runs.items():
-            self._unwritten.append((self._unentered.popleft(), run))
-            self._unqueued += [run] * is_open
-
-    def _write_next(self) -> None:
-        goal, run = self._unwritten[0]
-        self._report.add(goal, result_of(self._runner.journal.load(run)))
-        self._unwritten.popleft()
+    def _write(self, goal: BatchGoal, run: str) -> None:
+        self._report.add(goal, result_of(self._journal.load(run)))
 
 
-def _despite_outages(step: Callable[[], bool]) -> bool:
+def _despite_outages(step: Callable[[], T]) -> T:
     give_up = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:

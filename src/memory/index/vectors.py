@@ -164,7 +164,7 @@ class NamespaceVectors:
             bare = connection.execute(_RECORDS, {"keys": kinds.keys() - current.keys()}).all()
         if texts := {row.key: text for row in bare if (text := embedded_text(row))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
-            with self._database.write() as connection:
+            with self._database.write(durable=False) as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
                 rows = connection.execute(_RECORDS, {"keys": made.keys() - done.keys()})

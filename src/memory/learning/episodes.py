@@ -1,10 +1,11 @@
 """What was said and done, as episodic memories, and which of them a model has yet to read."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from ... import clock
 from ...redaction import redact, redact_all
@@ -18,8 +19,14 @@ from ..tables.records import pending_extractions as pending
 CALL, MESSAGE = "tool_call", "message"
 _KEPT_CHARS = 4000  # of a result; a run's journal keeps the whole
 _EMBEDDED_CHARS = 1000  # of an assistant's reply; keywords cover all of it
-_SHORT_CALL_CHARS, _GIST_CHARS = 300, 100  # of a longer call, only what it asked for is embedded
+_SHORT_CALL_CHARS = 240  # a longer result is found by its keywords alone: one vector would blur it, at a high price
+_PUNCTUATION = re.compile(r'[\s_"(){}\[\]:,]+')  # most of JSON's tokens
+_NOTHING = ("", "null", "[]", "{}")
 _QUESTION_CHARS = 200
+_OURS = pending.c.namespace == bindparam("space")
+_OWE = insert(pending)
+_SETTLE = delete(pending).where(_OURS, among(pending.c.episode, "ids"))
+_OF_GROUP = select(pending.c.episode).where(_OURS, pending.c.group == bindparam("group"))
 
 
 def user_episode(run_id: str, words: str, id: str = "goal", thread: str | None = None, asked: str = "") -> Record:
@@ -52,8 +59,8 @@ def call_episode(
     written = json.dumps(args, ensure_ascii=False, separators=(",", ":"), default=str)
     action, kept = storable(f"{tool}({cut(written, _KEPT_CHARS)})"), _clean(cut(result, _KEPT_CHARS))
     outcome = {"result": kept, "valence": 0.5 if ok else -0.5, "verified": ok}
-    if len(action) + len(kept) > _SHORT_CALL_CHARS:
-        outcome[EMBEDDED_AS] = storable(" ".join([tool.replace("_", " "), *map(str, args.values())]))[:_GIST_CHARS]
+    is_telling = len(action) + len(kept) <= _SHORT_CALL_CHARS and kept.strip() not in _NOTHING
+    outcome[EMBEDDED_AS] = " ".join(_PUNCTUATION.split(f"{action} {kept}")) if is_telling else ""
     return Record(
         id=f"{run_id}-{step}",
         kind="episodic",
@@ -74,7 +81,7 @@ def is_evidence(episode: Record) -> bool:
     """Whether facts may be taken from it: the user's own words, or a real result."""
     if episode.type != CALL:
         return episode.actor == "user" and bool(episode.text.strip())
-    has_result = str(episode.details.get("result", "")).strip() not in ("", "null", "[]", "{}")
+    has_result = str(episode.details.get("result", "")).strip() not in _NOTHING
     return has_result and bool(episode.details.get("verified"))
 
 
@@ -90,20 +97,17 @@ def owe(transaction: Transaction, episodes: Sequence[Record], group: str) -> Non
     settle(transaction, episodes)
     owed = {"namespace": transaction.namespace, "group": group}
     if rows := [owed | {"episode": episode.id, "at": episode.at} for episode in episodes if is_evidence(episode)]:
-        transaction.connection.execute(pending.insert(), rows)
+        transaction.connection.execute(_OWE, rows)
 
 
 def settle(transaction: Transaction, episodes: Sequence[Record]) -> None:
     transaction.take_turn()
-    ours = pending.c.namespace == transaction.namespace
-    settled = delete(pending).where(ours, among(pending.c.episode, "ids"))
-    transaction.connection.execute(settled, {"ids": [episode.id for episode in episodes]})
+    transaction.connection.execute(_SETTLE, {"space": transaction.namespace, "ids": [each.id for each in episodes]})
 
 
 def pending_episodes(store: Store, group: str) -> list[Record]:
-    query = select(pending.c.episode).where(pending.c.namespace == store.namespace, pending.c.group == group)
     with store.database.read() as connection:
-        ids = connection.scalars(query).all()
+        ids = connection.scalars(_OF_GROUP, {"space": store.namespace, "group": group}).all()
     return list(store.get_many(ids).values())
 
 

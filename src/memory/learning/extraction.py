@@ -55,7 +55,7 @@ def read_group(store: Store, gateway: Gateway, group: str, options: Options) -> 
     changes = [change for change in changes if not change.is_doubtful]
     facts = [change.fact for change in changes if change.fact]
     prepared = {item.record.id: item for item in store.prepare([*facts, *_entities(store, facts)])}
-    with store.write() as transaction:
+    with store.write(durable=bool(changes)) as transaction:
         learned = _apply(transaction, changes, prepared)
         settle(transaction, taken)
         owe(transaction, list(transaction.get_many(doubt.id for doubt in doubts).values()), DOUBTED)

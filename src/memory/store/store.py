@@ -90,8 +90,8 @@ class Store:
         return [Prepared(record, next(embedded) if embedded_text(record) else None) for record in drafts]
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        with self.database.write() as connection:
+    def write(self, *, durable: bool = True) -> Iterator[Transaction]:
+        with self.database.write(durable=durable) as connection:
             yield Transaction(self.backend, self.namespace, self.vectors, connection)
         self.vectors.flush_if_due()
 

@@ -57,13 +57,13 @@ class Uses:
             counts, last = self._counts, self._last
             self._counts, self._last, self._since = Counter(), {}, None
         if counts:
-            with self._database.write() as connection:
+            with self._database.write(durable=False) as connection:
                 self._write(connection, {id: (times, 0, last[id]) for id, times in counts.items()})
 
     def credit(self, ids: Iterable[str]) -> None:
         """These memories served a run that succeeded."""
         if credited := dict.fromkeys(ids, (0, 1, clock.now())):
-            with self._database.write() as connection:
+            with self._database.write(durable=False) as connection:
                 self._write(connection, credited)
 
     def _write(self, connection: Connection, changes: Mapping[str, tuple[int, int, datetime]]) -> None:

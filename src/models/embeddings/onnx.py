@@ -96,7 +96,9 @@ class _Model:
         self._name = name
         folder = path.parent.parent if path.parent.name == "onnx" else path.parent
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # it doubles the cost on a busy machine
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # it doubles the cost on a busy machine
         options.log_severity_level = 3
         onnxruntime.disable_telemetry_events()
         try:

@@ -1,0 +1,80 @@
+"""More processes for a batch that is bound by the processor. Each takes over a share of its jobs."""
+
+import multiprocessing
+import signal
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import psutil
+
+_WATCHED_SECONDS = 2
+_BUSY = 0.75  # of one core, which is all that Python's threads can use between them
+_WORTH_STARTING = 10  # seconds of work left; a process takes a few to start
+_MOST_PROCESSES = 8
+
+
+class Helpers:
+    def __init__(self, directory: Path, namespace: str, round: str, jobs: int, is_allowed: bool) -> None:
+        self._given, self._jobs = (directory, namespace, round), jobs
+        self._room = min(_cores(), jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
+        self._share = jobs // (self._room + 1)
+        self._processes: dict[Connection, BaseProcess] = {}
+        self._working: set[Connection] = set()
+        self._looked = (time.monotonic(), time.process_time(), 0)
+
+    def consider(self, settled: int, left: int) -> None:
+        """Start them if this process has been busy, and at its pace has long to go."""
+        now, spent = time.monotonic(), time.process_time()
+        then, spent_then, settled_then = self._looked
+        if self._processes or now - then < _WATCHED_SECONDS:
+            return
+        self._looked = (now, spent, settled)
+        pace = (settled - settled_then) / (now - then)
+        # The first goals load the libraries, and say nothing of the pace.
+        if settled_then and pace and spent - spent_then > _BUSY * (now - then) and left / pace > _WORTH_STARTING:
+            context = multiprocessing.get_context("spawn")  # neither Monty nor Chroma works in a fork
+            for _ in range(self._room):
+                ours, theirs = context.Pipe()
+                self._processes[ours] = context.Process(target=_help, args=(theirs, *self._given, self._share))
+                self._processes[ours].start()
+                theirs.close()
+
+    def own_jobs(self, in_hand: int) -> int:
+        """What is left to this process. A helper that is ready begins once its share is free."""
+        self._working = {pipe for pipe in self._working if self._processes[pipe].is_alive()}
+        ready = [pipe for pipe, process in self._processes.items() if process.is_alive() and pipe.poll()]
+        own = self._jobs - self._share * len({*self._working, *ready})
+        for pipe in ready if in_hand <= own else ():
+            with suppress(EOFError, OSError):  # it has just died, and its share comes back
+                pipe.send(pipe.recv())
+                self._working.add(pipe)
+        return own
+
+    def close(self) -> None:
+        for pipe in self._processes:
+            pipe.close()
+        for process in self._processes.values():
+            process.join()
+
+
+def _help(pipe: Connection, directory: Path, namespace: str, round: str, jobs: int) -> None:
+    """Until the pipe is closed, as it also is when the batch's own process is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from ...memory.memory import Memory
+    from .worker import Worker
+
+    with Memory(directory, namespace=namespace) as memory, Worker(memory) as worker:
+        try:
+            pipe.send("ready")
+            pipe.recv()
+        except (EOFError, OSError):
+            return  # the batch has ended meanwhile
+        worker.serve(pipe.poll, lambda ledger: jobs if ledger.round == round else 0)
+
+
+def _cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else multiprocessing.cpu_count()
