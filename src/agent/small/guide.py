@@ -34,7 +34,7 @@ _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
 _FOLLOW_UP = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|it|its|they|him|her|his|them|their|that)\b", re.I)
 _REMARK = re.compile(
-    r"(?:translate|rewrite)\b.*|(?:remember|from now on|never|always)\b[^?]*"
+    r"(?:translate|(?:re)?write|compose)\b.*|(?:remember|from now on|never|always)\b[^?]*"
     r"|(?!.*\b(?:need|want|wonder|would|forgot|tell|check|find|show|look|what|when|where|how|whether)\b)"
     r"(?:i|we|(?:my|our) [^?]* (?:is|are))\b[^?]*",
     re.I | re.S,

@@ -98,6 +98,7 @@ class LookUps:
         linked = [tool for tool in fresh if _is_linked(tool, fields, done)]
         said = set().union(*(topic(tool) for tool in self.offer.look_ups if tool.name in used))
         open = [tool for tool in fresh if (unmet if tool in linked else unmet - said) & topic(tool)]
+        open = [tool for tool in open if not _calculates(tool)]  # its numbers may still be to come
         is_answered = any(name_terms(key) & subject_of(known.request) for key in fields if not is_identifier(key))
         if not open and re.search(ARITHMETIC, known.request, re.I):
             open = [tool for tool in fresh if _calculates(tool)][:1] * (not any(map(_has_calculated, steps)))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from ...memory.language.words import content_terms
+from ...memory.language.words import content_terms, terms
 from ...runs.run import Step
 from ...text import cut
 from .verbs import ASKING, name_terms, name_words
@@ -38,7 +38,7 @@ def is_number(value: Any) -> bool:
 
 
 def as_prose(steps: Sequence[Step], question: str) -> str:
-    return "\n".join(_result(step, set(content_terms(question))) for step in steps if step.ok)
+    return "\n".join(_result(step, set(terms(question))) for step in steps if step.ok)
 
 
 def _result(step: Step, asked: set[str]) -> str:
@@ -77,7 +77,8 @@ def _counts(value: Any, asked: set[str]) -> str:
     named = Counter(
         _field(key, item, asked) if isinstance(item, bool) else f"where {_field(key, item, asked)}"
         for key, item in fields
-        if isinstance(item, str | bool) and asked & (name_terms(key) if isinstance(item, bool) else name_terms(item))
+        if isinstance(item, str | bool)
+        and asked & (set(terms("".join(name_words(key)[-1:]))) if isinstance(item, bool) else name_terms(item))
     )
     sums: Counter[str] = Counter()
     for key, item in fields if asked & {"total", "sum", "altogeth", "much"} else ():

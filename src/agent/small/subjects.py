@@ -11,7 +11,7 @@ from .verbs import ASKING
 
 T = TypeVar("T")
 
-CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w:-])(?=[\w-]*\d)\w+(?:-\w+)*(?![\w:])")
+CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w-])(?<!\d:)(?=[\w-]*\d)\w+(?:-\w+)*(?!\w|:\d)")
 CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
 JOINS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
 _VAGUE = CALENDAR.union(
