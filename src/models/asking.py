@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from ..text import compact
 from .calling import parameters_of
@@ -15,7 +15,7 @@ from .endings import Ending, ending_of, stated_ending
 from .endpoint import Endpoint, Requester, RequestFailedError
 from .errors import ContextError, ReplyError
 from .failures import Cause
-from .fitting import PromptLimit
+from .fitting import PromptLimit, prompt_tokens
 from .profile import ModelProfile
 from .questions import MalformedError, ObjectQuestion, TurnQuestion
 from .replies import is_only_json, without_reasoning
@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 _OVERFLOWS = 4
+_TEMPLATE_TOKENS = 20  # what a chat template adds to the messages
 _QUOTED_CHARACTERS = 1000
 
 Question = ObjectQuestion | TurnQuestion
@@ -51,7 +52,10 @@ class Asker:
     def turn(self, question: TurnQuestion, options: Options, on_text: Callable[[str], None] | None = None) -> Turn:
         stream = TextStream(on_text, options.get("on_restart")) if on_text else None
         try:
-            turn: Turn = _Exchange(self, question, self.profile.protocols, options, stream).finish()
+            exchange = _Exchange(self, question, self.profile.protocols, options, stream)
+            turn: Turn = exchange.finish()
+            if not turn.calls and exchange.left_tools_unread and self.profile.protocols[1:]:
+                turn = self._second_opinion(question, options) or turn
         except ContextError:  # the caller may ask again, with a stream that knows nothing of this one
             if stream:
                 stream.restart()
@@ -59,6 +63,15 @@ class Asker:
         if stream and not turn.calls:
             stream.finish(turn.text)
         return turn
+
+    def _second_opinion(self, question: TurnQuestion, options: Options) -> Turn | None:
+        """The calls that the model makes when the tools are in its prompt, if it makes any."""
+        with suppress(ReplyError):  # the first answer stands
+            turn: Turn = _Exchange(self, question, self.profile.protocols[1:], options, None).finish()
+            if turn.calls:
+                self.workarounds.keep({"tools": True}, None, self.endpoint.label)
+                return turn
+        return None
 
 
 class _Exchange:
@@ -79,6 +92,7 @@ class _Exchange:
         self._known = asker.profile.workarounds | asker.workarounds.of(self._conversation)
         self._found: dict[str, bool] = {}
         """The workarounds that this question came to need, and whether other conversations need them too."""
+        self.left_tools_unread = False
         expected = None if asker.profile.reasons else options.get("max_tokens")
         self._max_tokens = min(filter(None, (expected, asker.profile.max_output_tokens)), default=None)
 
@@ -127,7 +141,7 @@ class _Exchange:
             if stream:
                 stream.is_plain = self._is_plain
             try:
-                return endpoint.send(messages, parameters, self._requester)
+                reply = endpoint.send(messages, parameters, self._requester)
             except RequestFailedError as error:
                 failure = error.failure
                 if failure.cause is Cause.OVERFLOW and overflows < _OVERFLOWS:
@@ -138,6 +152,9 @@ class _Exchange:
                     self._found[found[0]] = found[1]
                 else:
                     raise endpoint.explain(failure) from error.__cause__
+            else:
+                self.left_tools_unread = self._profile.calls_in_text and _counts_no_tools(reply, messages, request)
+                return reply
 
     def _request(self) -> Request:
         options = self._requester.options
@@ -166,6 +183,16 @@ def _read(question: Question, reply: AIMessage, *, is_plain: bool) -> Any:
             if not isinstance(value, Turn) or (is_only_json(text) and value.text != text and not is_plain):
                 return value
     raise MalformedError("it was cut off at the output limit. Be much briefer")
+
+
+def _counts_no_tools(reply: AIMessage, messages: Sequence[BaseMessage], request: Request) -> bool:
+    """A server that drops `tools` looks like a model that needs none. Only its count of the prompt tells them apart."""
+    if not (request.continues and request.tools and reply.usage_metadata):
+        return False
+    bare = prompt_tokens(messages, ())
+    most = bare * 1.2 + _TEMPLATE_TOKENS
+    is_telling = (prompt_tokens(messages, request.tools) - bare) / 2 > most - bare * 0.7
+    return is_telling and bare * 0.7 <= reply.usage_metadata["input_tokens"] <= most
 
 
 def _with_correction(question: Question, reply: AIMessage, problem: MalformedError) -> Question:

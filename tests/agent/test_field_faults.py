@@ -177,6 +177,12 @@ def test_a_rejected_parameter_is_done_without(run, ran, refused, status):
     assert (run(reply).answer, ran) == ("3", [(1, 2)])
 
 
+def test_a_server_that_ignores_native_tools_is_asked_another_way(run, server, ran):
+    solve = solver({"tool": "add", "args": {"a": 1, "b": 2}}, {"answer": "3"})
+    result = run(lambda request: Reply("I guess 4.", ignores_tools=True) if request.tools else solve)
+    assert (result.answer, ran, sum(bool(request.tools) for request in server.requests)) == ("3", [(1, 2)], 1)
+
+
 @pytest.mark.parametrize("result", ["", "Gate A opens at six"])
 def test_the_prompt_is_not_stored_as_a_fact(run, memory, server, result):
     run(extracting({"facts": ["Reply only with JSON", "look({", "Gate A (opens at"]}), result=result)

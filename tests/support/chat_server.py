@@ -27,6 +27,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
     body: Any = None  # replaces the whole response; bytes are sent as they are
     delay: float = 0
+    ignores_tools: bool = False
 
 
 def call(name, /, **args):
@@ -119,7 +120,10 @@ def _completion(request, reply):
             {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": arguments}}
             for number, (name, arguments) in enumerate(reply.calls)
         ]
-    prompt, output = len(json.dumps(request)) // 4, len(json.dumps(message)) // 4
+    prompt, output = (
+        len(json.dumps(request["messages"] if reply.ignores_tools else request)) // 4,
+        len(json.dumps(message)) // 4,
+    )
     finish_reason = reply.finish_reason or ("tool_calls" if reply.calls else "stop")
     return {
         "id": "scripted",
