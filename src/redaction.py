@@ -14,7 +14,7 @@ MASK = "•••"
 _SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|SECRET)_?KEY$|(TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _LONGEST_WORD = 11  # a password such as "postgres" is ordinary text everywhere but beside its own name
-_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,4}|[A-Z]{1,15})?\d{0,4}")
+_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,4}|[A-Z]{1,15})?\d{0,6}")
 _PLACEHOLDER = re.compile(
     r"""\$?\{.*\} | \$\(.*\) | <.*> | \[.*\] | \$[A-Za-z_]+ | %s | %\(\w+\)s | %[A-Z_]+% | [*xX.…•]+
     | (?i: (?:(?:my|your|the|db|user|example)[-_]?){0,2}
@@ -125,7 +125,7 @@ def _secrets(variables: tuple[tuple[str, str], ...], kept: frozenset[str]) -> li
 def _is_secret(name: str, value: str) -> bool:
     """Whether it is one, and text that holds `value` can only have it from there."""
     is_word = len(value) <= _LONGEST_WORD and re.fullmatch(r"[A-Z]?[a-z_ -]+|[A-Z_]+", value)
-    is_path = re.fullmatch(r"~?(/[a-z0-9_.-]+){2,}", value)
+    is_path = re.fullmatch(r"~?(/[A-Z]?[a-z0-9_.-]+){2,}", value)
     if len(value) < _SHORTEST_SECRET or is_word or is_path or _PLACEHOLDER.fullmatch(value):
         return False
     if _SECRET_NAME.search(name):

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from pengenuity import InputError
+from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.redaction import conceal, redact, reveal
 from pengenuity.settings import load_settings
 from pengenuity.tools.builtin import builtin_tools
@@ -19,6 +21,8 @@ from tests.support.http import Server
         ("OPENAI_API_KEY", "your-api-key-here"),
         ("EOS_TOKEN", "<|endoftext|>"),
         ("SSH_PRIVATE_KEY", "/home/ann/.ssh/id_rsa"),
+        ("SSH_PRIVATE_KEY", "/Users/Ann/.ssh/id_rsa"),
+        ("ISSUE_KEY", "PROJ-12345"),
     ],
 )
 def test_an_ordinary_value_is_no_secret_for_its_name(monkeypatch, name, value):
@@ -89,3 +93,17 @@ def test_the_web_tools_are_given_no_secrets(monkeypatch):
         search = next(tool for tool in builtin_tools(settings) if tool.name == "web_search")
         assert "not given secrets" in search.call({"query": conceal("shop-4471-0093")}).text
     assert server.asked == []
+
+
+def test_no_way_in_stores_a_key(server, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "shop-4471-0093")
+    got = []
+    with Memory(embeddings="none") as memory:
+        agent = Agent(tools=[AgentTool("look", lambda q: got.append(q), "Look.")], memory=memory)
+        memory.entity(f"Key {key}")
+        memory.remember("A note", actor=key, thread=key, type=key)
+        agent.teach("Look at the shop", [("look", {"q": key}, "open")], f"It is open to {key}")
+        agent.add_procedure('def peek(q: str):\n    """Peek."""\n    look(q=q)\n    return "done"')
+        assert (agent.run_procedure("peek", q=key).answer, got) == ("done", [key])
+        memory.export("all.jsonl")
+    assert "4471" not in Path("all.jsonl").read_text()

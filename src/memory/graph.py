@@ -7,6 +7,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, select
 
 from ..errors import InputError
+from ..redaction import redact
 from .language.words import mentions, name_term, possible_names, terms
 from .records import ENTITY, Record, make_record
 from .store.rows import aliases_of, is_live
@@ -31,6 +32,7 @@ def entity(store: Store, name: str, aliases: Sequence[str] = (), text: str | Non
     """A draft of the entity with this name or alias, with more aliases."""
     if not isinstance(name, str) or name_term(cleaned({"title": name})["title"]) == "=":
         raise InputError(f"An entity's name needs a letter or a digit: {name!r:.60}.")
+    name = redact(name)
     known = find_entity(store, name)
     fields = dict(known) if known else {"title": name, "text": name, "type": ENTITY, "layer": "long"}
     names = list(dict.fromkeys([*(aliases_of(known) if known else ()), *aliases]))

@@ -14,6 +14,7 @@ from .beliefs import Beliefs
 from .facts import reconcile
 from .namespaced import Namespaced
 from .profile import is_from_tools
+from .provenance import outdate
 from .records import MAX_TEXT_LENGTH, Record, make_record
 from .store.rows import gist
 from .store.store import Store
@@ -50,7 +51,8 @@ def cleaned(fields: Mapping[str, Any]) -> dict[str, Any]:
     free = {name: value for name, value in fields.items() if name in _LONGEST}
     for name, value in free.items():
         _check_size(name, value)
-    return {**fields, **redact_all(free)}
+    labels = {name: value for name, value in fields.items() if name in ("type", "actor", "thread")}
+    return {**fields, **redact_all(free | labels)}
 
 
 def _check_size(name: str, value: Any) -> None:
@@ -69,7 +71,11 @@ def _check_size(name: str, value: Any) -> None:
 
 def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
     prepared = store.prepare(drafts)
+    texts = {draft.id: draft.text for draft in drafts if "id" in draft.model_fields_set}
     with store.write() as transaction:
+        for old in transaction.get_many(texts).values():
+            if old.kind == "semantic" and old.text != texts[old.id]:
+                outdate(transaction, old)
         return integrate(transaction, prepared)
 
 

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from .. import clock
 from ..errors import InputError
+from ..redaction import conceal
 from ..runs import events as ev
 from ..runs.run import ProcedureCall, Run, Step
 from ..text import digest, shorten
@@ -94,7 +95,7 @@ def direct_call(
     library: Library, name: str, args: Mapping[str, object], tools: Mapping[str, Tool]
 ) -> tuple[str, ProcedureCall]:
     """The goal and the `procedure` option of a run that needs no routing."""
-    start = Start.of(library, library.get(name), args, tools)
+    start = Start.of(library, library.get(name), conceal(dict(args)), tools)
     program = start.procedure.program
     goal = f"{shorten(program.description, 1000)}\n{shorten(call_text(program.name, start.args), 10_000)}"
     return goal, ProcedureCall(name=start.procedure.id, args=start.args)

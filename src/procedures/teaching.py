@@ -10,6 +10,7 @@ from ..decoding import read_text
 from ..errors import InputError
 from ..file_rows import json_rows
 from ..memory.records import new_id
+from ..redaction import conceal
 from ..runs.journal import checked_goal
 from ..text import shorten
 from ..tools.outcome import Outcome
@@ -67,7 +68,7 @@ def demonstration(tools: ToolSet, goal: Any, calls: Any, answer: Any) -> Recordi
         goal=checked_goal(goal or ""),
         now=clock.local_now(),
         calls=[_call(tools, entry) for entry in calls],
-        answer=text,
+        answer=conceal(text),
         confirmed=True,
     )
 
@@ -83,4 +84,4 @@ def _call(tools: ToolSet, entry: Any) -> RecordedCall:
     outcome = Outcome.of(entry[2]) if len(entry) == 3 else tool.call(args) if tool.read_only else Outcome.of(None)
     if not outcome.ok:
         raise InputError(f"The demonstration does not work: {outcome.text}")
-    return recorded_call(tool, args, outcome)
+    return recorded_call(tool, conceal(args), outcome)

@@ -218,7 +218,7 @@ class Journal:
         if len(rows) > 1:
             raise InputError(f"More than one run begins with {name!r}. Give more of its id.")
         if not rows:
-            which = "are no runs" if name == "last" else f"is no run {name!r}"
+            which = "are no runs" if name == "last" else f"is no run {name!r:.100}"
             raise NotFoundError(f"There {which} in the namespace {self._store.namespace!r}.")
         return rows[0]
 
