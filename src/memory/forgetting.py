@@ -10,7 +10,7 @@ from sqlalchemy import Column, select
 from .language.words import STOP_WORDS
 from .profile import is_from_tools
 from .provenance import told_in, withdraw_derived
-from .records import ENTITY, SUMMARY, Record
+from .records import ENTITY, PRECEDENT, SUMMARY, Record
 from .store.store import Store
 from .store.transaction import Transaction
 from .tables.records import IS_FORGOTTEN, links, records
@@ -22,14 +22,20 @@ _READ = 2000  # characters
 _SHORTEST = 4
 _MOST_FORGOTTEN = 200
 OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
-_IN_CONVERSATION = (records.c.kind == "episodic") & (records.c.origin == "agent")
-_MADE_OF_OTHERS = (records.c.origin == "agent") & records.c.type.in_(("pattern", SUMMARY, ENTITY))
+# What the agent keeps of conversations, or makes of other memories: turns, goals, lessons, patterns and names.
+_SECOND_HAND = (records.c.origin == "agent") & (
+    records.c.kind.in_(("episodic", "strategic")) | records.c.type.in_((PRECEDENT, SUMMARY, ENTITY))
+)
 
 
 def forget(transaction: Transaction, record: Record, asked_in: Record | None = None) -> Record:
     """`asked_in` is the message that asked for it, which may well repeat it."""
     told = told_in(transaction, record)
-    repeating = echoes(transaction, telling_words(transaction, record, told))
+    goals = [episode.text for episode in (record, *told) if episode.actor == "user"]
+    repeating = [
+        *(echo for echo in echoes(transaction, telling_words(transaction, record, told)) if echo.type != SUMMARY),
+        *transaction.find(records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.text.in_(goals)),
+    ]
     along = {other.id: other for other in (*told, *repeating, *filter(None, [asked_in]))}
     along.pop(record.id, None)
     for other in along.values():
@@ -62,10 +68,9 @@ def forgotten_since(store: Store, moment: datetime) -> list[tuple[datetime, list
 
 
 def echoes(transaction: Transaction, words: Sequence[str]) -> Iterator[Record]:
-    """The turns of conversations that hold any of `words`, and the entities that were named from them."""
-    made = (records.c.origin == "agent") & ((records.c.kind == "episodic") | (records.c.type == ENTITY))
+    """The second-hand memories that hold any of `words`."""
     for word in words:
-        holders = transaction.find(made, records.c.text.icontains(word, autoescape=True))
+        holders = transaction.find(_SECOND_HAND, records.c.text.icontains(word, autoescape=True))
         whole = re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", re.I)
         yield from (other for other in holders if whole.search(other.text))
 
@@ -82,8 +87,7 @@ def telling_words(transaction: Transaction, record: Record, told: Sequence[Recor
         records.c.id != record.id,
         records.c.status != "forgotten",
         records.c.origin != "caller",
-        ~_IN_CONVERSATION,
-        _MADE_OF_OTHERS.is_not(True),
+        _SECOND_HAND.is_not(True),
     )
     return [
         word

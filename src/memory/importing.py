@@ -19,6 +19,7 @@ from .beliefs import Beliefs
 from .exporting import exported_tables
 from .holdings import all_holdings
 from .namespaced import Namespaced
+from .provenance import unmarked_as_outdated
 from .records import Record, make_record
 from .store.store import Store
 from .store.transaction import Prepared, Transaction
@@ -100,6 +101,8 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
                     attached = lines[record.id].fields.get(holdings.attachment or "")
                     holdings.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
         _add_rows(transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
+        for _, message in unmarked_as_outdated(transaction.connection, store.ours) if found == 1 else ():
+            transaction.change(message.id, None, details=message.details)
     return Imported(len(new), len(drafts) - len(new))
 
 

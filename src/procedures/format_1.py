@@ -16,6 +16,9 @@ from .source import read_source
 
 Data = Mapping[str, Any]
 
+_MAY_LACK_A_CHECK = "its list of steps may lack a check that the first run made"
+_MAY_REPEAT_A_DECISION = "it repeats a value that may have been decided from a result"
+LOST_DECISIONS = (_MAY_LACK_A_CHECK, _MAY_REPEAT_A_DECISION)
 _AGREEMENTS = 3
 _SHAPES = {
     "number": r"-?\d+(?:,\d{3})*(?:\.\d+)?",
@@ -91,11 +94,11 @@ def _lost_decision(steps: Sequence[Data], first_run: Sequence[str] | None) -> st
     if all(step["read_only"] for step in steps):
         return None
     if first_run is None or list(first_run) != [step["tool"] for step in steps]:
-        return "its list of steps may lack a check that the first run made"
+        return _MAY_LACK_A_CHECK
     constants = [
         each["value"] for step in steps[1:] for each in _objects(step["args"]) if each.get("source") == "constant"
     ]
-    return "it repeats a value that may have been decided from a result" if any(constants) else None
+    return _MAY_REPEAT_A_DECISION if any(constants) else None
 
 
 def _objects(data: Any) -> list[Data]:

@@ -1,12 +1,22 @@
 """Format 1's lists of steps become source. Their memory records stay as they are."""
 
+import logging
+
 from alembic.operations import Operations
 from sqlalchemy import Connection, select
 
 from ..memory.tables.records import records
 from ..runs.tables import run_events
+from .format_1 import LOST_DECISIONS
 from .moving import add, from_format_1
 from .procedure import PROCEDURE
+
+logger = logging.getLogger(__name__)
+
+_NOW_A_DRAFT = (
+    "A procedure with side effects in the namespace %r is now a draft: %s. "
+    "To let it run unattended, read it with `pengenuity procedures %s`, and then add --approve."
+)
 
 
 def to_format_2(op: Operations) -> None:
@@ -16,6 +26,8 @@ def to_format_2(op: Operations) -> None:
         first_run = _tools_called(connection, row.namespace, row.sources[0].get("run")) if row.sources else None
         if procedure := from_format_1(row.id, row.details, first_run):
             add(connection, row.namespace, procedure, [])
+            if procedure.doubt in LOST_DECISIONS:
+                logger.warning(_NOW_A_DRAFT, row.namespace, procedure.doubt, row.id)
 
 
 def _tools_called(connection: Connection, namespace: str, run: str | None) -> list[str] | None:

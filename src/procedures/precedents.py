@@ -6,7 +6,7 @@ from contextlib import suppress
 from pydantic import BaseModel, ValidationError
 
 from ..memory.recall import Search, rank
-from ..memory.records import Hit, Record, Source
+from ..memory.records import PRECEDENT, Hit, Record, Source
 from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared
 from ..memory.tables.records import records
@@ -15,7 +15,6 @@ from .procedure import PROCEDURE
 from .recording import LARGEST, Recording
 from .rows import Rows
 
-PRECEDENT = "precedent"
 _EITHER = (records.c.type.in_((PROCEDURE, PRECEDENT)),)
 _LONGEST_GOAL = 2000
 _NEAREST = 12

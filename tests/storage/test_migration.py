@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -131,3 +132,22 @@ def test_postgres_is_migrated_whole_after_a_kill_and_by_two_processes(old_postgr
     assert subprocess.run([sys.executable, "-c", DYING + OPEN]).returncode == -9
     assert migrations_by_two_processes() == 1
     assert schema("old", old_postgres) == schema("new", new_database())
+
+
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_the_message_of_a_fact_that_ended_in_format_1_is_outdated(old, is_exported):
+    exported = lines(old / "export.jsonl")
+    records = [line["memory"] for line in exported if "memory" in line]
+    fact = next(record["id"] for record in records if record["details"].get("valid_until"))
+    message = next(record for record in records if record["kind"] == "episodic")
+    with closing(sqlite3.connect(old / "memory.db")) as connection, connection:
+        link = "INSERT INTO links (namespace, source, target, type) VALUES ('default', ?, ?, 'source')"
+        connection.execute(link, (fact, message["id"]))
+    exported.append({"links": {"source": fact, "target": message["id"], "type": "source"}})
+    Path("old.jsonl").write_text("\n".join(map(json.dumps, exported)))
+    with Memory("new" if is_exported else old, embeddings=WordEmbeddings()) as memory:
+        if is_exported:
+            memory.import_("old.jsonl")
+        assert "outdated" in next(hit for hit in memory.recall(message["text"]) if hit.id == message["id"]).reasons
+        memory.forget(message["id"])
+        assert message["id"] not in [hit.id for hit in memory.recall(message["text"])]

@@ -11,7 +11,7 @@ from ..erasure import Erasure
 from ..forgetting import OWN_WORDS, echoes, telling_words
 from ..holdings import all_holdings
 from ..provenance import told_in, withdraw_derived
-from ..records import ENTITY, Record
+from ..records import ENTITY, PRECEDENT, Record
 from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import history, links, records
@@ -34,6 +34,8 @@ def purge(store: Store, id: str) -> list[str]:
             withdraw_derived(transaction, episode)
         erasure = Erasure(list(doomed.values()), {*texts, *words})
         transaction.delete([*doomed, *(e.id for e in echoes(transaction, words) if e.type == ENTITY)])
+        goals = transaction.find(records.c.kind == "procedural", records.c.type == PRECEDENT)
+        transaction.delete(goal.id for goal in goals if erasure.applied(goal.text) != goal.text)
         _erase_copies(transaction, erasure)
     _compact(store)
     return list(doomed)
