@@ -50,7 +50,11 @@ def redact_all(value: Any) -> Any:
 
 def without_credentials(address: str) -> str:
     """A configured address as it may be shown. Unlike in prose, whatever stands before an @ or after a ? is hidden."""
-    return re.sub(r"\?.+", f"?{MASK}", re.sub(r"(?s)^(\s*\w+://)?.*@", rf"\1{MASK}@", address))
+    scheme, rest = address.split("://", 1) if re.match(r"\s*\w+://", address) else ("", address)
+    before_query, has_query, query = rest.partition("?")
+    _, has_user, place = before_query.rpartition("@")
+    shown = MASK if "@" in query else f"{MASK}@" * bool(has_user) + place + f"?{MASK}" * bool(has_query)
+    return f"{scheme}://{shown}" if scheme else shown
 
 
 def conceal(value: Any) -> Any:

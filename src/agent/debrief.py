@@ -15,7 +15,6 @@ from ..procedures.library import Library
 from ..procedures.outcomes import Outcomes, figures_of
 from ..procedures.overview import summary
 from ..procedures.procedure import Figures, Procedure
-from ..procedures.savings import note_writing
 from ..runs import events as ev
 from ..runs.budget import PauseError
 from ..runs.journal import Journal, checked_goal
@@ -57,7 +56,6 @@ class Debrief:
             self._count({id: figures})
         if spent := lease.usage.total_tokens - before.total_tokens:
             self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
-            lease.note(also=partial(note_writing, tokens=spent, run=run.id))
         if run.replayed:
             self._store.uses.note(run.memories_used[:1])
             return events

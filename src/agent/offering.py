@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..procedures import offers
-from ..procedures.asking import Model
+from ..procedures.asking import Conversation, Model
 from ..procedures.author import Author
 from ..procedures.library import Library
 from ..procedures.policy import ProcedurePolicy
@@ -28,6 +28,7 @@ class Offering:
 
     def __init__(
         self,
+        lease: Lease,
         library: Library,
         tool_set: ToolSet,
         allowed: Mapping[str, Tool],
@@ -36,7 +37,8 @@ class Offering:
         config: "RunnableConfig | None",
     ) -> None:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
-        self._author = Author(model.write, allowed, library, partial(read_now, config=config), tool_set.rank)
+        write = partial(_write_at_a_cost, lease, model)
+        self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
 
     def author(self) -> Author | None:
         return self._author if self._model.is_capable else None
@@ -72,6 +74,14 @@ class Offering:
             self._policy.begin(start, request.id, final=is_first_move and not has_more)
         if spent := lease.usage.total_tokens - before:
             lease.note(also=partial(note_writing, tokens=spent, run=run.id))
+
+
+def _write_at_a_cost(lease: Lease, model: Model, conversation: Conversation) -> str:
+    before = lease.usage.total_tokens
+    try:
+        return model.write(conversation)
+    finally:
+        lease.note(also=partial(note_writing, tokens=lease.usage.total_tokens - before, run=lease.run.id))
 
 
 def _has_run(event: ev.Event, procedure: str, args: ev.Arguments) -> bool:

@@ -119,7 +119,7 @@ class Runner:
         asked = Model(self.gateway, model.options)
         earlier = cache(partial(self.journal.earlier_in_thread, run, _THREAD_RUNS))
         with closing(ProcedurePolicy(lease, budget, self.library, tools, asked, earlier)) as by_procedure:
-            offering = Offering(self.library, self.tools, tools, asked, by_procedure, caller.config)
+            offering = Offering(lease, self.library, self.tools, tools, asked, by_procedure, caller.config)
             by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering, earlier))
             if not (run.recalled or run.first_replay):
                 by_procedure.route(run)

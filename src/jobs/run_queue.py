@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from ..agent.runner import Runner
 from ..errors import InputError
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..runs import events as ev
 from ..runs.caller import Caller
+from ..runs.journal import Journal
 from ..runs.owners import LEASE_SECONDS
-from ..runs.run import FINAL, RunOptions
+from ..runs.run import FINAL, Run, RunOptions
 from ..tools.tool import Tool
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,14 @@ class RunQueue:
     def drive_of(self, memory: Memory, run_id: str) -> Drive | None:
         runner = self._runners.get(memory.namespace)
         return next((each for each in self._drives[::-1] if each.runner is runner and each.run_id == run_id), None)
+
+    def load(self, memory: Memory, run_id: str) -> Run:
+        """A paused run that waits its turn to go on here is queued, which the journal does not know."""
+        is_waiting = (drive := self.drive_of(memory, run_id)) and not drive.has_begun
+        run = Journal(store_of(memory)).load(run_id)
+        if is_waiting and run.status not in (*FINAL, "running"):
+            run.status, run.stop_reason = "queued", None
+        return run
 
     def require_resumable(self, memory: Memory, name: str) -> None:
         runner = self.runner(memory)

@@ -71,8 +71,8 @@ def serve(server, tools):
 
 
 @pytest.fixture
-def served(serve):
-    return serve()
+def served(serve, request):
+    return serve(embeds=getattr(request, "param", None) == "with an embedder")
 
 
 @pytest.fixture(scope="module")

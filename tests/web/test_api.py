@@ -37,11 +37,11 @@ def test_a_conversation_is_learned_with_the_servers_model_or_without(served, ser
     ["http://ann:{}@127.0.0.1:9", "ann:{}@127.0.0.1:9", "http://{}@127.0.0.1:9", "http://127.0.0.1:9/?key={}"],
 )
 def test_no_part_of_an_address_that_may_be_a_password_is_shown(serve, configure, address):
-    configure(vector_memory={"index": "embedded", "chroma_url": address.format("plum/t@ree")})
+    configure(vector_memory={"index": "embedded", "chroma_url": address.format("plum/t@pear")})
     served = serve()
     settings = served.get("/api/settings")
     replies = settings.text + served.get("/api/health").text
-    assert "plum" not in replies and "ree@" not in replies and "@ree" not in replies
+    assert "plum" not in replies and "pear" not in replies
     shown = next(each["value"] for each in settings.json()["vector_memory"] if each["name"] == "chroma_url")
     assert "127.0.0.1:9" in shown or "?" in address  # which holds an @ here
     assert served.patch("/api/settings", json={"vector_memory": {"chroma_url": shown}}).status_code == 422

@@ -57,9 +57,10 @@ def test_a_detail_opens_in_sight_and_the_list_stays(tab, served, width):
     expect(items).to_have_count(40)
 
 
+@pytest.mark.parametrize("served", ["with an embedder"], indirect=True)
 def test_a_search_says_that_nothing_matches(tab, served):
     served.memory.remember("The red bicycle stands in the shed behind the house")
-    page = tab("memory?q=red+submarine+engine+repair+manual")
+    page = tab("memory?q=submarine+engine")
     expect(page.get_by_label("Memories", exact=True)).to_contain_text("Nothing matches")
     click(page, "Show the nearest anyway")
     expect(page.locator("a.item")).to_contain_text("bicycle")

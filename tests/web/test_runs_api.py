@@ -51,8 +51,8 @@ def test_runs_wait_their_turn_and_a_stop_does_not(served, server, hanging):
         served.act(id, "stop")
         assert served.settled(id)["status"] == "interrupted"
     until(lambda: server.count == 5)
+    assert served.act(ids[0], "resume").json()["status"] == "queued"
     hanging.set()
-    served.act(ids[0], "resume")
     assert [served.settled(id)["status"] for id in ids] == ["completed"] * 5 + ["interrupted"]
 
 

@@ -4,6 +4,7 @@ from pengenuity.memory.handle import store_of
 from pengenuity.procedures.savings import note_writing
 from pengenuity.runs.tables import runs
 from tests.support.chat_server import call
+from tests.support.lending import Brain, written
 from tests.support.scripts import solver
 from tests.web.support import FLOOR
 
@@ -40,15 +41,11 @@ def test_savings_are_net_of_writing_and_count_only_what_was_solved(served, serve
 
 
 def test_writing_in_a_run_is_counted_once(served, server):
-    def model(request):
-        if request.tools or request.schema:
-            room = "Maple" if "Cedar" not in request.text else "Cedar"
-            return solver(call("floor_of", room=room), "floor-5")
-        return f"```python\n{FLOOR}```"
-
-    server.script(model)
-    results = [served.agent.run(f"Which floor is {room} on?") for room in ("Maple", "Cedar")]
-    assert served.get("/api/procedures/find_floor").json()["author"] == "model"
+    server.script(brain := Brain())
+    brain.moves = [call("floor_of", room="Maple"), "floor-5", call("do_like_earlier", number=1)]
+    brain.drafts = [written(FLOOR, g1={"room": "Maple"}, g2={"room": "Oak"})]
+    first, second = (served.agent.run(f"Which floor is {room} on?") for room in ("Maple", "Oak"))
     total = served.get("/api/savings").json()["total"]
-    assert total["tokens"] == sum(result.usage.total_tokens for result in results)
-    assert total["tokens_saved"] == -total["writing_tokens"] < 0
+    assert 0 < total["writing_tokens"] < second.usage.total_tokens
+    assert total["tokens"] == first.usage.total_tokens + second.usage.total_tokens
+    assert total["tokens_saved"] == served.get("/api/procedures/find_floor").json()["tokens_saved"]

@@ -94,8 +94,8 @@ def start_run(new: NewRun, memory: TheMemory, queue: TheQueue) -> RunDetail:
 @router.get("/{run_id}")
 def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
     """A run as `run --json` prints it, with its goal and what it waits for."""
-    journal = Journal(store_of(memory))
-    run = journal.load(run_id)
+    summary = Journal(store_of(memory)).summary(run_id)
+    run = queue.load(memory, summary.run_id)
     waiting = run.awaiting_approval
     return RunDetail(
         **dict(result_of(run)),
@@ -108,7 +108,7 @@ def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
         asked=run.asked.number if run.asked else None,
         verdict=run.verdict,
         is_driven_here=queue.drive_of(memory, run.id) is not None,
-        stopping=journal.summary(run.id).stopping,
+        stopping=summary.stopping,
     )
 
 

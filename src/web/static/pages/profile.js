@@ -13,8 +13,8 @@ export async function profilePage() {
       h("div", { class: "grow" },
         h("div", { class: "text" }, memory.text),
         h("small", {}, `${when(memory.at)} · `, link("memory", memory.id, "Source and history"), " ", !is_shown && badge("shown only when it is recalled", ""))),
-      button("Correct", () => openEditor(element, memory, refresh, { onlyText: true }), "quiet"),
-      button("Erase", () => erase(memory, refresh), "quiet danger")));
+      row(button("Correct", () => openEditor(element, memory, refresh, { onlyText: true }), "quiet"),
+        button("Erase", () => erase(memory, refresh), "quiet danger"))));
     return element;
   };
   const render = (entries) =>

@@ -55,13 +55,13 @@ export function turn(run, { signal, onSettled, isChosen, isFirst }) {
     try {
       const reply = await post(`${path}/${action}`, body);
       if (action === "feedback") notify(`Rated ${body.verdict}.${reply.learned.length ? " What it learned from that is under Afterwards." : ""}`);
-      else run = action === "stop" ? reply : { ...reply, status: "running", stop_reason: null };
+      else run = reply;
     } catch (error) {
       if (!(error instanceof Conflict)) throw error;
-      report(error);
-      run = await get(path);
+      report(error); // the form that would show it is about to go
+    } finally {
+      follow().catch(report);
     }
-    follow().catch(report);
   }
 
   follow().catch(report);
