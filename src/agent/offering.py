@@ -55,7 +55,7 @@ class Offering:
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
         """Begin the procedure that the model calls, or tell the model why not."""
-        run, before = lease.run, lease.usage.total_tokens
+        run = lease.run
         turns = [event for event in run.events if isinstance(event, ev.Replied)]
         is_first_move = len(turns) == len(turns[-1].requests) == 1 and not (run.steps or tasks.listed_task(run))
         try:
@@ -72,8 +72,6 @@ class Offering:
         else:
             has_more = request.args.get(offers.MORE_TO_DO) not in (None, False, "", "false")
             self._policy.begin(start, request.id, final=is_first_move and not has_more)
-        if spent := lease.usage.total_tokens - before:
-            lease.note(also=partial(note_writing, tokens=spent, run=run.id))
 
 
 def _write_at_a_cost(lease: Lease, model: Model, conversation: Conversation) -> str:

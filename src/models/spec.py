@@ -5,6 +5,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from ..errors import InputError
+from ..redaction import without_credentials
 from ..settings import Settings
 from ..settings.models import ChatSettings
 
@@ -34,7 +35,11 @@ class ModelSpec:
     def __str__(self) -> str:
         if self.kind == "local":
             return f"local:{self.name}" if self.name else "local"
-        return f"{self.provider}:{self.name}" if self.provider else f"{self.name} at {self.base_url}"
+        return (
+            f"{self.provider}:{self.name}"
+            if self.provider
+            else f"{self.name} at {without_credentials(str(self.base_url))}"
+        )
 
 
 def resolve_model(model: str | None, settings: Settings) -> ModelSpec:

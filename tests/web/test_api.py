@@ -36,7 +36,8 @@ def test_a_conversation_is_learned_with_the_servers_model_or_without(served, ser
     "address",
     ["http://ann:{}@127.0.0.1:9", "ann:{}@127.0.0.1:9", "http://{}@127.0.0.1:9", "http://127.0.0.1:9/?key={}"],
 )
-def test_no_part_of_an_address_that_may_be_a_password_is_shown(serve, configure, address):
+def test_no_part_of_an_address_that_may_be_a_password_is_shown(serve, server, configure, monkeypatch, address):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("//", "//ann:plum@"))
     configure(vector_memory={"index": "embedded", "chroma_url": address.format("plum/t@pear")})
     served = serve()
     settings = served.get("/api/settings")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from upstash_vector import Index
 
 from ...models.embeddings import Vector
+from ...redaction import without_credentials
 from ...settings.vectors import VectorSettings
 from ...storage.database import batched
 from .vector_index import IndexLostError, IndexUnavailableError, ask_remote
@@ -24,7 +25,9 @@ class Upstash:
         self._index: Any = Index(url, token.get_secret_value() if token else "", retries=0, allow_telemetry=False)
         self._prefix = f"{settings.upstash_namespace}-" if settings.upstash_namespace else ""
         self._timeout = settings.timeout
-        self.name = f"Upstash Vector at {url}" + (f" ({settings.upstash_namespace})" if self._prefix else "")
+        self.name = f"Upstash Vector at {without_credentials(url)}" + (
+            f" ({settings.upstash_namespace})" if self._prefix else ""
+        )
 
     def reset(self, collection: str, dimensions: int) -> None:
         info = self._call(self._index.info)
