@@ -58,7 +58,8 @@ class Briefing:
         advice = [] if self._is_small else Lessons(self._store).before(text, 3)  # it takes a way that it is warned of
         found = (*advice, *relevant(self._store, text, profile, except_run=run.id))
         fresh = (m for m in found if (m.id, m.text) not in told and not (m.episode or m.id).startswith(turns))
-        fresh = (m for m in fresh if not (near.is_close and m.episode))  # a procedure makes its own look-ups
+        if near.is_close and any(offer.procedure for offer in near.offers):
+            fresh = (m for m in fresh if not m.episode)  # a procedure makes its own look-ups
         is_lean = self._is_small or near.is_close
         memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if is_lean else 1))
         self._store.uses.note(memory.id for memory in memories)
