@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.tools import BaseTool, ToolException
 
 from ..errors import InputError
 from ..procedures.library import Library
@@ -22,20 +22,20 @@ def procedure_tools(library: Library, tools: Mapping[str, Tool], run: RunProcedu
 
 
 def _tool(program: Program, run: RunProcedure, *, read_only: bool) -> BaseTool:
-    def call(**args: Any) -> str:
+    described = {"name": program.name, "description": program.description, "args_schema": program.schema}
+    return _ProcedureTool(**described, start=run, handle_tool_error=True, metadata={READ_ONLY: read_only})
+
+
+class _ProcedureTool(BaseTool):
+    """A `StructuredTool` would keep an argument called `config` for itself."""
+
+    start: RunProcedure
+
+    def _run(self, /, **args: Any) -> str:
         try:
-            result = run(program.name, args, ensure_config())
+            result = self.start(self.name, args, ensure_config())
         except InputError as error:
             raise ToolException(str(error)) from error
         if result.status != "completed":
             raise ToolException(f"The run {result.run_id} is {result.status}: {result.stop_reason}")
         return str(result)
-
-    return StructuredTool(
-        name=program.name,
-        description=program.description,
-        args_schema=program.schema,
-        func=call,
-        handle_tool_error=True,
-        metadata={READ_ONLY: read_only},
-    )

@@ -122,9 +122,9 @@ class ProcedurePolicy:
         assert run.replaying
         self._standing = self._current_standing(run.replaying)  # feedback or a rule may have come meanwhile
         self._standing.require_not_retired()
-        before = (step for step in run.steps if step.decided.number < run.replaying.number and step.begun)
-        if any((step.tool, step.args) == (planned.tool, planned.args) and step.outcome != "error" for step in before):
-            raise InputError(f"it would repeat a call of {planned.tool} that was made before it began")
+        for step in (step for step in run.steps if step.decided.number < run.replaying.number):
+            if (step.tool, step.decided.args) == (planned.tool, planned.args) and step.outcome != "error":
+                raise InputError(f"it would repeat a call of {planned.tool} from step {step.number}")
         is_unweighed = run.replaying.call_id is None and not all(map(_is_routine, self._earlier()))
         return self._standing.doubt_about(request) or (FOLLOW_UP if is_unweighed else None)
 

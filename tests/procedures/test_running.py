@@ -186,6 +186,12 @@ def test_trusted_procedures_are_langchain_tools(agent):
     assert (tool.name, tool.invoke({"loan_id": "L-2"}), tool.invoke({})) == ("holder", "M-201", "holder needs loan_id.")
 
 
+async def test_a_procedure_tool_takes_a_parameter_called_config(agent):
+    agent.add_procedure(program("return config", "act(config: str)"))
+    [tool] = agent.procedure_tools()
+    assert (tool.invoke({"config": "eco"}), await tool.ainvoke({"config": "eco"})) == ("eco", "eco")
+
+
 def test_a_goal_that_a_procedure_did_is_not_recalled_as_something_that_the_user_told(agent, brain):
     agent.add_procedure(HOLDER)
     brain.moves = [call("holder", loan_id="L-2")]

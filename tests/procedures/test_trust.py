@@ -116,6 +116,17 @@ def test_a_trace_does_not_stand_in_for_a_persons_retired_program(agent, lending)
     assert (agent.run("Nudge loan L-2").replayed, lending.effects) == (False, [])
 
 
+@pytest.mark.parametrize(
+    ("field", "seen", "now"),
+    [("description", "The drill is still out", "It came back this morning"), ("review", "All Clear", "On Hold")],
+)
+def test_a_trace_does_not_act_past_words_that_may_have_decided(agent, lending, field, seen, now):
+    lending.loans["L-1"][field], lending.loans["L-2"][field] = seen, now
+    note = ("send_note", {"member": "M-101", "text": "L-1"}, "sent")
+    agent.teach("Nudge loan L-1", [("get_loan", {"loan_id": "L-1"}), note], "sent")
+    assert (agent.run("Nudge loan L-2").replayed, lending.effects) == (False, [])
+
+
 def test_a_procedure_does_not_repeat_a_change_that_the_model_has_made(agent, brain, lending):
     agent.add_procedure(REMIND)
     brain.moves = [call("charge", member="M-401", amount=5), call("remind", loan_id="L-4")]

@@ -39,10 +39,10 @@ HEDGE = _any_of("or|either|maybe|perhaps|possibly|one of|could be|might be")
 VERDICT = _any_of("yes|no|not|never|none|nothing|cannot|only|still|already|but|too|more|less|over|under|above|below")
 
 # In the names of fields, arguments and tools
-STATUS = _any_of("status|state|stage|phase|verdict|decision|result|outcome")
+STATUS = _any_of("status|state|stage|phase|verdict|decision|result|outcome|approval|review|standing|health")
 CATEGORY = _any_of("type|kind|tier|level|priority|risk|currency")
 LABEL = _any_of(
-    "(?:id|name|title|subject|body|description|address|street|city|town|country|item|product|sku|email|url|path|file"
+    "(?:id|name|title|subject|address|street|city|town|country|item|product|sku|email|url|path|file"
     "|user|username|owner|author|customer|client|guest|member|contact|supplier|company|host|hostname|slug|login)$"
 )
 PAGING = _any_of("limit|k|n|page|size|offset|max|top|depth")
