@@ -41,7 +41,7 @@ def revised(run: Run, todo: Iterable[str]) -> ev.Planned:
     last_id, coming = _last_id([*over, *pending.values()]), []
     for key, text in list(texts.items())[:_MOST_PENDING]:
         last_id += key not in pending
-        coming.append(pending.pop(key, None) or ev.Task(id=last_id, text=text))
+        coming.append(pending.pop(key) if key in pending else ev.Task(id=last_id, text=text))
     dropped = [task.model_copy(update={"status": "dropped"}) for task in pending.values()]
     return ev.Planned(tasks=[*over, *dropped, *coming] if coming or listed_task(run) else run.tasks)
 
