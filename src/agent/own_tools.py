@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, PositiveInt, field_validator
 
 from ..models.request import Action
 
-ASK_USER, UPDATE_TASKS, READ_RESULT, FIND_TOOLS = "ask_user", "update_tasks", "read_result", "find_tools"
+ASK_USER, TODO_LIST, READ_RESULT, FIND_TOOLS = "ask_user", "todo_list", "read_result", "find_tools"
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
 _TEXTS = {"type": "array", "items": _TEXT}
@@ -41,7 +41,7 @@ class ToolSearch(BaseModel):
 
 ARGUMENTS: dict[str, type[BaseModel]] = {
     ASK_USER: Question,
-    UPDATE_TASKS: TaskUpdate,
+    TODO_LIST: TaskUpdate,
     READ_RESULT: Reading,
     FIND_TOOLS: ToolSearch,
 }
@@ -51,7 +51,7 @@ def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Ac
     actions = [
         _action(ASK_USER, "Ask instead of guessing.", "question", question=_TEXT),
         _action(
-            UPDATE_TASKS,
+            TODO_LIST,
             "Keep a task list for a long goal, or give up. done: results of the tasks just finished. "
             "todo: all tasks left, in order.",
             done=_TEXTS,

@@ -44,8 +44,8 @@ REQUESTS = [
     ("get_ward", {}),
     ("ask_user", {"question": "Which?"}),
     ("ask_user", {}),
-    ("update_tasks", {"todo": ["Find Ada", "Find Omar"]}),
-    ("update_tasks", {"done": ["found"]}),
+    ("todo_list", {"todo": ["Find Ada", "Find Omar"]}),
+    ("todo_list", {"done": ["found"]}),
     ("read_result", {"step": 1}),
 ]
 

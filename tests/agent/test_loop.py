@@ -67,7 +67,7 @@ def test_a_tool_that_raises_or_hangs_is_an_observation(configure, server):
         time.sleep(30)
 
     configure(tools={"timeout": 0.3})
-    server.script(solver(call("boom"), call("hang"), call("update_tasks", failed="nothing works")))
+    server.script(solver(call("boom"), call("hang"), call("todo_list", failed="nothing works")))
     with Memory(embeddings="none") as memory:
         result = Agent(tools=[boom, hang], memory=memory).run("Try")
     assert (result.status, result.stop_reason, [step.ok for step in result.steps]) == (

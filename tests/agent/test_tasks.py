@@ -17,9 +17,9 @@ def test_the_model_makes_reorders_and_closes_tasks_and_none_vanishes(agent, memo
     memory.remember("The paint for the wall is in the cellar.")
     server.script(
         in_order(
-            call("update_tasks", todo=["1. Tape edges", "2. Sand door", "3. Oil hinges", "4. Fetch the wall paint"]),
-            call("update_tasks", done=["taped"], todo=["Fetch the wall paint", "Oil hinges", "Air the room"]),
-            call("update_tasks", done=["fetched"], failed="there is no oil"),
+            call("todo_list", todo=["1. Tape edges", "2. Sand door", "3. Oil hinges", "4. Fetch the wall paint"]),
+            call("todo_list", done=["taped"], todo=["Fetch the wall paint", "Oil hinges", "Air the room"]),
+            call("todo_list", done=["fetched"], failed="there is no oil"),
             "Decorated.",
         )
     )
@@ -34,7 +34,7 @@ def test_the_model_makes_reorders_and_closes_tasks_and_none_vanishes(agent, memo
 
 
 def test_a_model_that_gives_up_fails_the_run(agent, server):
-    server.script(in_order(call("update_tasks", failed="I have no tool for trains.")))
+    server.script(in_order(call("todo_list", failed="I have no tool for trains.")))
     result = agent.run("Book a train")
     assert (result.status, result.stop_reason, result.tasks[0].status) == (
         "failed",
