@@ -84,7 +84,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         if isinstance(reply := self._by_procedure(request), AIMessage):
             return reply
         shown, keeping = self._with_memory(request, reply)
-        return ExtendedModelResponse(short_list.with_real_calls(handler(shown), request), keeping)
+        return self._response(request, handler(shown), keeping)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
@@ -93,7 +93,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         if isinstance(reply := await run_in_executor(None, self._by_procedure, request), AIMessage):
             return reply
         shown, keeping = await run_in_executor(None, self._with_memory, request, reply)
-        return ExtendedModelResponse(short_list.with_real_calls(await handler(shown), request), keeping)
+        return self._response(request, await handler(shown), keeping)
 
     def after_agent(self, state: Any, runtime: Any) -> None:
         """Learns from the turn that has just ended."""
@@ -129,6 +129,9 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         if error := future.exception():
             logger.error("Learning in the background failed: %s", error)
             self._failure = error
+
+    def _response(self, request: ModelRequest[Any], given: Any, keeping: Command[Any]) -> ExtendedModelResponse[Any]:
+        return ExtendedModelResponse(short_list.with_real_calls(given, request) if self._max_tools else given, keeping)
 
     def _by_procedure(self, request: ModelRequest[Any]) -> AIMessage | str | None:
         if request.response_format:

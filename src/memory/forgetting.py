@@ -22,9 +22,11 @@ _READ = 2000  # characters
 _SHORTEST = 4
 _MOST_FORGOTTEN = 200
 OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
-# What the agent keeps of conversations, or makes of other memories: turns, goals, lessons, patterns and names.
+# What the agent keeps of conversations, or makes of them and of other memories. A taught procedure is explicit.
 _SECOND_HAND = (records.c.origin == "agent") & (
-    records.c.kind.in_(("episodic", "strategic")) | records.c.type.in_((PRECEDENT, SUMMARY, ENTITY))
+    records.c.kind.in_(("episodic", "strategic"))
+    | records.c.type.in_((PRECEDENT, SUMMARY, ENTITY))
+    | ((records.c.type == "procedure") & ~records.c.explicit)
 )
 
 
@@ -113,11 +115,11 @@ def _distinctive(text: str, messages: str) -> set[str]:
 
 
 def _codes(text: str) -> set[str]:
-    """A short number tells only with the word after it."""
+    """A short number tells only with the word after it, or else the one before."""
     words = _WORD.findall(text)
     return {
-        word if len(word) >= _SHORTEST else f"{word} {following}".strip()
-        for word, following in zip(words, [*words[1:], ""], strict=False)
+        word if len(word) >= _SHORTEST else " ".join(words[place : place + 2] if place < len(words) - 1 else words[-2:])
+        for place, word in enumerate(words)
         if re.search(r"[\d@]", word) and not _DATE.fullmatch(word)
     }
 

@@ -119,6 +119,7 @@ def _erase_from(procedure: Procedure, erasure: Erasure) -> None:
     procedure.failure_points = {erasure.applied(why): times for why, times in procedure.failure_points.items()}
     if (source := erasure.applied(procedure.source)) != procedure.source:
         name, procedure.source = procedure.name, source
+        name = name if erasure.applied(name) == name else function_name(f"erased_{procedure.id}")
         procedure.objections[BY_HAND] = "part of its source was erased"
         try:
             procedure.program  # noqa: B018  (whether it can still be read)

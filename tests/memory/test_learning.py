@@ -309,12 +309,16 @@ def test_a_call_with_broken_arguments_is_left_out(memory):
 
 
 @pytest.mark.parametrize("purge", [False, True])
-def test_a_goal_that_was_kept_for_a_procedure_goes_with_the_fact_that_it_told(memory, server, purge):
+@pytest.mark.parametrize("kept_as", ["precedent", "procedure"])
+def test_what_was_learned_from_a_goal_goes_with_the_fact_that_it_told(memory, server, kept_as, purge):
     said = "I take sertraline. Is the pharmacy open?"
     fact = {"facts": [finding("The user takes sertraline.", "I take sertraline")]}
-    server.script(lambda request: fact if request.wants("facts") else solver(call("hours", q="sertraline"), "Yes."))
-    Agent(tools=[AgentTool("hours", lambda q: "9 to 5", "Hours.")], memory=memory).run(said)
-    assert [hit.text for hit in memory.recall("sertraline", type="precedent")] == [said]
+    server.script(lambda request: fact if request.wants("facts") else solver(call("hours", q=said), "Yes."))
+    agent = Agent(tools=[AgentTool("hours", lambda q: "Yes.", "Hours.")], memory=memory)
+    run = agent.run(said).run_id
+    if kept_as == "procedure":
+        agent.feedback(run, "good")
+    assert memory.recall("sertraline", type=kept_as)
     memory.forget(memory.semantic.recall("sertraline")[0].id, purge=purge)
     memory.export("all.jsonl")
     assert "sertraline" not in recalled(memory, said) + Path("all.jsonl").read_text() * purge
@@ -324,3 +328,10 @@ def test_a_fact_that_is_replaced_by_its_id_outdates_its_message(memory, tell):
     [fact] = tell([user("I live in Lisbon by the river")], finding("The user lives in Lisbon.", "in Lisbon")).added
     memory.remember("The user lives in Chur.", id=fact.id)
     assert "Lisbon" not in shown(memory, "Where do I live by the river?")
+
+
+def test_a_short_number_at_the_end_of_a_fact_takes_its_echo_along(memory, tell):
+    [fact] = tell([user("My PIN is 731")], finding("The user's PIN is 731.", "PIN is 731")).added
+    memory.learn([user("As I said, it is 731. Room 731 is next door.")])
+    memory.forget(fact.id, purge=True)
+    assert recalled(memory, "731") == "As I said, it [erased]. Room 731 is next door."
