@@ -44,7 +44,7 @@ def test_no_part_of_an_address_that_may_be_a_password_is_shown(serve, server, co
     replies = settings.text + served.get("/api/health").text
     assert "plum" not in replies and "pear" not in replies
     shown = next(each["value"] for each in settings.json()["vector_memory"] if each["name"] == "chroma_url")
-    assert "127.0.0.1:9" in shown or "?" in address  # which holds an @ here
+    assert "127.0.0.1:9" in shown or "?" in address  # an @ after a ? hides all of it
     assert served.patch("/api/settings", json={"vector_memory": {"chroma_url": shown}}).status_code == 422
 
 

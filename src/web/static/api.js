@@ -18,6 +18,10 @@ class ExactNumber extends Number {
 export const parse = (text) =>
   JSON.parse(text, (_, value, { source }) => (typeof value === "number" && String(value) !== source ? new ExactNumber(source) : value));
 
+function unreachable(error) {
+  throw error.name === "AbortError" ? error : new Error("The server does not answer. Is `pengenuity serve` running?");
+}
+
 async function send(method, path, { query = {}, body, signal } = {}) {
   const token = localStorage.getItem("token");
   if (!token) throw new NoToken("This page needs the token.");
@@ -26,9 +30,7 @@ async function send(method, path, { query = {}, body, signal } = {}) {
     signal,
     headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
-  }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is `pengenuity serve` running?");
-  });
+  }).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401) throw new NoToken("That token is not the server's. Open the link that it printed.");
   if (response.status === 500) throw new Error("The server has failed. The terminal where `pengenuity serve` runs says why.");
@@ -48,7 +50,8 @@ export const memoryPath = (id) => `/memory/${encodeURIComponent(id)}`;
 export async function* events(path, query, signal) {
   const reader = (await send("GET", path, { query, signal })).body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  const next = () => reader.read().catch(unreachable);
+  for (let chunk = await next(); !chunk.done; chunk = await next()) {
     const lines = (unread + chunk.value).split("\n");
     unread = lines.pop();
     for (const line of lines) if (line.startsWith("data: ")) yield parse(line.slice(6));
