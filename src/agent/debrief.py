@@ -1,6 +1,6 @@
 """Learning from a run: when an attempt ends, and again when the user gives feedback."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Literal
 
@@ -9,7 +9,6 @@ from ..memory.learning.episodes import store_episode, user_episode
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.errors import ContextError, ReplyError, StoppedError
-from ..procedures.author import Author
 from ..procedures.known_tools import known_tools
 from ..procedures.library import Library
 from ..procedures.outcomes import Outcomes, figures_of
@@ -25,17 +24,14 @@ from ..tools.tool import Tool
 from ..tools.toolbox import ToolSet
 from .attempt import Attempt
 from .lessons import Lessons
+from .offering import Offering
 from .rewards import record_rewards
 from .run_model import RunModel
 
 
 class Debrief:
-    """`author` gives none if the model is too small to write programs."""
-
-    def __init__(
-        self, lease: Lease, store: Store, tools: ToolSet, model: RunModel, author: Callable[[], Author | None]
-    ) -> None:
-        self._lease, self._store, self._tools, self._model, self._author = lease, store, tools, model, author
+    def __init__(self, lease: Lease, store: Store, tools: ToolSet, model: RunModel, offering: Offering) -> None:
+        self._lease, self._store, self._tools, self._model, self._offering = lease, store, tools, model, offering
         self._library = Library(store)
 
     def learn(self, passed: bool | None, is_last: bool) -> list[ev.Event]:
@@ -70,8 +66,11 @@ class Debrief:
         outcomes.note_hand_overs()
         if attempt.refuted:
             return outcomes.refute(f"the answer of the run {attempt.run.id} failed its check"), []
+        if not attempt.ended_well:
+            return [], []
         try:
-            return outcomes.learn(confirmed=attempt.confirmed, author=self._author) if attempt.ended_well else [], []
+            offering = self._offering
+            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, is_novel=offering.is_novel), []
         except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
             return [], [f"No procedure could be written. {error}"]  # the answer does not depend on this
 

@@ -39,8 +39,12 @@ class Offering:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
         write = partial(_write_at_a_cost, lease, model)
         self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
+        self._author = Author(model.write, allowed, library, partial(read_now, config=config), tool_set.rank)
+        self.is_novel = False
+        """The goal has been looked for, and no earlier run was like it."""
 
     def author(self) -> Author | None:
+        """None if the model is too small to write programs."""
         return self._author if self._model.is_capable else None
 
     def nearby(self, run: Run, earlier: Sequence[Run]) -> offers.Nearby:
@@ -49,9 +53,11 @@ class Offering:
             return offers.Nearby([], [], is_close=False)
         may_write = run.options.learns and not (run.options.plan or earlier)  # a follow-up must not become an example
         in_use = [past.first_replay.procedure for past in earlier if past.first_replay][-1:]
-        return offers.nearby(
+        near = offers.nearby(
             self._library, run.goal, self._allowed, in_use, is_capable=self._model.is_capable, may_write=may_write
         )
+        self.is_novel = not any(precedent.is_alike for precedent in near.precedents)
+        return near
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
         """Begin the procedure that the model calls, or tell the model why not."""

@@ -132,7 +132,7 @@ class Runner:
                     model,
                     caller.check,
                     stream,
-                    Debrief(lease, self.store, self.tools, model, offering.author).learn,
+                    Debrief(lease, self.store, self.tools, model, offering).learn,
                 ),
                 caller.ask,
             )

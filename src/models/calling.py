@@ -3,6 +3,8 @@
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
+# OpenAI's client looks into this module if it is there, even while another thread is still importing it for Chroma.
+import httpx  # noqa: F401
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.runnables import RunnableConfig

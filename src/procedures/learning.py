@@ -26,11 +26,11 @@ _CONTESTED = "two confirmed runs of its wording went different ways"
 
 
 def learn_from_model(
-    library: Library, recording: Recording, tools: Mapping[str, Tool], author: Author | None
+    library: Library, recording: Recording, tools: Mapping[str, Tool], author: Author | None, *, is_novel: bool = False
 ) -> Procedure | None:
-    """`author` is asked only if the goal has recurred."""
+    """`author` is asked only if the goal has recurred. `is_novel` says that it is known not to have."""
     precedents = Precedents(library.store)
-    near = precedents_among(nearest(library.store, recording.goal))
+    near = [] if is_novel else precedents_among(nearest(library.store, recording.goal))
     alike = [each for each in near if each.went_like(recording)]
     declined = any(each.declined for each in alike)
     if author and alike and not declined:

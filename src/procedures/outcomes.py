@@ -78,7 +78,7 @@ class Outcomes:
     stands_alone: Callable[[], bool]
     """False if its goal may lean on earlier ones of a thread."""
 
-    def learn(self, *, confirmed: bool, author: Callable[[], Author | None]) -> list[Procedure]:
+    def learn(self, *, confirmed: bool, author: Callable[[], Author | None], is_novel: bool) -> list[Procedure]:
         """From an attempt that ended well. `author` gives none if the model is small. Returns what has changed."""
         replays = replays_of(self.run)
         if replays and replays[-1].answered:
@@ -87,7 +87,9 @@ class Outcomes:
         if (recording := self._recording(confirmed=confirmed)) is None:
             return []
         if not replays:
-            return list(filter(None, [learn_from_model(self.library, recording, self.tools, author())]))
+            return list(
+                filter(None, [learn_from_model(self.library, recording, self.tools, author(), is_novel=is_novel)])
+            )
         first, known = replays[0], self._procedure(replays[0])
         if not (known and first.began.final and isinstance(first.ended, ev.HandedOver)):
             return []

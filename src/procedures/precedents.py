@@ -18,6 +18,7 @@ from .rows import Rows
 _EITHER = (records.c.type.in_((PROCEDURE, PRECEDENT)),)
 _LONGEST_GOAL = 2000
 _NEAREST = 12
+_FEW = 100  # scoring so many costs less than asking the indexes for the best
 _WORTH_OFFERING = 0.2  # the least relevance: an offer costs a few tokens, and a missed one a whole run
 _ALIKE = 0.45
 
@@ -33,6 +34,10 @@ class Precedent(BaseModel):
     """A model has seen such a run, and wrote nothing that passed."""
     relevance: float
 
+    @property
+    def is_alike(self) -> bool:
+        return self.relevance >= _ALIKE
+
     def went_like(self, recording: Recording) -> bool:
         return self.uses(*_tools_of(recording))
 
@@ -40,15 +45,21 @@ class Precedent(BaseModel):
         """The same changes, from the same reads. Beside changes, one of the two may have read more."""
         ours, theirs = set(self.tools), set(tools)
         read_alike = ours == theirs or (bool(side_effects) and (ours < theirs or theirs < ours))
-        return self.side_effects == side_effects and read_alike and self.relevance >= _ALIKE
+        return self.side_effects == side_effects and read_alike and self.is_alike
 
 
 def nearest(store: Store, goal: str) -> list[Hit]:
     """The records of the procedures and precedents that resemble a goal, the nearest first."""
-    if not (store.has("procedural", PROCEDURE) or store.has("procedural", PRECEDENT)):
+    keys = frozenset(key for type in (PROCEDURE, PRECEDENT) for key in store.keys_of("procedural", type, _FEW + 1))
+    if not keys:
         return []
     search = Search.of(
-        goal[:_LONGEST_GOAL], k=_NEAREST, kind="procedural", where=_EITHER, min_relevance=_WORTH_OFFERING
+        goal[:_LONGEST_GOAL],
+        k=_NEAREST,
+        kind="procedural",
+        where=_EITHER,
+        min_relevance=_WORTH_OFFERING,
+        keys=keys if len(keys) <= _FEW else None,
     )
     return rank(store, search)
 

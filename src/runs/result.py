@@ -100,7 +100,7 @@ def standing_of(run: Run) -> dict[str, Any]:
         "procedure": replay.procedure if replay else None,
         "tokens_before": replay.tokens_before if replay and replay.final else 0,
         "verdict": run.verdict,
-        "was_rejected": any(step.outcome == "rejected" for step in run.steps),
+        "was_rejected": any(step.reviewed and step.outcome == "rejected" for step in run.steps),
     }
 
 

@@ -114,6 +114,8 @@ class Run:
     handled: list[ev.Handled] = field(default_factory=list)
     replaying: ev.Replaying | None = None
     """The procedure that is under way, or that gave the answer."""
+    first_replay: ev.Replaying | None = None
+    """The procedure that the run began with, whatever came of it."""
     answered: ev.Answered | None = None
     passed: bool | None = None
     verdict: str | None = None
@@ -151,11 +153,6 @@ class Run:
         return self.replaying is not None and self.answered is not None
 
     @property
-    def first_replay(self) -> ev.Replaying | None:
-        """The procedure that the run began with, whatever came of it."""
-        return next((event for event in self.events if isinstance(event, ev.Replaying)), None)
-
-    @property
     def memories_used(self) -> list[str]:
         procedures = [event.procedure for event in self.events if isinstance(event, ev.Replaying)]
         return list(dict.fromkeys(procedures + [memory.id for memory in self.memories]))
@@ -177,7 +174,7 @@ class Run:
             case ev.Started():
                 self.status, self.stop_reason = "running", None
             case ev.Replaying():
-                self.replaying = event
+                self.replaying, self.first_replay = event, self.first_replay or event
             case ev.HandedOver() | ev.Returned():
                 self.replaying = None
             case ev.Planned():

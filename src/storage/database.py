@@ -218,8 +218,13 @@ def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Insert:
     return cast(Insert, adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new))
 
 
+def sqlite_of(connection: Connection) -> sqlite3.Connection:
+    """For statements over which SQLAlchemy would take longer than the database."""
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
 def _begin(connection: Connection, durable: bool) -> None:
-    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+    driver = sqlite_of(connection)
     if connection.info.get("durable") != durable:
         driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         connection.info["durable"] = durable

@@ -6,7 +6,7 @@ from typing import Protocol
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
-from ...storage.database import Database, batched
+from ...storage.database import Database, batched, sqlite_of
 from ...text import digest
 from ..tables.records import records
 
@@ -86,7 +86,9 @@ class Fts5Postings:
         query = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
         query += f" ORDER BY rowid DESC LIMIT {limit:d}" if limit else ""  # backwards is a third slower
         match = " AND ".join(f'"{shelf}{term}"' for term in terms)
-        return connection.exec_driver_sql(f"SELECT group_concat(rowid) FROM ({query})", (match,)).scalar() or ""
+        return (
+            sqlite_of(connection).execute(f"SELECT group_concat(rowid) FROM ({query})", (match,)).fetchall()[0][0] or ""
+        )
 
     def compact(self, connection: Connection) -> None:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")

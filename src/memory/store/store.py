@@ -19,10 +19,10 @@ from .transaction import BY_IDS, Prepared, Transaction
 from .uses import Uses
 
 _LONGEST_NAMESPACE = 500
-_ANY = (
+_OF_TYPE = (
     select(records.c.key)
     .where(*(records.c[name] == bindparam(name) for name in ("namespace", "kind", "type")))
-    .limit(1)
+    .limit(bindparam("most"))
 )
 
 
@@ -125,8 +125,12 @@ class Store:
         return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
 
     def has(self, kind: str, type: str) -> bool:
+        return bool(self.keys_of(kind, type, 1))
+
+    def keys_of(self, kind: str, type: str, most: int) -> Sequence[int]:
+        values = {"namespace": self.namespace, "kind": kind, "type": type, "most": most}
         with self.database.read() as connection:
-            return connection.scalar(_ANY, {"namespace": self.namespace, "kind": kind, "type": type}) is not None
+            return connection.scalars(_OF_TYPE, values).all()
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""

@@ -10,21 +10,26 @@ from ..failures import NoReplyError
 from ..reasoning import CALL_EXTRAS, REASONING_FIELDS
 from .events import calls_of
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def on_wire(message: BaseMessage) -> dict[str, Any]:
-    if message.type in ("human", "system") and isinstance(message.content, str):
-        return {"role": "user" if message.type == "human" else "system", "content": message.content}
-    if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": str(message.text)}
+    """Every request does this for the whole conversation, so plain text takes the shortest way."""
+    kind, content = message.type, message.content
+    if kind in ("human", "system") and isinstance(content, str):
+        return {"role": "user" if kind == "human" else "system", "content": content}
+    text = content if isinstance(content, str) else str(message.text)
+    if kind != "ai" and isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": text}
     if not isinstance(message, AIMessage):
         return convert_to_openai_messages(message)
     kept = message.additional_kwargs
-    sent: dict[str, Any] = {"role": "assistant", "content": str(message.text)}
+    sent: dict[str, Any] = {"role": "assistant", "content": text}
     sent |= {name: kept[name] for name in REASONING_FIELDS if name in kept}
     extras = iter(kept.get(CALL_EXTRAS, ()))
     for call in message.tool_calls:
-        function = {"name": call["name"], "arguments": json.dumps(call["args"], ensure_ascii=False)}
-        extra = {"extra_content": content} if (content := next(extras, None)) else {}
+        function = {"name": call["name"], "arguments": _as_json(call["args"])}
+        extra = {"extra_content": signed} if (signed := next(extras, None)) else {}
         sent.setdefault("tool_calls", []).append({"id": call["id"], "type": "function", "function": function} | extra)
         sent["content"] = sent["content"] or None
     return sent
