@@ -1,6 +1,8 @@
-"""Batches against a scripted model that takes 200 ms a call. No goal can be replayed, so each makes four calls.
+"""Batches against a scripted model that takes 200 ms a call.
 
-python -m benchmarks.batches [jobs size faults load]
+python -m benchmarks.batches [jobs size replays faults load]
+
+But for `replays`, no goal is replayed. Each makes three requests: for its tool call, for its answer, and for learning.
 
 `faults` and `load` need the test services: eval "$(scripts/services.sh start)"
 """
@@ -33,6 +35,15 @@ def double(number: int):
         print(number, file=log)
     return 2 * number
 """
+PROCEDURE = '''
+def twice(number: int):
+    """Double it.
+
+    Examples:
+        Double [1](number)
+    """
+    return double(number=number)
+'''
 IN_USE = """
 SELECT count(*) - 1, (SELECT count(*) FROM pg_locks WHERE granted AND (classid::bigint << 32 | objid::bigint) = %s)
 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'
@@ -52,23 +63,28 @@ def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subproces
 
 @cache
 def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
-    """Seconds and peak megabytes of the whole command. Of a short one, the middle of five tries."""
+    """Seconds of the whole command, and peak megabytes of its largest process. Of a short one, the middle of five tries."""
     return median_low(measure_once(server, goals, jobs) for _ in range(5 if goals / jobs < 50 else 1))
 
 
-def measure_once(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
+def measure_once(server: ChatServer, goals: int, jobs: int, *, taught: bool = False) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
+        if taught:
+            Path(folder, "tools.py").write_text(TOOLS)
+            Path(folder, "twice.py").write_text(PROCEDURE)
+            teach = [COMMAND, "teach", "twice.py", "--tools", "tools.py"]
+            subprocess.run(teach, cwd=folder, check=True, capture_output=True)
         started = time.perf_counter()
         _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env).pid, 0)
         seconds = time.perf_counter() - started
-        answers = [row["answer"] for row in read_jsonl(Path(folder, "out.jsonl"))]
-        assert status == 0 and answers == [str(2 * n) for n in range(goals)]
+        answers = [(row["answer"], row["replayed"]) for row in read_jsonl(Path(folder, "out.jsonl"))]
+        assert status == 0 and answers == [(str(2 * n), taught) for n in range(goals)]
     return seconds, used.ru_maxrss / 1000
 
 
 def jobs(server: ChatServer) -> Rows:
     (one, _), (many, _) = measure(server, 200, 1), measure(server, 200, 16)
-    yield ["200 goals, `--jobs 1` against `--jobs 16`", f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 10"]
+    yield ["200 goals, `--jobs 1` against `--jobs 16`", f"{one:.0f} s / {many:.1f} s = {one / many:.1f}", "at least 13"]
     longer, _ = measure(server, 2000, 16)
     pace = f"{200 / one:.2f} / {2000 / longer:.1f} goals a second = {10 * one / longer:.1f}"
     yield ["The same, against 2,000 goals with `--jobs 16`, where starting up counts for less", pace, ""]
@@ -78,6 +94,11 @@ def size(server: ChatServer) -> Rows:
     (few, small), (many, large) = measure(server, 200, 16), measure(server, 2000, 16)
     yield ["Time of 2,000 goals against 200", f"{many:.0f} s / {few:.1f} s = {many / few:.1f}", "at most 12"]
     yield ["Peak memory of the same", f"{large:.0f} MB / {small:.0f} MB = {large / small:.2f}", "at most 1.5"]
+
+
+def replays(server: ChatServer) -> Rows:
+    seconds, _ = measure_once(server, 2000, 16, taught=True)
+    yield ["2,000 replays, each with a side effect", f"{seconds:.1f} s, {2000 / seconds:.0f} goals a second", ""]
 
 
 def faults(server: ChatServer) -> Rows:
@@ -132,7 +153,7 @@ def load(server: ChatServer) -> Rows:
 
 
 def main() -> None:
-    parts = {"jobs": jobs, "size": size, "faults": faults, "load": load}
+    parts = {"jobs": jobs, "size": size, "replays": replays, "faults": faults, "load": load}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     with ChatServer(doubler, delay=0.2, record=False) as server:

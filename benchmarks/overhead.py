@@ -106,8 +106,11 @@ class Office:
     def known_goals(self, count: int) -> list[str]:
         return [f"How busy is {self.names[n % len(self.names)]}?" for n in range(count)]
 
+    def children(self) -> list[psutil.Process]:
+        return [child for child in psutil.Process().children() if child.pid != self._model_pid]
+
     def processor_time(self) -> float:
-        living = [child.cpu_times() for child in psutil.Process().children() if child.pid != self._model_pid]
+        living = [child.cpu_times() for child in self.children()]
         return time.process_time() + sum(os.times()[2:4]) + sum(used.user + used.system for used in living)
 
     def plain(self, goals: Sequence[str]) -> float:
@@ -144,7 +147,7 @@ def row(what: str, ours: float, peer: float, target: float) -> list[Any]:
 
 
 def goals(office: Office) -> Rows:
-    new, known = office.new_goals(150), office.known_goals(500)
+    new, known = office.new_goals(120), office.known_goals(400)
     office.plain(new[:3])
     office.ours(new[:3], replayed=False)  # imports count for neither side
     plain, ours, replay = in_turns(
@@ -199,8 +202,7 @@ def memory(office: Office) -> Rows:
         for number, known in enumerate(office.known_goals(10_000), 1):
             assert agent.run(known if number % 20 else next(new)).status == "completed"
             if number % 2000 == 0:
-                family = [psutil.Process(), *psutil.Process().children()]
-                sizes.append(sum(p.memory_info().rss for p in family if p.pid != office._model_pid) / 1e6)
+                sizes.append(sum(each.memory_info().rss for each in (psutil.Process(), *office.children())) / 1e6)
     yield ["Megabytes after each 2,000 of 10,000 goals", ", ".join(f"{size:.0f}" for size in sizes), "flat"]
 
 

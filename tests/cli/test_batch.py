@@ -1,14 +1,19 @@
 import csv
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
+import typer
 
 from pengenuity import Agent, Memory
+from pengenuity.cli.commands.batches import batch
+from pengenuity.jobs.batch import helpers
 from tests.support import services
 from tests.support.chat_server import error
 from tests.support.cli import COMMAND, wait_for
@@ -168,3 +173,42 @@ def test_the_goals_of_a_dead_or_frozen_worker_are_taken_over_once(server, monkey
         journal = Agent(memory=memory)._runner.journal
         ends = [[event.type for event in journal.events(row["run_id"])].count("answered") for row in lines()]
     assert set(ends) == {1}
+
+
+SHARED_TOOL = """
+import os, time
+from pathlib import Path
+def double(number: int):
+    with open("calls.log", "a", buffering=1) as log:
+        print(os.getpid(), "in", number, file=log)
+        processes = {line.split()[0] for line in Path("calls.log").read_text().splitlines()}
+        time.sleep(0.5 if len(processes) == 1 else 0.01)
+        print(os.getpid(), "out", number, file=log)
+    return 2 * number
+"""
+PROCEDURE = '''
+def twice(number: int):
+    """Double it.
+
+    Examples:
+        Double [1](number)
+    """
+    return double(number=number)
+'''
+
+
+def test_a_busy_batch_spreads_over_processes_within_its_jobs(cli, server, monkeypatch):
+    for name, value in {"_WATCHED_SECONDS": 0.5, "_BUSY": 0, "_WORTH_STARTING": 0, "_cores": lambda: 2}.items():
+        monkeypatch.setattr(helpers, name, value)
+    Path("tools.py").write_text(SHARED_TOOL)
+    Path("twice.py").write_text(PROCEDURE)
+    cli("teach", "twice.py", "--tools", "tools.py")
+    write_goals(150)
+    with pytest.raises(typer.Exit):
+        batch(Path("goals.csv"), Path("out.jsonl"), jobs=2, files=[Path("tools.py")])
+    log = [line.split() for line in Path("calls.log").read_text().splitlines()]
+    assert ([row["answer"] for row in lines()], server.count) == ([str(2 * n) for n in range(1, 151)], 0)
+    assert sorted(int(number) for _, way, number in log if way == "in") == list(range(1, 151))
+    assert len({process for process, _, _ in log}) == 2
+    assert max(accumulate(1 if way == "in" else -1 for _, way, _ in log)) == 2
+    assert not multiprocessing.active_children()

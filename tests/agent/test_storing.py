@@ -1,0 +1,66 @@
+"""When a run's results reach the journal, the disk and the vector index."""
+
+import sqlite3
+from contextlib import closing
+
+import chromadb
+from sqlalchemy import event
+
+from pengenuity import Agent, AgentTool, Memory
+from pengenuity.memory.handle import store_of
+from tests.support.chat_server import call
+from tests.support.embeddings import WordEmbeddings
+from tests.support.scripts import solver
+
+PROCEDURE = """
+def look_twice_and_send():
+    "Look twice, and send."
+    look(number=1)
+    look(number=2)
+    send()
+    return "Sent."
+"""
+
+
+def test_results_are_stored_before_the_next_call_and_only_changes_wait_for_the_disk(server, tmp_path):
+    seen, synced = [], []
+
+    def note():
+        with closing(sqlite3.connect(tmp_path / "store" / "memory.db")) as other:
+            types = [row[0] for row in other.execute("SELECT json_extract(data, '$.type') FROM run_events")]
+        seen.append((types.count("called"), synced[-1]))
+
+    def on_commit(connection):
+        synced.append(connection.connection.driver_connection.execute("PRAGMA synchronous").fetchone() == (2,))
+
+    tools = [AgentTool("look", lambda number: note(), "Look.", read_only=True), AgentTool("send", note, "Send.")]
+    with Memory(tmp_path / "store", embeddings="none") as memory:
+        agent = Agent(tools=tools, memory=memory)
+        agent.add_procedure(PROCEDURE)
+        event.listen(store_of(memory).database.engine, "commit", on_commit)
+        assert agent.run_procedure("look_twice_and_send").answer == "Sent."
+        assert seen == [(0, False), (1, False), (2, True)]
+        assert synced[-2:] == [True, True]  # the change's result, and the end
+
+
+def test_a_long_result_is_found_without_an_embedding_and_closing_fills_chroma(server, tmp_path):
+    embedded = []
+
+    class Watched(WordEmbeddings):
+        def embed_query(self, text):
+            embedded.append(text)
+            return super().embed_query(text)
+
+    report = "Nothing happened. " * 50 + "The kestrel was ringed."
+    fact = {"text": "The user keeps birds.", "quote": "I keep birds", "about": "user"}
+    server.script(solver(call("report"), "Done.", facts=[fact]))
+    with Memory(tmp_path / "store", embeddings=Watched()) as memory:
+        Agent(tools=[AgentTool("report", lambda: report, "The report.", read_only=True)], memory=memory).run(
+            "I keep birds. Fetch the report."
+        )
+        assert report in memory.recall("kestrel ringed")[0].text
+    assert not any("Nothing happened" in text for text in embedded)
+    client = chromadb.PersistentClient(tmp_path / "store" / "chroma", chromadb.Settings(anonymized_telemetry=False))
+    with closing(client):
+        filled = {collection.metadata["kind"] for collection in client.list_collections() if collection.count()}
+    assert filled == {"episodic", "semantic", "procedural"}
