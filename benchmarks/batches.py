@@ -63,7 +63,7 @@ def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subproces
 
 @cache
 def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
-    """Seconds of the whole command, and peak megabytes of its largest process. Of a short one, the middle of five tries."""
+    """Seconds of the whole command, and peak megabytes of its largest process. Of a short one, the median of five."""
     return median_low(measure_once(server, goals, jobs) for _ in range(5 if goals / jobs < 50 else 1))
 
 

@@ -39,7 +39,6 @@ class Offering:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
         write = partial(_write_at_a_cost, lease, model)
         self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
-        self._author = Author(model.write, allowed, library, partial(read_now, config=config), tool_set.rank)
         self.is_novel = False
         """The goal has been looked for, and no earlier run was like it."""
 
