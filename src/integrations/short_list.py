@@ -62,8 +62,8 @@ def with_real_calls(response: ModelResponse[Any], request: ModelRequest[Any]) ->
         name, args = str(call["args"].get("name")), call["args"].get("arguments") or {}
         if call["name"] != _OTHER.name or name not in names:
             return call
-        with suppress(TypeError, ValueError):
-            args = json.loads(args)
+        with suppress(ValueError):  # the host reports it
+            args = json.loads(args) if isinstance(args, str) else args
         return {**call, "name": name, "args": args} if isinstance(args, dict) else call
 
     result = [_with_calls(m, list(map(real, m.tool_calls))) if isinstance(m, AIMessage) else m for m in response.result]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
 
-from sqlalchemy import Column, select
+from sqlalchemy import Column, and_, select
 
 from .language.words import STOP_WORDS
 from .profile import is_from_tools
@@ -60,7 +60,7 @@ def bring_back(transaction: Transaction, record: Record) -> None:
 
 def forgotten_since(store: Store, moment: datetime) -> list[tuple[datetime, list[str]]]:
     """When each memory was forgotten, and the texts that would give it away."""
-    if not (found := store.find(IS_FORGOTTEN, records.c.updated_at >= moment, limit=_MOST_FORGOTTEN)):
+    if not (found := store.find(and_(IS_FORGOTTEN, records.c.updated_at >= moment), limit=_MOST_FORGOTTEN)):
         return []
     with store.write() as transaction:
         facts = (record for record in found if not _taken_along(transaction, links.c.source, links.c.target, record.id))
