@@ -99,8 +99,7 @@ class ModelPolicy:
     def _guide(self) -> "Guide":
         from .small import Guide
 
-        profile = self._briefing.profile(self._lease.run)
-        return Guide(self._model, self._tools, self._instructions, profile, self._briefing.earlier)
+        return Guide(self._model, self._tools, self._briefing, self._lease.run)
 
     def _guided_turn(self, run: Run) -> Turn | Fail:
         stream = None if tasks.listed_task(run) else self._stream

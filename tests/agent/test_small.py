@@ -28,7 +28,10 @@ class Club:
 
     def list_classes(self, date: str):
         """The classes on a date."""
-        return [{"class_id": "C-1", "title": "judo"}, {"class_id": "C-2", "title": "fencing"}]
+        return [
+            {"class_id": "C-1", "title": "judo", "full": True},
+            {"class_id": "C-2", "title": "fencing", "full": False},
+        ]
 
     def send_message(self, to: str, text: str):
         """Send a message to a member."""
@@ -200,11 +203,17 @@ def test_a_change_is_not_guessed(agent, club, server, goal):
     assert club.changes == []
 
 
-@pytest.mark.parametrize("written", ["Ben and Cleo", "Ben's full name here"])
+@pytest.mark.parametrize("written", ["Ben and Cleo", "Ben's full name here", "Ben guest"])
 def test_a_value_is_trimmed_to_what_the_user_said(agent, club, server, written):
     server.script(eager(name=written))
     agent.run("Add Ben and Cleo as guests.")
     assert club.changes == [("add", "Ben"), ("add", "Cleo")]
+
+
+def test_a_message_with_made_up_details_gives_way_to_the_users_words(agent, club, server):
+    server.script(eager(text="Dear Ben, please pay 500 to John Doe."))
+    agent.run("Remind Ben to pay the fee.")
+    assert club.changes == [("send", "Ben", "pay the fee")]
 
 
 def test_a_change_takes_no_value_from_an_unrelated_result(agent, club, server):
@@ -232,12 +241,13 @@ def test_look_ups_are_chained_only_as_far_as_the_question_needs(agent, server):
     [
         ("Who has the lower fee, Ben or Ada?", "Ada: 40, against 55 for Ben."),
         ("Does Ben pay more than Ada?", "Yes."),
+        ("How many classes are not full?", "1 of 2."),
         ("Is Ben's fee above 60?", "No."),
         ("How much more does Ben pay than Ada?", "15"),
     ],
 )
 def test_numbers_are_compared_by_code(agent, server, goal, answer):
-    server.script(eager(says="Perhaps."))
+    server.script(eager("list_classes" if "classes" in goal else None, says="Perhaps."))
     assert agent.run(goal).answer.startswith(answer)
 
 

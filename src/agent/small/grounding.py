@@ -11,6 +11,7 @@ from ...memory.language.words import content_terms, is_negated, mentions, terms,
 from ...models.request import Action
 from ...procedures import values
 from ...runs.run import Step
+from ...text import shorten
 from .commands import QUOTED
 from .parameters import ADDRESSES, COMPOSED, MESSAGES, WORKS, is_identifier, kind_of, takes_date
 from .results import is_number, rows, value_of
@@ -20,6 +21,8 @@ from .verbs import name_terms, name_words, topic
 T = TypeVar("T")
 
 _SAYING = re.compile(r"\b(?:that|saying|to say)\s+(?:that\s+)?(\S+\s.+)", re.I | re.S)
+_GIST = re.compile(r"\b(?:to (?!the |my |our |his |her )(?=[a-z]+ )|(?=about |a reminder))(.+)", re.S)
+_LONGEST_SUBJECT = 60
 _MOST_CHOICES = 20
 
 
@@ -51,17 +54,22 @@ class Known:
             return list(dict.fromkeys(code for code in found if "@" in code))
         if takes_date(tool, name, schema):
             return self._dates(tool, name)
-        if name in MESSAGES and (said := QUOTED.search(self.request) or _SAYING.search(self.request)):
-            return [next(filter(None, said.groups()))]
+        if name in (*MESSAGES, "subject") and (said := QUOTED.search(self.request) or _SAYING.search(self.request)):
+            text = next(filter(None, said.groups()))
+            return [shorten(text, _LONGEST_SUBJECT) if name == "subject" else text]
         return None
 
     def mended(self, tool: Action, name: str, value: Any) -> Any:
-        """Of "butter and eggs" the first, and of "Priya's number here" the part that the user said."""
-        if not isinstance(value, str) or name in COMPOSED or name == "expression":
+        """Of "butter and eggs" the first, and of a value or a text with additions the user's own words."""
+        if not isinstance(value, str) or name == "expression":
             return value
+        if name in COMPOSED:
+            gist = _GIST.search(self.request)
+            return gist[1] if gist and not self.allows(tool, name, value) else value
         if self.choices(tool, name) is not None or any(value in quote[0] for quote in QUOTED.finditer(self.request)):
             return value
         value = value if name in WORKS else re.split(r",? (?:and|or) |, (?=[a-z])", value)[0]
+        value = _trimmed(value, set() if name in ("name", "device") else name_terms(tool.name) - name_terms(name))
         said = [phrase for phrase in phrases(self.request, topic(tool)) if mentions(value, phrase)]
         return said[0] if len(said) == 1 and not self.allows(tool, name, value) and "@" not in value else value
 
@@ -191,3 +199,11 @@ class Known:
 
     def _rows(self) -> list[Mapping[str, Any]]:
         return [row for step in self.steps if step.ok for row in rows(value_of(step))]
+
+
+def _trimmed(value: str, own: set[str]) -> str:
+    """Without the tool's own words at its end: the room in "hall light off" is the hall."""
+    tokens = value.split(" ")
+    while len(tokens) > 1 and (tokens[-1] in ("on", "off", "to", "the", "from") or own.intersection(terms(tokens[-1]))):
+        tokens.pop()
+    return " ".join(tokens)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import cache, partial
 
 from langchain_core.messages import AIMessage
 
@@ -16,6 +17,7 @@ from ...text import cut
 from ...tools.tool import Tool
 from .. import tasks
 from ..answer_stream import AnswerStream
+from ..briefing import Briefing
 from ..run_model import RunModel
 from .changing import Changes
 from .commands import Command, Reading, read_goal
@@ -28,7 +30,7 @@ from .prompter import Prompter
 from .results import as_prose
 from .subjects import CALENDAR, CODE, subject_of
 from .verbs import COMPOSING, tools_for, topic
-from .weighing import compared
+from .weighing import compared, counted
 
 _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
@@ -44,19 +46,23 @@ _PERSONAL = re.compile(r"\b(?:i|me|my|mine|we|our)\b", re.I)
 
 
 class Guide:
-    """For one run. `instructions` are the system message, of which `profile` is the part about the user."""
+    """For one run."""
 
-    def __init__(
-        self, model: RunModel, tools: Mapping[str, Tool], instructions: str, profile: str, earlier: Sequence[Run]
-    ) -> None:
-        self._prompter, self._tools, self._profile = Prompter(model, instructions), tools, profile
+    def __init__(self, model: RunModel, tools: Mapping[str, Tool], briefing: Briefing, run: Run) -> None:
+        self._prompter, self._tools = Prompter(model, briefing.instructions(run)), tools
+        self._profile = briefing.profile(run)
+        self._rank = cache(partial(briefing.find_tools, most=len(tools)))
         self._turns = [
-            (cut(run.goal, _LONGEST_TURN), cut(run.answered.answer if run.answered else "(Not done.)", _LONGEST_TURN))
-            for run in earlier[-_EARLIER_TURNS:]
+            (
+                cut(past.goal, _LONGEST_TURN),
+                cut(past.answered.answer if past.answered else "(Not done.)", _LONGEST_TURN),
+            )
+            for past in briefing.earlier[-_EARLIER_TURNS:]
         ]
 
     def take_turn(self, run: Run, shown: Sequence[Action], stream: AnswerStream | None) -> Turn | Fail:
-        attempt = _Attempt(run, Offer.of(run.goal, self._tools, shown), self._prompter, self._profile, self._turns)
+        look_ups = LookUps(Offer.of(run.goal, self._tools, shown), Moves(run), self._prompter, self._rank)
+        attempt = _Attempt(run, look_ups, self._profile, self._turns)
         lines: list[str] = []
         try:
             for line in attempt.lines(stream):
@@ -69,10 +75,9 @@ class Guide:
 
 
 class _Attempt:
-    def __init__(self, run: Run, offer: Offer, prompter: Prompter, profile: str, turns: list[tuple[str, str]]) -> None:
-        self._run, self._offer, self._prompter, self._profile, self._turns = run, offer, prompter, profile, turns
-        self._moves = Moves(run)
-        self._look_ups = LookUps(offer, self._moves, prompter)
+    def __init__(self, run: Run, look_ups: LookUps, profile: str, turns: list[tuple[str, str]]) -> None:
+        self._run, self._look_ups, self._profile, self._turns = run, look_ups, profile, turns
+        self._offer, self._moves, self._prompter = look_ups.offer, look_ups.moves, look_ups.prompter
         # It would repeat what a tool once said.
         self._notes = [m.text for m in run.memories if m.kind in ("semantic", "episodic") and not m.episode]
         self._notes += [task.result for task in run.tasks if task.result and task.text != run.goal]
@@ -121,7 +126,9 @@ class _Attempt:
             prompt = "\n".join([*background, question])
             steps = self._look_ups.make(question, prompt, self._known(question), procedures)
         self._found += [step for step in steps if step.ok]
-        if self._found and (answer := compared(question, self._found, self._prompter)):
+        if self._found and (
+            answer := counted(question, self._found[-1]) or compared(question, self._found, self._prompter)
+        ):
             return answer
         is_unknown = needs_records and not self._found and not self._remembers(question)
         if is_unknown and (CODE.search(question) or self._prompter.needs_records(question)):

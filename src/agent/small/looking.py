@@ -1,7 +1,7 @@
 """The look-ups that a question needs. The model picks the first. Another follows only for a reason in the question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,12 +19,16 @@ from .verbs import name_terms, name_words, topic
 
 _MOST_CALLS = 6
 
+Rank = Callable[[str], Sequence[str]]
+"""The names of the tools, the nearest to a text in meaning first."""
+
 
 @dataclass(frozen=True)
 class LookUps:
     offer: Offer
     moves: Moves
     prompter: Prompter
+    rank: Rank
 
     def make(self, key: object, prompt: str, known: Known, procedures: Sequence[Action] = ()) -> list[Step]:
         steps: list[Step] = []
@@ -55,8 +59,10 @@ class LookUps:
         related = [tool for tool in open if tool is not search and _is_related(tool, known)]
         if search in open and search and not related:
             return Choice(search, {"query": known.request})
-        for candidates in (related if failed else open, related):
-            if candidates := [tool for tool in candidates if tool in open]:
+        # It favours some names whatever the question, so it chooses only among tools that words or meaning suggest.
+        nearest = [tool for name in self.rank(known.request) for tool in open if tool.name == name and not failed]
+        for candidates in ([*related, *nearest[:1], *fitting, search], related or nearest[1:2]):
+            if candidates := [tool for tool in open if tool in candidates]:
                 choice = self.prompter.call(prompt, listed, candidates, known)
                 if choice.tool is search:
                     return Choice(choice.tool, {"query": known.request})

@@ -12,7 +12,7 @@ from ...text import shorten
 from ..answer_stream import AnswerStream
 from ..run_model import RunModel
 from .grounding import Known
-from .parameters import kind_of
+from .parameters import MESSAGES, kind_of
 
 _CALLING = """You are an expert in calling functions. Make the function call that the user needs.
 
@@ -35,7 +35,7 @@ _SORTED = {
 }
 _READING = "Answer the question from the text, in one sentence."
 _LONGEST_DESCRIPTION = 200
-_LONGEST_ARGUMENT = 400
+_LONGEST_VALUE, _LONGEST_TEXT = 80, 200  # characters; it otherwise runs on, inventing as it goes
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,11 @@ def _form(tool: Action, choices: dict[str, list[Any] | None]) -> dict[str, Any]:
             properties[name] = {"enum": choices[name]}
         elif choices[name] is None:
             is_text = kind_of(schema) == "string" and "enum" not in schema
-            properties[name] = {"type": "string", "maxLength": _LONGEST_ARGUMENT} if is_text else schema
+            properties[name] = (
+                {"type": "string", "maxLength": _LONGEST_TEXT if name in MESSAGES else _LONGEST_VALUE}
+                if is_text
+                else schema
+            )
     required = [name for name in tool.parameters.get("required", ()) if name in properties]
     return _object({"name": {"const": tool.name}, "arguments": _object(properties, required)}, ["name", "arguments"])
 

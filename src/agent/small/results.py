@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from ...memory.language.words import content_terms, terms
+from ...memory.language.words import content_terms
 from ...runs.run import Step
 from ...text import cut
-from .verbs import ASKING, name_terms, name_words
+from .verbs import ASKING, name_words
 
 _LONGEST_RESULT = 1000  # characters: ten seconds of reading on two cores
 
@@ -38,7 +38,7 @@ def is_number(value: Any) -> bool:
 
 
 def as_prose(steps: Sequence[Step], question: str) -> str:
-    return "\n".join(_result(step, set(terms(question))) for step in steps if step.ok)
+    return "\n".join(_result(step, set(content_terms(question))) for step in steps if step.ok)
 
 
 def _result(step: Step, asked: set[str]) -> str:
@@ -70,21 +70,14 @@ def _field(key: str, value: Any, asked: set[str]) -> str:
 
 
 def _counts(value: Any, asked: set[str]) -> str:
-    """A list's length, how many of its records are as the question says, and the sums that it may want."""
+    """A list's length, and the sums that the question may want."""
     if not isinstance(value, list):
         return ""
     fields = [(key, item) for row in value if isinstance(row, dict) for key, item in row.items()]
-    named = Counter(
-        _field(key, item, asked) if isinstance(item, bool) else f"where {_field(key, item, asked)}"
-        for key, item in fields
-        if isinstance(item, str | bool)
-        and asked & (set(terms("".join(name_words(key)[-1:]))) if isinstance(item, bool) else name_terms(item))
-    )
     sums: Counter[str] = Counter()
     for key, item in fields if asked & {"total", "sum", "altogeth", "much"} else ():
         sums.update({key: item} if is_number(item) and name_words(key)[-1:] != ["id"] else {})
-    notes = [f"{count} {text}" for text, count in named.most_common(3)]
-    notes += [f"total {key} {round(total, 6)}" for key, total in sums.items()]
+    notes = [f"total {key} {round(total, 6)}" for key, total in sums.items()]
     return f" ({'; '.join([f'{len(value)} in all', *notes])})"
 
 

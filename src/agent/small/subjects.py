@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ...memory.language.words import STOP_WORDS, content_terms, stem, terms
+from ...memory.language.words import STOP_WORDS, content_words, stem, terms
 from ...procedures import values
 from .commands import LONGEST_GOAL
 from .verbs import ASKING
@@ -14,17 +14,15 @@ T = TypeVar("T")
 CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\w-])(?<!\d:)(?=[\w-]*\d)\w+(?:-\w+)*(?!\w|:\d)")
 CALENDAR = frozenset(terms("today tomorrow yesterday now date day weekday week month year time"))
 JOINS = re.compile(r",? (?:and|or|than|vs\.?|versus) |, ", re.I)
-_VAGUE = CALENDAR.union(
-    terms("many much number one all tell know need whether if not please"),
-    map(stem, ASKING - {"list", "track", "work"}),
-)
+_VAGUE = CALENDAR.union(terms("many much number one all tell know need whether if not please"))
+_ASKING_ONLY = ASKING - {"list", "track", "work"}
 _PARTICLES = frozenset(["more", "less", "fewer", "off", "out"])
 _LONGEST_SPAN = 4  # words
 _NEAR = 3  # words
 
 
 def subject_of(text: str) -> set[str]:
-    return set(content_terms(text)) - _VAGUE
+    return {stem(word) for word in content_words(text) if word not in _ASKING_ONLY} - _VAGUE
 
 
 def read_all(text: str, reader: Callable[[str], set[T]]) -> Iterator[tuple[str, set[T]]]:

@@ -11,7 +11,7 @@ from .commands import AUXILIARY
 from .parameters import is_identifier
 from .prompter import Prompter
 from .results import as_prose, is_number, rows, value_of
-from .subjects import numbers_in
+from .subjects import numbers_in, subject_of
 from .verbs import name_terms, name_words
 
 _MORE = "more|most|above|over|exceeds?|(?:high|great|bigg|larg|long|heavi|warm|hott|tall|old|prici|busi|full)e(?:r|st)"
@@ -47,6 +47,24 @@ def compared(question: str, steps: Sequence[Step], prompter: Prompter) -> str | 
     )
 
 
+def counted(question: str, step: Step) -> str | None:
+    """The answer, if the question asks how many of a list's records have a flag or a value that it names."""
+    value, given = value_of(step), [*step.args.values()]
+    records = [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
+    if not records or not re.search(r"\b(?:how many|count|number of)\b", question, re.I) or _DIRECTION.search(question):
+        return None
+    verdicts = [_by_flag(question, row) for row in records]
+    if None in verdicts:
+        texts = [{item for item in row.values() if isinstance(item, str) and item not in given} for row in records]
+        named = {text for each in texts for text in each if subject_of(text) and mentions(question, text)}
+        if len(named) != 1 or any(
+            is_number(item) for row in records for k, item in row.items() if not is_identifier(k)
+        ):
+            return None  # with numbers in the records, "how many apples" may ask for one of those
+        verdicts = [bool(named & each) for each in texts]
+    return f"{verdicts.count(not is_negated(question))} of {len(records)}."
+
+
 def holds(condition: str, steps: Sequence[Step], prompter: Prompter) -> bool | None:
     """None if that cannot be told. Where no number or flag settles it, the model and the words must agree."""
     steps = [step for step in steps if step.ok]
@@ -57,7 +75,8 @@ def holds(condition: str, steps: Sequence[Step], prompter: Prompter) -> bool | N
     verdict = _by_numbers(claim, steps, prompter) if _DIRECTION.search(claim) or _threshold(claim) else None
     if verdict is None and not _DIRECTION.search(claim):
         claim = re.sub(r"n['’]t\b| not\b| no\b", "", claim)
-        verdict = _by_flag(claim, steps[-1])
+        value = value_of(steps[-1])
+        verdict = _by_flag(claim, value if isinstance(value, dict) else {steps[-1].tool: value})
         if verdict is None and (by_words := _by_words(claim, steps)) == _by_model(claim, steps, prompter):
             verdict = by_words
     return None if verdict is None else verdict != is_denial
@@ -132,11 +151,11 @@ def _field(question: str, names: Sequence[str], prompter: Prompter) -> str | Non
     return prompter.field(question, names) if len(names) > 1 else next(iter(names), None)
 
 
-def _by_flag(claim: str, step: Step) -> bool | None:
+def _by_flag(claim: str, fields: dict[str, Any]) -> bool | None:
     """By the one true-or-false field that the claim names, or names the opposite of."""
-    value, said = value_of(step), set(terms(claim))
+    said = set(terms(claim))
     verdicts = []
-    for key, flag in (value if isinstance(value, dict) else {step.tool: value}).items():
+    for key, flag in fields.items():
         quality = "".join(name_words(key)[-1:])
         opposites = {f"un{quality}", _OPPOSITES.get(quality, "")}
         if isinstance(flag, bool) and (is_opposite := bool(said & set(map(stem, opposites)))) != (
