@@ -15,8 +15,8 @@ from ...runs.result import RunResult
 from .expectation import contains
 from .goals import BatchGoal
 
-_COLUMNS = ("id", "goal", "status", "answer", "passed", "replayed", "stop_reason", "run_id")
-_COLUMNS += ("model_calls", "input_tokens", "output_tokens")
+_COST = ("model_calls", "input_tokens", "output_tokens")
+_COLUMNS = ("id", "goal", "status", "answer", "passed", "replayed", "stop_reason", "run_id", *_COST)
 _YIELDING = {"question", "planned"}  # to a column of the input that has the same name, which earlier releases passed on
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
