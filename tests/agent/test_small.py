@@ -241,12 +241,14 @@ def test_look_ups_are_chained_only_as_far_as_the_question_needs(agent, server):
     [
         ("Who has the lower fee, Ben or Ada?", "Ada: 40, against 55 for Ben."),
         ("Does Ben pay more than Ada?", "Yes."),
+        ("Has Ben paid?", "No, not paid."),
+        ("Is judo one of the classes that are full?", "Yes, full."),
         ("How many classes are not full?", "1 of 2."),
         ("Is Ben's fee above 60?", "No."),
         ("How much more does Ben pay than Ada?", "15"),
     ],
 )
-def test_numbers_are_compared_by_code(agent, server, goal, answer):
+def test_flags_and_numbers_are_settled_by_code(agent, server, goal, answer):
     server.script(eager("list_classes" if "classes" in goal else None, says="Perhaps."))
     assert agent.run(goal).answer.startswith(answer)
 
@@ -281,7 +283,7 @@ def test_a_code_goes_to_the_tool_that_the_question_names_for_it(memory, club, se
 
 
 def test_a_follow_up_takes_its_values_from_the_thread(agent, club, server):
-    server.script(eager(says="No, Ben has not paid."))
+    server.script(eager())
     agent.run("Has Ben paid?", thread="fees")
     agent.run("Tell him that the fee is due.", thread="fees")
     assert club.changes == [("send", "Ben", "the fee is due")]

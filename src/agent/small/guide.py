@@ -30,7 +30,7 @@ from .prompter import Prompter
 from .results import as_prose
 from .subjects import CALENDAR, CODE, subject_of
 from .verbs import COMPOSING, tools_for, topic
-from .weighing import compared, counted
+from .weighing import settled
 
 _EARLIER_TURNS = 3
 _LONGEST_TURN = 400  # characters
@@ -126,9 +126,7 @@ class _Attempt:
             prompt = "\n".join([*background, question])
             steps = self._look_ups.make(question, prompt, self._known(question), procedures)
         self._found += [step for step in steps if step.ok]
-        if self._found and (
-            answer := counted(question, self._found[-1]) or compared(question, self._found, self._prompter)
-        ):
+        if self._found and (answer := settled(question, self._found, self._prompter)):
             return answer
         is_unknown = needs_records and not self._found and not self._remembers(question)
         if is_unknown and (CODE.search(question) or self._prompter.needs_records(question)):

@@ -48,14 +48,14 @@ def _result(step: Step, asked: set[str]) -> str:
     name = " ".join(word for word in name_words(step.tool) if word not in ASKING or word == "list")
     about = ", ".join(map(str, step.args.values()))
     title = f"{name.removeprefix('list ').capitalize()}{f' of {about}' * bool(about)}"
-    return cut(f"{title}{_counts(value, asked)}: {_words(value, asked)}.", _LONGEST_RESULT)
+    return cut(f"{title}{_counts(value, asked)}: {as_words(value, asked)}.", _LONGEST_RESULT)
 
 
-def _words(value: Any, asked: set[str]) -> str:
+def as_words(value: Any, asked: set[str]) -> str:
     if isinstance(value, dict):
         return ", ".join(_field(key, item, asked) for key, item in value.items())
     if isinstance(value, list):
-        texts = [_words(item, asked) for item in value]
+        texts = [as_words(item, asked) for item in value]
         if sum(map(len, texts)) > _LONGEST_RESULT:  # those that are asked about must survive the cut
             texts.sort(key=lambda text: -len(asked.intersection(content_terms(text))))
         return ("; " if any(rows(value)) else ", ").join(texts) or "none"
@@ -66,7 +66,7 @@ def _field(key: str, value: Any, asked: set[str]) -> str:
     name = " ".join(name_words(key)) or key
     if isinstance(value, bool):
         return "not " * (not value) + name.removeprefix("is ")
-    return f"{name}{_counts(value, asked)} is {_words(value, asked)}"
+    return f"{name}{_counts(value, asked)} is {as_words(value, asked)}"
 
 
 def _counts(value: Any, asked: set[str]) -> str:

@@ -10,8 +10,8 @@ from ...runs.run import Step
 from .commands import AUXILIARY
 from .parameters import is_identifier
 from .prompter import Prompter
-from .results import as_prose, is_number, rows, value_of
-from .subjects import numbers_in, subject_of
+from .results import as_prose, as_words, is_number, rows, value_of
+from .subjects import JOINS, numbers_in, subject_of
 from .verbs import name_terms, name_words
 
 _MORE = "more|most|above|over|exceeds?|(?:high|great|bigg|larg|long|heavi|warm|hott|tall|old|prici|busi|full)e(?:r|st)"
@@ -29,7 +29,7 @@ _CHECK = re.compile(r"^.*?\b(?:whether|if)\s+", re.I)
 _FILLER = frozenset(terms("yet still already now currently today tomorrow yesterday left not no nothing anything"))
 
 
-def compared(question: str, steps: Sequence[Step], prompter: Prompter) -> str | None:
+def _compared(question: str, steps: Sequence[Step], prompter: Prompter) -> str | None:
     """The answer, if the question compares numbers."""
     is_yes_or_no = _ASKS_WHETHER.match(question) and not re.search(r"\bor\b(?! (?:more|less|fewer))", question)
     if is_yes_or_no and (verdict := _by_numbers(question, steps, prompter)) is not None:
@@ -47,7 +47,30 @@ def compared(question: str, steps: Sequence[Step], prompter: Prompter) -> str | 
     )
 
 
-def counted(question: str, step: Step) -> str | None:
+def settled(question: str, steps: Sequence[Step], prompter: Prompter) -> str | None:
+    """The answer, where flags or numbers give it."""
+    return _flagged(question, steps) or _counted(question, steps[-1]) or _compared(question, steps, prompter)
+
+
+def _flagged(question: str, steps: Sequence[Step]) -> str | None:
+    if not _ASKS_WHETHER.match(question) or is_negated(question) or JOINS.search(question):
+        return None
+    value = value_of(steps[-1])
+    if isinstance(value, list):
+        about = _rows_about(question, value)
+        value = about[0] if len(about) == 1 else None
+    verdict = _by_flag(question, value) if isinstance(value, dict) else None
+    if verdict is None:
+        return None
+    flags = [(key, flag) for key, flag in value.items() if _by_flag(question, {key: flag}) is not None]
+    return f"{'Yes' if verdict else 'No'}, {as_words(dict(flags), set())}."
+
+
+def _rows_about(question: str, value: list[Any]) -> list[dict[str, Any]]:
+    return [row for row in rows(value) if subject_of(_label(row)) and subject_of(_label(row)) <= subject_of(question)]
+
+
+def _counted(question: str, step: Step) -> str | None:
     """The answer, if the question asks how many of a list's records have a flag or a value that it names."""
     value, given = value_of(step), [*step.args.values()]
     records = [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
