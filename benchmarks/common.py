@@ -17,6 +17,12 @@ PLOTS = Path(__file__).parent.parent / "docs" / "images"
 os.environ["AGENT_SEARCH"] = "none"  # no benchmark reaches the web
 
 
+def limit_threads(data_folder: str, threads: int | None) -> None:
+    """On a busy machine the local model is much faster with fewer threads than cores."""
+    if threads:
+        Path(data_folder, "config.yaml").write_text(json.dumps({"chat": {"local_threads": threads}}))
+
+
 def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
     with path.open(encoding="utf-8") as lines:
         yield from map(json.loads, lines)

@@ -1,6 +1,6 @@
 """Everyday goals in a small world of tools, unattended, with the command line's built-in tools beside the world's.
 
-python -m benchmarks.everyday WORLD [--model local]
+python -m benchmarks.everyday WORLD [--model local] [--threads N]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pengenuity import Agent, Memory, open_tools
 
-from .common import print_table
+from .common import limit_threads, print_table
 from .worlds.judging import NOW
 
 
@@ -21,14 +21,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("world", choices=["flat", "kennel"])
     parser.add_argument("--model", default="local")
+    parser.add_argument("--threads", type=int, help="of the local model; by default one for each core")
     given = parser.parse_args()
     os.environ["AGENT_NOW"] = NOW
     world = import_module(f"{__package__}.worlds.{given.world}")
     rows = []
-    with tempfile.TemporaryDirectory() as folder, Memory(folder) as memory:
+    with tempfile.TemporaryDirectory() as folder:
+        limit_threads(folder, given.threads)
         tool_file = Path(folder, "world.py")  # a file of tools is run on its own, and the world is part of a package
         tool_file.write_text(f"from {world.__name__} import *\nfrom {world.__name__} import READ_ONLY, __all__")
-        with open_tools(memory, files=tool_file, builtin=True) as tools:
+        with Memory(folder) as memory, open_tools(memory, files=tool_file, builtin=True) as tools:
             agent = Agent(given.model, tools, memory, approve=lambda tool, args: True, use_memory=False)
             for goal in world.GOALS:
                 world.EFFECTS.clear()
