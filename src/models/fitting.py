@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from .errors import ContextError
 from .profile import ModelProfile
@@ -71,7 +71,8 @@ def _fit(messages: Sequence[BaseMessage], tokens: int) -> Sequence[BaseMessage]:
 
 
 def _uncuttable(messages: Sequence[BaseMessage]) -> int:
-    return sum(estimate_tokens(str(call)) for message in messages for call in getattr(message, "tool_calls", ()))
+    turns = (message for message in messages if isinstance(message, AIMessage))
+    return sum(estimate_tokens(str(call)) for turn in turns for call in turn.tool_calls)
 
 
 def _fair_share(sizes: Sequence[int], room: int) -> int:

@@ -1,6 +1,7 @@
 """LangChain's messages to and from the wire, with the reasoning and signatures that providers want back."""
 
 import json
+import weakref
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_openai_messages
@@ -10,25 +11,30 @@ from ..failures import NoReplyError
 from ..reasoning import CALL_EXTRAS, REASONING_FIELDS
 from .events import calls_of
 
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
+_converted: dict[int, dict[str, Any]] = {}
 
 
 def on_wire(message: BaseMessage) -> dict[str, Any]:
-    """Every request does this for the whole conversation, so plain text takes the shortest way."""
-    kind, content = message.type, message.content
-    if kind in ("human", "system") and isinstance(content, str):
-        return {"role": "user" if kind == "human" else "system", "content": content}
-    text = content if isinstance(content, str) else str(message.text)
-    if kind != "ai" and isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": text}
+    """Each request sends the whole conversation again, so a message is converted once for as long as it lives."""
+    if id(message) not in _converted:
+        _converted[id(message)] = _convert(message)
+        weakref.finalize(message, _converted.pop, id(message), None)
+    return _converted[id(message)]
+
+
+def _convert(message: BaseMessage) -> dict[str, Any]:
+    if message.type in ("human", "system") and isinstance(message.content, str):
+        return {"role": "user" if message.type == "human" else "system", "content": message.content}
+    if isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": str(message.text)}
     if not isinstance(message, AIMessage):
         return convert_to_openai_messages(message)
     kept = message.additional_kwargs
-    sent: dict[str, Any] = {"role": "assistant", "content": text}
+    sent: dict[str, Any] = {"role": "assistant", "content": str(message.text)}
     sent |= {name: kept[name] for name in REASONING_FIELDS if name in kept}
     extras = iter(kept.get(CALL_EXTRAS, ()))
     for call in message.tool_calls:
-        function = {"name": call["name"], "arguments": _as_json(call["args"])}
+        function = {"name": call["name"], "arguments": json.dumps(call["args"], ensure_ascii=False)}
         extra = {"extra_content": signed} if (signed := next(extras, None)) else {}
         sent.setdefault("tool_calls", []).append({"id": call["id"], "type": "function", "function": function} | extra)
         sent["content"] = sent["content"] or None
