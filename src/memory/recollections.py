@@ -10,7 +10,7 @@ from .. import clock
 from ..models.usage import estimate_tokens
 from ..text import shorten
 from .language.names import identifiers
-from .learning.episodes import CALL
+from .learning.episodes import CALL, MESSAGE
 from .profile import as_text, profile_records
 from .provenance import HAS_ENDED_FACTS, OUTDATED
 from .recall import RELEVANT, Search, recall
@@ -111,6 +111,8 @@ def _only_asks(hit: Hit) -> bool:
 def _recollection(hit: Hit) -> Recollection:
     origin = next((source for source in hit.sources if source.tool), None) if hit.origin == "agent" else None
     plain = {"file": "from a note", "caller": "stored by a program"}.get(hit.origin, f"from {hit.actor or 'the user'}")
+    if hit.type == MESSAGE and hit.actor == "user":
+        plain += " earlier, not a request now"
     is_derived = hit.kind == "strategic" or (hit.origin == "agent" and not hit.sources)
     dates = [reason for reason in hit.reasons if reason.startswith(('"', "conflicts"))]
     longest = _LONGEST_RESULT if hit.type == CALL else _LONGEST

@@ -153,7 +153,7 @@ def test_teach_show_procedures_and_feedback(cli, server, quick):
     [taught] = cli.json("teach", "shown.jsonl", "--tools", "tools.py")
     assert cli("run", "Where is the ladder?", "--tools", "tools.py").stdout == "shed 6\n"
     assert f"{taught['id']} saved" in cli("show", "last").stdout
-    assert "1. locate(thing=<thing>)" in cli("procedures", taught["id"]).stdout
+    assert "locate(thing=thing)" in cli("procedures", taught["id"]).stdout
     cli("feedback", "last", "bad")
     assert ("retired" in cli("procedures").stdout, server.count) == (True, 0)
 
