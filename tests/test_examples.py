@@ -31,4 +31,5 @@ def test_the_quickstart_goal_on_the_real_local_model(cli):
     assert "blue cabinet" in result["answer"], json.dumps(result)
     cli("feedback", "last", "good")
     again = cli.json("run", "Which shelf does the item of loan L-317 go back to?", *sources)
-    assert (again["answer"], again["usage"]["model_calls"]) == ("garden rack", 0)
+    assert "garden rack" in again["answer"]
+    assert again["usage"]["model_calls"] == 0

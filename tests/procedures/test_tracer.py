@@ -279,6 +279,12 @@ def test_a_sentence_is_a_template_only_where_it_judges_nothing(goal, answer, end
     assert follow(source, goal.replace("X-1", "X-2"), {"price": 7, "shop": "Okabe"})[1] == end
 
 
+def test_a_sentence_may_inflect_the_goals_verb():
+    call = ("quote", {"part": "X-1"}, {"shop": "Norrland"})
+    source = learned(shown("Which shop does X-1 go to?", call, answer="X-1 goes to Norrland."))
+    assert follow(source, "Which shop does X-2 go to?", {"shop": "Okabe"})[1] == "X-2 goes to Okabe."
+
+
 def test_a_detour_is_dropped_and_a_comparison_is_not():
     first, second = ("price", {"part": "X-1"}, 5), ("price", {"part": "X-2"}, 9)
     source = learned(

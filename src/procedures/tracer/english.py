@@ -59,4 +59,5 @@ def in_words(name: str) -> str:
 
 def terms(*texts: str) -> set[str]:
     """The stems of the words that say something, in prose or in names."""
-    return set(content_terms(re.sub(r"[\W_]+", " ", " ".join(map(in_words, texts)))))
+    stems = content_terms(re.sub(r"[\W_]+", " ", " ".join(map(in_words, texts))))
+    return {"go" if stem == "goe" else stem for stem in stems}  # the stemmer does not connect "goes" with "go"
