@@ -209,3 +209,11 @@ def test_a_go_ahead_shows_the_rows_that_are_about_to_change(memory, brain):
     agent.run_procedure("act")
     assert "the note of row 250" in brain.vetting[0].text
     assert "299 other rows" in brain.vetting[0].text
+
+
+def test_a_procedure_that_was_just_added_is_offered_by_its_meaning_alone(server, brain, lending):
+    with Memory() as memory:
+        agent = Agent(tools=lending.tools, memory=memory)
+        agent.add_procedure(HOLDER)
+        agent.run("Which person borrowed item number nine?")
+    assert "holder" in brain.acting[0].tools

@@ -68,7 +68,10 @@ class Finder:
 
     def add_by_meaning(self, connection: Connection, vector: Vector | None, count: int) -> None:
         """Well over `count` of the nearest."""
-        if vector is None or self._has_all or self._search.all_words:
+        if vector is None or self._search.all_words:
+            return
+        if self._has_all:
+            self._embed_found(connection)
             return
         count += _BY_MEANING
         asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
@@ -82,6 +85,12 @@ class Finder:
             self._add_first(
                 connection, scan(connection, vector, where, count if self._search.keys is None else 10**9), count
             )
+
+    def _embed_found(self, connection: Connection) -> None:
+        """Those that were stored without a vector, as `nearest` does for the rest of the store."""
+        if bare := {key for key, found in self._found.items() if found.data is None}:
+            embedded = self._store.vectors.current_vectors(bare)[1]
+            self._found |= {new.key: new for new in self._scope.candidates(connection, set(embedded))}
 
     def add_within(self, connection: Connection, spans: Iterable[tuple[str | None, int, int]]) -> None:
         """The messages of each thread, from a first position to a last."""
