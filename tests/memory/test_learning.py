@@ -287,6 +287,7 @@ def test_purging_a_fact_spares_what_other_memories_say(memory, tell):
     assert recalled(memory, "Lyon").count("Lyon") == recalled(memory, "Lyon").count("born in Lyon") == 1
 
 
+@pytest.mark.services
 def test_learning_changing_and_purging_on_postgresql(server):
     with Memory(embeddings="none", database_url=new_database()) as memory:
         for said, found in [
