@@ -125,6 +125,13 @@ def test_what_is_no_command_opens_no_tool_with_side_effects(agent, club, server,
     assert not any(name in offered for name in ("send_message", "cancel_class", "add_guest", "set_fee"))
 
 
+def test_a_heading_that_begins_like_a_command_is_a_question(agent, club, server):
+    server.script(eager("get_locker", says="The attic.", locker_id="K-9"))
+    assert calls(agent.run("Order K-9: the floor of that locker, please.")) == [("get_locker", "K-9")]
+    assert agent.run("Order a locker for Ben").status == "failed"
+    assert club.changes == []
+
+
 def test_a_server_that_ignores_the_schema_cannot_make_a_change(agent, club, server):
     server.script({"name": "send_message", "arguments": {"to": "Ben", "text": "Pay"}})
     assert agent.run("Has Ben paid?").status == "failed"

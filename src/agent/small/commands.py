@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...models.request import Action
-from .verbs import ASKING, MESSAGING, is_verb
+from .verbs import ASKING, MESSAGING, is_verb, tools_for
 
 LONGEST_GOAL = 2000  # characters; a longer one holds pasted text, in which a command cannot be told from a quotation
 QUOTED = re.compile(r"""["“]([^"”]+)["”]|(?<!\w)['‘](.+?)['’](?!\w)|:\s+(.+)""", re.S)
@@ -38,6 +38,8 @@ _NO_COMMAND = _pattern(
     rf"|(?:(?!remind)(?:{'|'.join(sorted(MESSAGING))})|update) (?:me|us)\b|remind (?:me|us),? (?:{_WH}|if|of)\b"
     rf"|(?!(?:{'|'.join(sorted(MESSAGING))})\b)\w+ (?:(?!that)\S+ ){{1,2}}(?:is|are|was|were|has|status|details)\b"
 )
+_HEADING = _pattern(r"(?:order|book|record|log|note|transfer|run|purchase|store) #?[\w-]*\d[\w-]*:\s")
+"""As in "Transfer 4471: who signed it", where the verb may as well be the noun."""
 _REPORTED = _pattern(r"\b(?:said|says|wrote|writes|asked|asks|suppose|imagine|pretend|translate)\b")
 _RETRACTION = _pattern(
     r"\b(?:never ?mind|not yet\W*$|(?:don['’]t|do not)(?: actually| really)?(?: do (?:it|that|anything)\b|\W*$))"
@@ -170,7 +172,10 @@ class _Sentence:
             return "tell"
         condition = _TRAILING_CONDITION.search(text)
         is_other = _NO_COMMAND.match(text[: condition.start()] if condition else text)
-        return word[0] if word and is_verb(word[0], self._changers) and not is_other else None
+        if not word or is_other or not is_verb(word[0], self._changers):
+            return None
+        said = self._goal[at : self._end]
+        return None if _HEADING.match(said) and not tools_for(word[0], said, self._changers) else word[0]
 
     def _is_asking(self, at: int) -> bool:
         first = self._masked[at : self._end].lower().split()[:2]
