@@ -1,4 +1,4 @@
-"""Callers' values as Pydantic models, or one error that names the bad field."""
+"""Checks of plain values, and callers' values as Pydantic models or one error that names the bad field."""
 
 import reprlib
 from collections.abc import Mapping
@@ -11,6 +11,10 @@ from .errors import InputError, did_you_mean
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_DEPTH = 64
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def is_too_deep(value: Any, depth: int = 0) -> bool:

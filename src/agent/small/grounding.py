@@ -12,9 +12,10 @@ from ...models.request import Action
 from ...procedures import values
 from ...runs.run import Step
 from ...text import shorten
+from ...validation import is_number
 from .commands import QUOTED
 from .parameters import ADDRESSES, COMPOSED, MESSAGES, WORKS, is_identifier, kind_of, takes_date
-from .results import is_number, rows, value_of
+from .results import rows, value_of
 from .subjects import CODE, numbers_in, phrases, read_all
 from .verbs import name_terms, name_words, topic
 

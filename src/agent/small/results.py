@@ -11,6 +11,7 @@ from typing import Any
 from ...memory.language.words import content_terms
 from ...runs.run import Step
 from ...text import cut
+from ...validation import is_number
 from .verbs import ASKING, name_words
 
 _LONGEST_RESULT = 1000  # characters: ten seconds of reading on two cores
@@ -31,10 +32,6 @@ def rows(value: Any) -> Iterator[Row]:
         yield {key: item for key, item in value.items() if not isinstance(item, dict | list)}
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from rows(item)
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def as_prose(steps: Sequence[Step], question: str) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 from ...memory.language.words import content_terms, is_negated, mentions, stem, terms, words
 from ...runs.run import Step
+from ...validation import is_number
 from .commands import AUXILIARY
 from .parameters import is_identifier
 from .prompter import Prompter
-from .results import as_prose, as_words, is_number, rows, value_of
+from .results import as_prose, as_words, rows, value_of
 from .subjects import JOINS, numbers_in, subject_of
 from .verbs import name_terms, name_words
 

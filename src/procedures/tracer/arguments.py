@@ -5,13 +5,14 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
+from ...validation import is_number
 from .. import values
 from ..python_text import constant
 from ..recording import RecordedCall
 from . import english
 from .goal_values import CODE, ISO_DATE, ISO_TIME, GoalValues
 from .plan import Choice, Code
-from .results import Results, is_number, nodes
+from .results import Results, nodes
 from .texts import echoes_a_parameter, template
 
 _LONGEST_TEXT = 2000

@@ -4,12 +4,13 @@ import re
 from datetime import time
 from typing import Any
 
+from ...validation import is_number
 from ..python_text import constant
 from ..routing.folding import fold
 from . import english
 from .goal_values import CODE, ISO_DATE, GoalValues
 from .plan import Guards, Seen
-from .results import Results, is_field, is_number
+from .results import Results, is_field
 
 # In words. A tool's prose never enters a program.
 _LONGEST_STATUS = 3

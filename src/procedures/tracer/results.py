@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from ...validation import is_number
 from ..python_text import Names, constant
 from ..recording import RecordedCall
 from ..routing.spans import spans_of_text
@@ -27,10 +28,6 @@ def nodes(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield here, part
         inside = part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ()
         waiting += [((*here, key), item) for key, item in inside]
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def is_field(key: str) -> bool:
