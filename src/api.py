@@ -27,6 +27,7 @@ from .runs.lease import Lease
 from .runs.result import RunResult
 from .tools.conversion import ToolLike
 from .tools.toolbox import Toolbox
+from .watching import is_watched
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -236,10 +237,13 @@ class Agent(Runnable[str, RunResult]):
         return self._drive(run_id, name, Caller(config=config), None)
 
     def _drive(self, run: str | Lease, traced_as: str, caller: Caller, shape: type[BaseModel] | None) -> RunResult:
-        def drive(_: str, config: RunnableConfig) -> RunResult:
+        def drive(_: str, config: RunnableConfig | None) -> RunResult:
             return self._runner.drive(run, replace(caller, approve=caller.approve or self._approve, config=config))
 
-        result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
+        if caller.config or is_watched(None):
+            result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
+        else:
+            result = drive(traced_as, None)
         if shape and result.data is not None:
             try:
                 result.data = shape.model_validate(result.data)

@@ -19,7 +19,7 @@ from ..settings.section import Share
 from ..validation import validated
 
 if TYPE_CHECKING:
-    from ..storage.database import AnyRow
+    from ..storage.statements import AnyRow
 
 Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
 Layer = Literal["working", "short", "long"]

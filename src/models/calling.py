@@ -1,20 +1,25 @@
 """One call of a LangChain chat model. Parameters have Chat Completions' names, and are translated here."""
 
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 # OpenAI's client looks into this module if it is there, even while another thread is still importing it for Chroma.
 import httpx  # noqa: F401
+from langchain_core.globals import get_llm_cache
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
-from langchain_core.runnables import RunnableConfig
 
+from ..watching import is_watched
 from .endings import stated_ending
 from .profile import ModelProfile
 from .providers import OTHER, is_a, provider_of
 from .reasoning import CALL_EXTRAS
 from .replies import strictly_parsed
 from .request import Request
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
 
 _RAISED_ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
@@ -50,11 +55,16 @@ class Caller:
         self._last_binding: tuple[object, Any] = (None, None)
 
     def call(
-        self, messages: Sequence[BaseMessage], parameters: dict[str, Any], config: RunnableConfig | None
+        self, messages: Sequence[BaseMessage], parameters: dict[str, Any], config: "RunnableConfig | None"
     ) -> Generator[Any, None, None]:
         """The chunks of a stream, or the whole reply as the only item."""
         if is_a(self._model, "ChatCompletions"):
-            model, arguments = self._model, {name: value for name, value in parameters.items() if name != "stream"}
+            arguments = {name: value for name, value in parameters.items() if name != "stream"}
+            if not (is_watched(config) or get_llm_cache() is not None):
+                ours, streams = self._model, parameters.get("stream")
+                yield from ours.chunks(messages, **arguments) if streams else [ours.reply(messages, **arguments)]
+                return
+            model = self._watched
         else:
             model, arguments = self._bound(parameters), self._arguments(messages, parameters)
         try:
@@ -66,6 +76,12 @@ class Caller:
             if (ending := _RAISED_ENDINGS.get(type(error).__name__)) is None:  # OpenAI's client, under a schema
                 raise
             yield AIMessageChunk(content="", response_metadata={"finish_reason": ending})
+
+    @cached_property
+    def _watched(self) -> Any:
+        from .completions.watched import WatchedCompletions
+
+        return WatchedCompletions(client=self._model, model_name=self._model.model_name)
 
     def _to_the_end(self, chunks: Iterable[Any]) -> Iterator[Any]:
         """LangChain takes a stream whose connection was lost for a whole one."""

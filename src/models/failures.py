@@ -39,6 +39,17 @@ class NoReplyError(Exception):
         super().__init__("the provider returned no reply")
 
 
+class RefusedError(Exception):
+    """The server answered with an error status."""
+
+    def __init__(self, response: Any) -> None:
+        self.response, self.body = response, response.text.strip()
+        with suppress(ValueError):  # then it is a text, such as a proxy's page
+            parsed = json.loads(self.body)
+            self.body = parsed.get("error", parsed) if isinstance(parsed, dict) else parsed
+        super().__init__(f"status {response.status_code}")
+
+
 class Cause(Enum):
     KEY = auto()
     QUOTA = auto()
@@ -93,7 +104,9 @@ _BY_TYPE: list[tuple[type[BaseException] | tuple[type[BaseException], ...], Caus
 _BY_TRANSPORT_ERROR = {
     "ConnectError": Cause.UNREACHABLE,
     "ConnectTimeout": Cause.UNREACHABLE,
+    "ProxyError": Cause.UNREACHABLE,
     "ReadTimeout": Cause.TIMEOUT,
+    "WriteTimeout": Cause.TIMEOUT,
     "ReadError": Cause.SERVER,
     "WriteError": Cause.SERVER,
     "RemoteProtocolError": Cause.SERVER,

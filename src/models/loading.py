@@ -1,9 +1,8 @@
-"""Turning a model's name into a LangChain chat model."""
+"""Turning a model's name into a LangChain chat model, or into our own client."""
 
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
 from ..errors import InputError, needs_extra
@@ -12,8 +11,13 @@ from .profile import ModelProfile
 from .providers import provider_of
 from .spec import ModelSpec, require_key
 
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
-def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> BaseChatModel:
+    from .completions import ChatCompletions
+
+
+def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel | ChatCompletions":
     if spec.kind == "local":
         from .local.chat import open_local_model
 
@@ -21,7 +25,7 @@ def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -
     if spec.kind == "provider":
         return _load_from_provider(spec, profile, settings)
     require_key(spec, settings)
-    key = settings.api_key or SecretStr("none")  # the client insists on one; keyless servers ignore it
+    key = settings.api_key or SecretStr("none")  # keyless servers ignore it
     server: dict[str, Any] = {"base_url": spec.base_url, "api_key": key, "timeout": settings.timeout}
     if profile.responses_api:
         from langchain_openai import ChatOpenAI
@@ -34,7 +38,7 @@ def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -
     return ChatCompletions(model_name=spec.name, **server)
 
 
-def _load_from_provider(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> BaseChatModel:
+def _load_from_provider(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel":
     from langchain.chat_models import init_chat_model
 
     arguments = _arguments(spec.provider, profile, settings)

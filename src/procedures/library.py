@@ -13,6 +13,7 @@ from ..memory.store.store import Store
 from ..memory.store.transaction import Prepared, Transaction
 from ..memory.tables.records import records
 from ..storage.lists import among
+from ..storage.statements import execute, fetch, fetch_value
 from .procedure import PROCEDURE, Figures, Procedure, Version
 from .recording import Arguments, Recording
 from .routing import letters, route
@@ -28,6 +29,10 @@ _FITS = bindparam("letters", type_=String).like(wordings.c.pattern)
 _WORDED = _ACTIVE.where(procedures.c.id.in_(select(wordings.c.id).where(wordings.c.namespace == _SPACE, _FITS)))
 _NAMED = _ACTIVE.where(among(procedures.c.name, "names"))
 _WITH_IDS = _ACTIVE.where(among(procedures.c.id, "ids"))
+_BY_NAME = _ACTIVE.order_by(procedures.c.name)
+_HOLDING_NAME = _STORED.where(procedures.c.name == bindparam("name"))
+_OF_RUN = select(recordings.c.id).where(recordings.c.namespace == _SPACE, recordings.c.run == bindparam("run"))
+_TESTED = _ACTIVE.where(procedures.c.id.in_(_OF_RUN))
 _TEST_COUNT = select(func.count()).where(recordings.c.namespace == _SPACE, recordings.c.id == bindparam("id"))
 _ADD_FIGURES = (
     update(procedures)
@@ -41,7 +46,7 @@ class Library:
         self.store = store
 
     def all(self) -> list[Procedure]:
-        return self._select(_ACTIVE.order_by(procedures.c.name))
+        return self._select(_BY_NAME)
 
     def get(self, name: str) -> Procedure:
         """By its name or its id."""
@@ -58,11 +63,10 @@ class Library:
 
     def holder_of(self, name: str) -> Procedure | None:
         """The one that has this name, even if its memory is archived or forgotten."""
-        return next(iter(self._select(_STORED.where(procedures.c.name == name))), None)
+        return next(iter(self._select(_HOLDING_NAME, name=name)), None)
 
     def tested_by(self, run: str) -> list[Procedure]:
-        ids = select(recordings.c.id).where(recordings.c.namespace == _SPACE, recordings.c.run == run)
-        return self._select(_ACTIVE.where(procedures.c.id.in_(ids)))
+        return self._select(_TESTED, run=run)
 
     def worded_like(self, goal: str) -> list[Procedure]:
         """Those with an example that the goal may fit."""
@@ -78,7 +82,7 @@ class Library:
 
     def count_tests(self, id: str) -> int:
         with self.store.database.read() as connection:
-            return connection.scalar(_TEST_COUNT, {"space": self.store.namespace, "id": id}) or 0
+            return fetch_value(connection, _TEST_COUNT, {"space": self.store.namespace, "id": id}) or 0
 
     def free_name(self, name: str, taken: Iterable[str] = ()) -> str:
         with self.store.database.read() as connection:
@@ -121,14 +125,14 @@ class Library:
 
     def count(self, connection: Connection, id: str, more: Figures) -> None:
         added = {f"more_{name}": value for name, value in more}
-        connection.execute(_ADD_FIGURES, {"space": self.store.namespace, "procedure": id, **added})
+        execute(connection, _ADD_FIGURES, {"space": self.store.namespace, "procedure": id, **added})
 
     def _rows(self, connection: Connection, id: str) -> Rows:
         return Rows(connection, self.store.namespace, id)
 
     def _select(self, query: Select[Any], **values: object) -> list[Procedure]:
         with self.store.database.read() as connection:
-            return [to_procedure(row) for row in connection.execute(query, {"space": self.store.namespace, **values})]
+            return [to_procedure(row) for row in fetch(connection, query, {"space": self.store.namespace, **values})]
 
 
 def best_route(

@@ -3,16 +3,23 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, delete, insert, select
+from sqlalchemy import Connection, String, Table, bindparam, delete, insert, select
 
 from .. import clock
+from ..storage.statements import AnyRow, execute, fetch
 from .procedure import Figures, Procedure, Version
 from .recording import Recording
 from .routing import patterns
 from .tables import procedures, recordings, versions, wordings
 
+_OF_RECORD = {"namespace": bindparam("namespace", type_=String), "id": bindparam("id", type_=String)}
+_PROCEDURE = select(procedures).filter_by(**_OF_RECORD)
+_RECORDINGS = select(recordings.c.data).filter_by(**_OF_RECORD)
+_INSERT = {table: insert(table) for table in (procedures, recordings, versions, wordings)}
+_DELETE = {table: delete(table).filter_by(**_OF_RECORD) for table in _INSERT}
 
-def to_procedure(row: Row[Any]) -> Procedure:
+
+def to_procedure(row: AnyRow) -> Procedure:
     figures = {name: getattr(row, name) for name in Figures.model_fields}
     return Procedure.model_validate(row.data | {"id": row.id, "figures": figures})
 
@@ -29,15 +36,14 @@ class Rows:
         self._connection, self._key = connection, {"namespace": namespace, "id": id}
 
     def procedure(self) -> Procedure | None:
-        row = self._connection.execute(select(procedures).filter_by(**self._key)).first()
-        return to_procedure(row) if row else None
+        return next(map(to_procedure, fetch(self._connection, _PROCEDURE, self._key)), None)
 
     def versions(self) -> list[Version]:
         rows = self._connection.execute(select(versions).filter_by(**self._key).order_by(versions.c.number))
         return [Version.model_validate(row) for row in rows.mappings()]
 
     def recordings(self) -> list[Recording]:
-        found = self._connection.scalars(select(recordings.c.data).filter_by(**self._key))
+        found = (row.data for row in fetch(self._connection, _RECORDINGS, self._key))
         return sorted(map(Recording.model_validate, found), key=lambda recording: recording.now)
 
     def put(self, procedure: Procedure) -> None:
@@ -62,12 +68,11 @@ class Rows:
         self._replace(recordings, [{"run": run, "data": data} for run, data in by_run.items()])
 
     def _replace(self, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-        self._connection.execute(delete(table).filter_by(**self._key))
+        execute(self._connection, _DELETE[table], self._key)
         self._add(table, rows)
 
     def _add(self, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            self._connection.execute(insert(table), [self._key | row for row in rows])
+        execute(self._connection, _INSERT[table], *(self._key | row for row in rows))
 
 
 def free_name(connection: Connection, namespace: str, name: str, taken: Iterable[str] = ()) -> str:

@@ -13,7 +13,8 @@ from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..runs.journal import Journal, RunSummary
-from ..storage.database import AnyRow, batched
+from ..storage.database import batched
+from ..storage.statements import AnyRow
 from .tables import writing_costs
 
 _MOST_RUNS = 5000

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from ..background import in_thread
 from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..redaction import conceal
-from ..storage.database import AnyRow
+from ..storage.statements import AnyRow, execute, fetch, fetch_value
 from . import events as ev
 from .owners import LEASE_SECONDS, is_held, renewal, this_process
 from .result import best_answer, standing_of
@@ -67,14 +68,14 @@ class Lease:
         claim = {"lease": row.lease + 1, "owner": this_process(), "stop_requested": stop_requested, **renewal()}
         with store.database.write(durable=False) as connection:
             as_read = {"space": store.namespace, "run": row.id, "held": row.lease}
-            if not connection.execute(_AS_OWNER, as_read | claim).all():
+            if not fetch(connection, _AS_OWNER, as_read | claim):
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
         lease = cls(store, load(), row.lease + 1, load)
         lease.stop_requested = stop_requested
         return lease
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._keep_alive, name="pengenuity-lease", daemon=True).start()
+        in_thread(self._keep_alive)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -141,7 +142,7 @@ class Lease:
     def look_for_stop(self) -> None:
         """Every write does this too."""
         with self._store.database.read() as connection:
-            self.stop_requested |= bool(connection.scalar(_STOP_REQUESTED, self._ours))
+            self.stop_requested |= bool(fetch_value(connection, _STOP_REQUESTED, self._ours))
 
     def _write(self, events: Sequence[ev.Event]) -> None:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
@@ -151,7 +152,7 @@ class Lease:
             for write in self._also:
                 write(transaction)
             self._update(transaction.connection, **self._summary(), **ownership)
-            transaction.connection.execute(_ADD_EVENTS, rows)
+            execute(transaction.connection, _ADD_EVENTS, *rows)
 
     def _must_last(self, event: ev.Event) -> bool:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
@@ -194,10 +195,10 @@ class Lease:
         }
 
     def _update(self, connection: Connection, **values: Any) -> None:
-        row = connection.execute(_AS_OWNER, self._ours | values).first()
-        if row is None:
+        updated = fetch(connection, _AS_OWNER, self._ours | values)
+        if not updated:
             raise LeaseLostError(f"The run {self.run.id} was taken over by another process.")
-        self.stop_requested = self.stop_requested or row.stop_requested
+        self.stop_requested = self.stop_requested or updated[0].stop_requested
 
     def _keep_alive(self) -> None:
         while not self._released.wait(LEASE_SECONDS / 6):

@@ -4,7 +4,7 @@ import os
 import socket
 import time
 
-from ..storage.database import AnyRow
+from ..storage.statements import AnyRow
 
 LEASE_SECONDS = 20
 

@@ -11,14 +11,13 @@ from functools import cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 from uuid import uuid4
 
 from filelock import FileLock
 from sqlalchemy import (
     Connection,
     Insert,
-    Row,
     Table,
     bindparam,
     func,
@@ -33,9 +32,9 @@ from ..text import digest
 from .backup import copy_database, keep_old_format
 from .engines import DATABASE_FILE, postgres_engine, sqlite_engine
 from .schema import FORMAT, properties, whole_schema
+from .statements import fetch_value, sqlite_of
 
 T = TypeVar("T")
-AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
 _PROPERTY = select(properties.c.value).where(
     properties.c.namespace == bindparam("namespace"), properties.c.name == bindparam("name")
@@ -132,7 +131,7 @@ class Database:
         return _upsert(self.engine.name, table, replaced)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
-        value: str | None = connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
+        value: str | None = fetch_value(connection, _PROPERTY, {"namespace": namespace, "name": name})
         return value
 
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
@@ -195,9 +194,9 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except IntegrityError:
+        except (IntegrityError, sqlite3.IntegrityError):
             raise  # a fault of this program, not of the database
-        except (DataError, UnicodeEncodeError) as error:
+        except (DataError, sqlite3.DataError, UnicodeEncodeError) as error:
             raise InputError(f"The database cannot hold this: {getattr(error, 'orig', error)}.") from error
         except (DBAPIError, sqlite3.DatabaseError) as error:
             cause = " ".join(str(getattr(error, "orig", error)).split())
@@ -216,11 +215,6 @@ def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Insert:
         return cast(Insert, adding.on_conflict_do_nothing())
     new = {name: adding.excluded[name] for name in replaced}
     return cast(Insert, adding.on_conflict_do_update(index_elements=list(table.primary_key), set_=new))
-
-
-def sqlite_of(connection: Connection) -> sqlite3.Connection:
-    """For statements over which SQLAlchemy would take longer than the database."""
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def _begin(connection: Connection, durable: bool) -> None:

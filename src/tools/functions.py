@@ -1,10 +1,9 @@
 """A function as a tool. It is called directly, unless LangChain is there to watch or to fill an argument."""
 
-import os
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ..watching import is_watched
 from .arguments import model_problems, schema_problems
 from .declarations import declaration_of
 from .schemas import Schema, as_parameters, schema_of
@@ -13,8 +12,6 @@ from .tool import Implementation, Tool
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
     from langchain_core.tools import BaseTool
-
-_TRACING = ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2")
 
 
 class Function:
@@ -29,7 +26,7 @@ class Function:
         return model_problems(self.declaration.model, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if self.declaration.wants_config or _is_watched(config):
+        if self.declaration.wants_config or is_watched(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._apply(dict(self.declaration.model.model_validate(args)), None)
 
@@ -63,7 +60,7 @@ class RemoteFunction:
         return schema_problems(self._schema, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if _is_watched(config):
+        if is_watched(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._send(args)
 
@@ -77,13 +74,3 @@ def _through_langchain(tool: Tool) -> Implementation:
     from .langchain_tools import LangChainTool
 
     return LangChainTool(tool.langchain)
-
-
-def _is_watched(config: "RunnableConfig | None") -> bool:
-    """Whether LangChain has callbacks or values to pass on: from `config`, a chain around us, a tracer or a hook."""
-    if not (config or "langchain_core.runnables.config" in sys.modules or any(map(os.environ.get, _TRACING))):
-        return False
-    from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
-
-    whole = ensure_config(config)
-    return bool(whole.get("configurable") or get_callback_manager_for_config(whole).handlers)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import bindparam, delete, select
 
 from ..redaction import redact
+from ..storage.statements import execute
 from ..text import digest, storable
 from .tables import tool_uses
 
@@ -34,5 +35,5 @@ def record_uses(store: "Store", query: str, served: Mapping[str, bool]) -> None:
     ]
     if rows:
         with store.database.write(durable=False) as connection:
-            connection.execute(_MAKE_ROOM, rows)
-            connection.execute(store.database.upsert(tool_uses), rows)
+            execute(connection, _MAKE_ROOM, *rows)
+            execute(connection, store.database.upsert(tool_uses), *rows)

@@ -11,8 +11,9 @@ from sqlalchemy import bindparam, case, exists, func, select, update
 from ...runs import events as ev
 from ...runs.journal import Journal
 from ...runs.run import RunOptions
-from ...storage.database import AnyRow, Database
+from ...storage.database import Database
 from ...storage.lists import among
+from ...storage.statements import AnyRow, execute, fetch, fetch_value
 from ...validation import validated
 from ..tables import batch_goals, batches, workers
 from .expectation import seal
@@ -42,6 +43,7 @@ _FREE = (
 )
 _CHANGE_GOALS = update(batch_goals).where(_OURS, _AMONG_RUNS)
 _SETTLED = select(batch_goals.c.run).where(_OURS, _IS_SETTLED, _AMONG_RUNS)
+_COUNT_SETTLED = select(func.count()).where(_OURS, _IS_SETTLED)
 
 
 class BatchOptions(BaseModel):
@@ -85,7 +87,7 @@ class Ledger:
     def state(self) -> AnyRow | None:
         """None once a later round has begun."""
         with self._database.read() as connection:
-            return connection.execute(_STATE, self._this).first()
+            return next(iter(fetch(connection, _STATE, self._this)), None)
 
     def enter(self, journal: Journal, goals: Sequence[BatchGoal], first_place: int, *, retry: bool) -> list[str]:
         """Queue the goals that have yet to end. Returns each goal's run."""
@@ -109,36 +111,37 @@ class Ledger:
     def take(self, worker: str, most: int, in_hand: Collection[str]) -> Sequence[AnyRow]:
         """The first free goals. Those that this worker took before and does not have `in_hand` come again."""
         with self._database.write(durable=False) as connection:
-            free = connection.execute(_FREE, self._this | {"taker": worker, "most": most, "runs": in_hand}).all()
+            free = fetch(connection, _FREE, self._this | {"taker": worker, "most": most, "runs": in_hand})
             if free:
-                connection.execute(_CHANGE_GOALS, self._goals([row.run for row in free]) | {"worker": worker})
+                execute(connection, _CHANGE_GOALS, self._goals([row.run for row in free]) | {"worker": worker})
         return free
 
     def settle(self, run: str, ended: ev.Ended | None, tokens: int) -> None:
         """Note that a run has ended or paused, and halt the batch if no other could do better."""
         failed, limit = ended is not None and ended.status == "interrupted", self.options.max_total_tokens
         with self._database.write(durable=False) as connection:
-            state = connection.execute(_COUNT, self._this | {"spent": tokens, "failed": int(failed)}).first()
-            if state is None:
+            counted = fetch(connection, _COUNT, self._this | {"spent": tokens, "failed": int(failed)})
+            if not counted:
                 return
+            [state] = counted
             if ended and (ended.refused or state.provider_failures >= _FAILURES_TO_HALT):
-                connection.execute(_HALT, self._this | {"halt_status": "interrupted", "halt_reason": ended.reason})
+                execute(connection, _HALT, self._this | {"halt_status": "interrupted", "halt_reason": ended.reason})
             elif limit and state.tokens >= limit:
                 reason = f"The limit of {limit:,} tokens for the batch was reached."
-                connection.execute(_HALT, self._this | {"halt_status": "stopped", "halt_reason": reason})
-            connection.execute(_CHANGE_GOALS, self._goals([run]) | self._settled)
+                execute(connection, _HALT, self._this | {"halt_status": "stopped", "halt_reason": reason})
+            execute(connection, _CHANGE_GOALS, self._goals([run]) | self._settled)
 
     def halt(self, reason: str) -> None:
         with self._database.write() as connection:
-            connection.execute(_CHANGE_STATE, self._this | {"halt_status": "interrupted", "halt_reason": reason})
+            execute(connection, _CHANGE_STATE, self._this | {"halt_status": "interrupted", "halt_reason": reason})
 
     def settled(self, runs: Sequence[str]) -> set[str]:
         with self._database.read() as connection:
-            return set(connection.scalars(_SETTLED, self._this | {"runs": runs}))
+            return {row.run for row in fetch(connection, _SETTLED, self._this | {"runs": runs})}
 
     def count_settled(self) -> int:
         with self._database.read() as connection:
-            return connection.scalar(select(func.count()).where(_OURS, _IS_SETTLED), self._this) or 0
+            return int(fetch_value(connection, _COUNT_SETTLED, self._this))
 
     def seconds_until_turn(self) -> float:
         """Take the next free moment for a request. Every worker's requests count."""

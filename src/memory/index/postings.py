@@ -6,7 +6,8 @@ from typing import Protocol
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
-from ...storage.database import Database, batched, sqlite_of
+from ...storage.database import Database, batched
+from ...storage.statements import sqlite_of
 from ...text import digest
 from ..tables.records import records
 
@@ -94,7 +95,9 @@ class Fts5Postings:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def _write(self, connection: Connection, statement: str, entries: Mapping[int, Entry]) -> None:
-        connection.exec_driver_sql(statement, [(key, " ".join(_tokens(entry))) for key, entry in entries.items()])
+        sqlite_of(connection).executemany(
+            statement, [(key, " ".join(_tokens(entry))) for key, entry in entries.items()]
+        )
 
 
 class PostgresPostings:

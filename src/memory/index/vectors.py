@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from ...models.embeddings import Vectors
-from ...storage.database import AnyRow, Database
+from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED
+from ...storage.statements import AnyRow, execute, fetch
 from ...text import digest
 from ..records import embedded_text
 from ..tables.records import records
@@ -159,15 +160,15 @@ class NamespaceVectors:
     def current_vectors(self, keys: set[int]) -> tuple[dict[int, str], dict[int, Vectors]]:
         """The kinds and vectors of the active records among `keys`. Those stored without an embedder get one here."""
         with self._database.read() as connection:
-            kinds = dict(connection.execute(_ACTIVE_KINDS, {"keys": keys}).all())
+            kinds: dict[int, str] = dict(fetch(connection, _ACTIVE_KINDS, {"keys": keys}))
             current = self._embeddings.load(connection, kinds)
-            bare = connection.execute(_RECORDS, {"keys": kinds.keys() - current.keys()}).all()
+            bare = fetch(connection, _RECORDS, {"keys": kinds.keys() - current.keys()})
         if texts := {row.key: text for row in bare if (text := embedded_text(row))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
             with self._database.write(durable=False) as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
-                rows = connection.execute(_RECORDS, {"keys": made.keys() - done.keys()})
+                rows = fetch(connection, _RECORDS, {"keys": made.keys() - done.keys()})
                 unchanged = [row.key for row in rows if embedded_text(row) == texts[row.key]]
                 self._embeddings.store(connection, self._namespace, {key: made[key] for key in unchanged})
                 current |= self._embeddings.load(connection, made)
@@ -210,5 +211,5 @@ class NamespaceVectors:
     def _queue(self, connection: Connection, changes: Sequence[tuple[int, str | None, int]]) -> None:
         if changes:
             names = ("namespace", "key", "old_kind", "old_chunks")
-            connection.execute(_QUEUE, [dict(zip(names, (self._namespace, *row), strict=True)) for row in changes])
+            execute(connection, _QUEUE, *(dict(zip(names, (self._namespace, *row), strict=True)) for row in changes))
             self._unflushed += len(changes)

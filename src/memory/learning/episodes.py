@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 from ... import clock
 from ...redaction import redact, redact_all
 from ...storage.lists import among
+from ...storage.statements import execute, fetch
 from ...text import cut, storable
 from ..records import EMBEDDED_AS, MAX_TEXT_LENGTH, Record, Source
 from ..store.store import Store
@@ -96,18 +97,18 @@ def owe(transaction: Transaction, episodes: Sequence[Record], group: str) -> Non
     """Put episodes into a group that is pending, and out of any other."""
     settle(transaction, episodes)
     owed = {"namespace": transaction.namespace, "group": group}
-    if rows := [owed | {"episode": episode.id, "at": episode.at} for episode in episodes if is_evidence(episode)]:
-        transaction.connection.execute(_OWE, rows)
+    rows = [owed | {"episode": episode.id, "at": episode.at} for episode in episodes if is_evidence(episode)]
+    execute(transaction.connection, _OWE, *rows)
 
 
 def settle(transaction: Transaction, episodes: Sequence[Record]) -> None:
     transaction.take_turn()
-    transaction.connection.execute(_SETTLE, {"space": transaction.namespace, "ids": [each.id for each in episodes]})
+    execute(transaction.connection, _SETTLE, {"space": transaction.namespace, "ids": [each.id for each in episodes]})
 
 
 def pending_episodes(store: Store, group: str) -> list[Record]:
     with store.database.read() as connection:
-        ids = connection.scalars(_OF_GROUP, {"space": store.namespace, "group": group}).all()
+        ids = [row.episode for row in fetch(connection, _OF_GROUP, {"space": store.namespace, "group": group})]
     return list(store.get_many(ids).values())
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, bindparam, select, union_all
 
-from ...storage.database import AnyRow
 from ...storage.lists import among
+from ...storage.statements import AnyRow, fetch
 from ...text import shorten
 from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
@@ -54,7 +54,7 @@ class Hops:
             p: [t for t in found if 1 < counts.get(t, 0) <= _BRIDGE_HOLDERS] for p, found in bridges.items()
         }
         values = {"namespace": namespace, "ids": [seed.id for seed in seeds.values()]}
-        self._links: Sequence[AnyRow] = connection.execute(_LINKED, values).all()
+        self._links: Sequence[AnyRow] = fetch(connection, _LINKED, values)
         self.linked = [row.key for row in self._links]
         self.counts = counts
         self.weights = {term: query.rarity(counts[term]) for found in self._bridges.values() for term in found}

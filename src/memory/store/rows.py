@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, and_, bindparam, or_
 
 from ... import clock
 from ...errors import NotFoundError
-from ...storage.database import AnyRow
 from ...storage.schema import Moment
+from ...storage.statements import AnyRow
 from ...text import digest, storable
 from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim

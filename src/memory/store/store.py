@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from ...errors import InputError
 from ...settings import Settings
 from ...storage.lists import among
+from ...storage.statements import AnyRow, fetch
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
 from ..records import Record, embedded_text
@@ -107,8 +107,11 @@ class Store:
 
     def get_many(self, ids: Sequence[str]) -> dict[str, Record]:
         """Oldest first."""
-        possible = possible_ids(ids)
-        return {record.id: record for record in self._select(BY_IDS, ids=possible)} if possible else {}
+        if not (possible := possible_ids(ids)):
+            return {}
+        with self.database.read() as connection:
+            rows = fetch(connection, BY_IDS, {"space": self.namespace, "ids": possible})
+        return {record.id: record for record in _oldest_first(rows)}
 
     def require(self, id: str) -> Record:
         if record := self.get(id):
@@ -117,12 +120,8 @@ class Store:
 
     def find(self, *where: ColumnElement[bool], limit: int | None = None) -> list[Record]:
         """The records that meet conditions on the `records` table, oldest first."""
-        return self._select(select(records).where(self.ours, *where).limit(limit))
-
-    def _select(self, query: Select[*tuple[Any, ...]], **values: Any) -> list[Record]:
         with self.database.read() as connection:
-            rows = connection.execute(query, {"space": self.namespace, **values}).all()
-        return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
+            return _oldest_first(connection.execute(select(records).where(self.ours, *where).limit(limit)).all())
 
     def has(self, kind: str, type: str) -> bool:
         return bool(self.keys_of(kind, type, 1))
@@ -130,7 +129,7 @@ class Store:
     def keys_of(self, kind: str, type: str, most: int) -> Sequence[int]:
         values = {"namespace": self.namespace, "kind": kind, "type": type, "most": most}
         with self.database.read() as connection:
-            return connection.scalars(_OF_TYPE, values).all()
+            return [row.key for row in fetch(connection, _OF_TYPE, values)]
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""
@@ -138,6 +137,10 @@ class Store:
         with self.database.read() as connection:
             rows = {row.key: row for row in connection.execute(query, {"keys": keys})}
         return [to_record(rows[key]) for key in keys if key in rows]
+
+
+def _oldest_first(rows: Sequence[AnyRow]) -> list[Record]:
+    return [to_record(row) for row in sorted(rows, key=lambda row: row.key)]
 
 
 def _checked(namespace: str) -> str:

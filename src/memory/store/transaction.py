@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 
 from ... import clock
 from ...models.embeddings import Vectors
-from ...storage.database import AnyRow, batched
+from ...storage.database import batched
 from ...storage.lists import among
+from ...storage.statements import AnyRow, execute, fetch, fetch_value
 from ..holdings import all_holdings
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
@@ -26,7 +27,7 @@ _KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
 _OURS = records.c.namespace == bindparam("space")
 BY_IDS = select(records).where(_OURS, among(records.c.id, "ids"))
 _LAST_POSITION = select(func.max(records.c.position)).where(_OURS, records.c.thread == bindparam("thread"))
-_INSERT = insert(records).returning(records.c.id, records.c.key)
+_INSERT = insert(records).returning(records.c.key)
 _UPDATE = update(records).where(records.c.key == bindparam("row"))
 
 
@@ -133,7 +134,7 @@ class Transaction:
     def _rows(self, ids: Iterable[str]) -> dict[str, AnyRow]:
         self.take_turn()
         listed = possible_ids(ids)
-        rows = self.connection.execute(BY_IDS, {"space": self.namespace, "ids": listed}).all() if listed else ()
+        rows = fetch(self.connection, BY_IDS, {"space": self.namespace, "ids": listed}) if listed else ()
         return {row.id: row for row in rows}
 
     def _insert(self, prepared: Sequence[Prepared]) -> None:
@@ -145,9 +146,9 @@ class Transaction:
             | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
-        keys: dict[str, int] = dict(self.connection.execute(_INSERT, rows).all())
+        keys = {row["id"]: fetch_value(self.connection, _INSERT, row) for row in rows}
         self._tag({keys[item.record.id]: item.record for item in prepared})
-        self._index(KeywordIndex.add, {keys[str(row["id"])]: row for row in rows})
+        self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
         self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})
 
     def _replace(self, row: AnyRow, new: Record, prepared: Prepared | None, reason: str | None) -> Record:
@@ -159,7 +160,7 @@ class Transaction:
         terms = prepared.terms if prepared else row.terms if changes.keys() <= _UNSEARCHED else terms_of(new)
         values = to_row(new, self.namespace, terms)
         position = self._next_position(new.thread, {}) if "thread" in changes else row.position
-        self.connection.execute(_UPDATE, values | {"row": row.key, "position": position})
+        execute(self.connection, _UPDATE, values | {"row": row.key, "position": position})
         if changes and reason:
             entry = {"namespace": self.namespace, "id": new.id, "at": new.updated_at, "reason": reason}
             self.connection.execute(insert(history), entry | {"changes": changes})
@@ -180,7 +181,9 @@ class Transaction:
         if thread is None:
             return None
         if thread not in known:
-            known[thread] = self.connection.scalar(_LAST_POSITION, {"space": self.namespace, "thread": thread}) or 0
+            known[thread] = (
+                fetch_value(self.connection, _LAST_POSITION, {"space": self.namespace, "thread": thread}) or 0
+            )
         known[thread] += 1
         return known[thread]
 

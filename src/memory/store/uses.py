@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, case, update
 
 from ... import clock
 from ...storage.database import Database
+from ...storage.statements import execute
 from ..tables.records import records
 
 _SLOWER_BY_USE = 0.95
@@ -73,4 +74,4 @@ class Uses:
             | {"slower": _SLOWER_BY_SUCCESS if won else _SLOWER_BY_USE if times else 1}
             for id, (times, won, when) in changes.items()
         ]
-        connection.execute(_REINFORCE, rows)
+        execute(connection, _REINFORCE, *rows)

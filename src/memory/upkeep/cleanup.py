@@ -6,7 +6,8 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from ... import clock
-from ...storage.database import AnyRow, batched
+from ...storage.database import batched
+from ...storage.statements import AnyRow
 from ..holdings import Removal, all_holdings
 from ..records import Record
 from ..store.store import Store

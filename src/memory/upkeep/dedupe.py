@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from ...storage.database import AnyRow, batched
+from ...storage.database import batched
+from ...storage.statements import AnyRow
 from ...text import digest
 from ..language.periods import relative_periods
 from ..language.words import fold

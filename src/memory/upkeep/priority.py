@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from ... import clock
 from ...settings.upkeep import ForgettingSettings
-from ...storage.database import AnyRow
+from ...storage.statements import AnyRow
 from ..records import EXCEPTIONAL_TYPES
 from ..store.store import Store
 from ..tables.records import links, records

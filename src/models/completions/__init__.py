@@ -1,5 +1,5 @@
 """Chat Completions, as OpenAI and the many servers that roughly follow it speak them."""
 
-from .model import ChatCompletions
+from .client import ChatCompletions
 
 __all__ = ["ChatCompletions"]

@@ -1,4 +1,4 @@
-"""The local model as a LangChain chat model: llama.cpp's server, in this process and on loopback only."""
+"""The local model: llama.cpp's server, in this process and on loopback only."""
 
 import atexit
 import os
