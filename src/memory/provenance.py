@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
+from ..storage.lists import among
+from ..storage.statements import fetch
 from .records import Record
 from .store.rows import is_live, to_record
 from .store.transaction import Transaction
@@ -21,6 +23,9 @@ HAS_ENDED_FACTS: ColumnElement[bool] = exists().where(
     _FACTS.c.id == links.c.source,
     _FACTS.c.valid_until.is_not(None) | (_FACTS.c.status == "forgotten"),
 )
+_SUPERSEDED = select(links.c.target).where(
+    links.c.namespace == bindparam("space"), among(links.c.source, "ids"), links.c.type == "supersedes"
+)
 
 
 def resting_on(connection: Connection, namespace: str, id: str, link: str) -> list[Record]:
@@ -32,8 +37,8 @@ def resting_on(connection: Connection, namespace: str, id: str, link: str) -> li
 
 
 def superseded_by(transaction: Transaction, ids: Collection[str]) -> list[Record]:
-    ending = (links.c.namespace == transaction.namespace, links.c.source.in_(ids), links.c.type == "supersedes")
-    return list(transaction.get_many(transaction.connection.scalars(select(links.c.target).where(*ending))).values())
+    ended = fetch(transaction.connection, _SUPERSEDED, {"space": transaction.namespace, "ids": ids})
+    return list(transaction.get_many(row.target for row in ended).values())
 
 
 def told_in(transaction: Transaction, fact: Record) -> list[Record]:

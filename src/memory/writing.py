@@ -70,13 +70,18 @@ def _check_size(name: str, value: Any) -> None:
 
 
 def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
-    prepared = store.prepare(drafts)
+    """A lone text is embedded after its commit if that cannot fail, since it takes far longer than the rest."""
+    is_embedded_later = len(drafts) == 1 and store.embeddings.is_at_hand
+    prepared = [Prepared(drafts[0], None)] if is_embedded_later else store.prepare(drafts)
     texts = {draft.id: draft.text for draft in drafts if "id" in draft.model_fields_set}
     with store.write() as transaction:
         for old in transaction.get_many(texts).values():
             if old.kind == "semantic" and old.text != texts[old.id]:
                 outdate(transaction, old)
-        return integrate(transaction, prepared)
+        stored = integrate(transaction, prepared)
+    if is_embedded_later:
+        store.vectors.behind.start()
+    return stored
 
 
 def integrate(transaction: Transaction, prepared: Sequence[Prepared]) -> list[Record]:

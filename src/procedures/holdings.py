@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from ..memory.erasure import Erasure
 from ..memory.holdings import Holdings
 from ..memory.records import Record
 from ..memory.tables.records import records
+from ..storage.lists import among
+from ..storage.statements import execute
 from .tables import procedures, recordings, versions, wordings, writing_costs
+
+_DELETE = [
+    delete(table).where(table.c.namespace == bindparam("space"), among(table.c.id, "ids"))
+    for table in (procedures, versions, wordings, recordings)
+]
 
 
 class ProcedureHoldings(Holdings):
@@ -28,8 +35,8 @@ class ProcedureHoldings(Holdings):
             unpack(connection, namespace, record, attached, trust=trust)
 
     def delete(self, connection: Connection, namespace: str, ids: Sequence[str]) -> None:
-        for table in (procedures, versions, wordings, recordings):
-            connection.execute(delete(table).where(table.c.namespace == namespace, table.c.id.in_(ids)))
+        for statement in _DELETE:
+            execute(connection, statement, {"space": namespace, "ids": ids})
 
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
         from .moving import erase

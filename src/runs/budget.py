@@ -5,6 +5,8 @@ import threading
 from .events import Status
 from .lease import Lease
 
+_LOOKING_SECONDS = 0.25
+
 
 class PauseError(Exception):
     """The run cannot go on now. `resume` can take it up."""
@@ -47,7 +49,7 @@ class Budget:
 
     def should_stop(self) -> bool:
         """Looks in the journal, too."""
-        self._lease.look_for_stop()
+        self._lease.look_for_stop(every=_LOOKING_SECONDS)
         return self._stop.is_set() or self._lease.stop_requested
 
     def asked_to_stop(self) -> PauseError:

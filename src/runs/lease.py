@@ -54,6 +54,7 @@ class Lease:
         self._store, self._reload = store, reload
         self._ours = {"space": store.namespace, "run": run.id, "held": number}
         self._stored = self._published = len(run.events)
+        self._looked = 0.0
         self._also: list[Write] = []
         self._released = threading.Event()
         self._seconds_before = run.seconds
@@ -139,8 +140,11 @@ class Lease:
         for event in fresh:
             self.on_event(event)
 
-    def look_for_stop(self) -> None:
-        """Every write does this too."""
+    def look_for_stop(self, every: float = 0) -> None:
+        """Unless it has looked within these seconds. Every write does this too."""
+        if time.monotonic() - self._looked < every:
+            return
+        self._looked = time.monotonic()
         with self._store.database.read() as connection:
             self.stop_requested |= bool(fetch_value(connection, _STOP_REQUESTED, self._ours))
 
@@ -199,6 +203,7 @@ class Lease:
         if not updated:
             raise LeaseLostError(f"The run {self.run.id} was taken over by another process.")
         self.stop_requested = self.stop_requested or updated[0].stop_requested
+        self._looked = time.monotonic()
 
     def _keep_alive(self) -> None:
         while not self._released.wait(LEASE_SECONDS / 6):

@@ -30,7 +30,7 @@ from ..errors import InputError, OutageError, StorageError
 from ..settings.loading import CONFIG_FILE
 from ..text import digest
 from .backup import copy_database, keep_old_format
-from .engines import DATABASE_FILE, postgres_engine, sqlite_engine
+from .engines import DATABASE_FILE, Connections, postgres_engine, sqlite_engine
 from .schema import FORMAT, properties, whole_schema
 from .statements import fetch_value, sqlite_of
 
@@ -68,6 +68,7 @@ class Database:
             self.engine = postgres_engine(url) if url else sqlite_engine(directory)
         except OSError as error:
             raise StorageError(f"Cannot use {directory} as the data folder: {error.strerror}.") from error
+        self._connections = Connections(self.engine)
         # SQLite's own waiting is by sleeping and polling; threads queue faster on a lock. A forked child needs its own.
         self._one_writer: dict[int, AbstractContextManager[Any]] = defaultdict(
             threading.RLock if self.is_sqlite else nullcontext
@@ -77,7 +78,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._explained(), self.engine.connect() as connection:
+        with self._explained(), self._connections.lend() as connection:
             yield connection
 
     @contextmanager
@@ -86,7 +87,7 @@ class Database:
 
         One that is not `durable` outlives a killed process, and a power cut only once a durable one has followed it.
         """
-        with self._explained(), self._one_writer[os.getpid()], self.engine.begin() as connection:
+        with self._one_writer[os.getpid()], self.read() as connection, connection.begin():
             if self.is_sqlite:
                 _begin(connection, durable)
             yield connection
@@ -148,7 +149,7 @@ class Database:
             copy_database(connection, path)
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._connections.close_idle()
 
     def _open(self) -> str:
         found = self._format()

@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakSet
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from ..errors import InputError, StorageError, needs_extra
@@ -14,14 +16,52 @@ from ..errors import InputError, StorageError, needs_extra
 DATABASE_FILE = "memory.db"
 _BUSY_SECONDS = 120
 _FROZEN_SECONDS = 30
+_MOST_IDLE = 20
 
-_engines: WeakSet[Engine] = WeakSet()
+_all: "WeakSet[Connections]" = WeakSet()
 _connected: dict[Path, WeakSet[sqlite3.Connection]] = {}
 _inherited: set[Path] = set()
 
 
 class _Connection(sqlite3.Connection):
     """Unlike its base class, it can be referred to weakly."""
+
+
+class Connections:
+    """SQLite's are kept ready here, since a pool's checkout takes longer than most reads. PostgreSQL has its pool."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._room = _MOST_IDLE if engine.name == "sqlite" else 0
+        self._idle: list[Connection] = []
+        _all.add(self)
+
+    @contextmanager
+    def lend(self) -> Iterator[Connection]:
+        try:
+            connection = self._idle.pop()  # the last one has the warm cache
+        except IndexError:
+            connection = self._engine.connect()
+        try:
+            yield connection
+            connection.rollback()
+        except BaseException:
+            connection.close()
+            raise
+        if len(self._idle) < self._room:
+            self._idle.append(connection)
+        else:
+            connection.close()
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):  # until none is left, whatever other threads take meanwhile
+            while True:
+                self._idle.pop().close()
+        self._engine.pool.dispose()
+
+    def abandon(self) -> None:
+        self._idle.clear()
+        self._engine.dispose(close=False)
 
 
 def sqlite_engine(directory: Path) -> Engine:
@@ -36,9 +76,7 @@ def sqlite_engine(directory: Path) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None, "factory": _Connection},
-        pool_size=20,
-        max_overflow=-1,
-        pool_use_lifo=True,  # the last connection has the warm cache
+        poolclass=NullPool,
     )
     connections = _connected.setdefault(path, WeakSet())
 
@@ -61,7 +99,6 @@ def sqlite_engine(directory: Path) -> Engine:
     def forget(connection: sqlite3.Connection, _: object) -> None:
         connections.discard(connection)
 
-    _engines.add(engine)
     return engine
 
 
@@ -73,7 +110,7 @@ def postgres_engine(url: str) -> Engine:
     if address is None or not address.drivername.startswith("postgres"):
         raise InputError("The database URL must be of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
     with needs_extra("postgres"):
-        engine = create_engine(
+        return create_engine(
             address.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             max_overflow=-1,
@@ -83,19 +120,17 @@ def postgres_engine(url: str) -> Engine:
                 "options": f"-c idle_in_transaction_session_timeout={_FROZEN_SECONDS}s",
             },
         )
-    _engines.add(engine)
-    return engine
 
 
 def _close_idle_connections() -> None:
-    for engine in list(_engines):
-        engine.pool.dispose()
+    for connections in list(_all):
+        connections.close_idle()
 
 
 def _leave_the_parents_connections() -> None:
     _inherited.update(path for path, connections in _connected.items() if connections)
-    for engine in _engines:
-        engine.dispose(close=False)
+    for connections in _all:
+        connections.abandon()
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork

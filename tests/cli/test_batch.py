@@ -198,7 +198,7 @@ def twice(number: int):
 
 
 def test_a_busy_batch_spreads_over_processes_within_its_jobs(cli, server, monkeypatch):
-    for name, value in {"_WATCHED_SECONDS": 0.5, "_BUSY": 0, "_WORTH_STARTING": 0, "_cores": lambda: 2}.items():
+    for name, value in {"_WATCHED_SECONDS": 0.5, "_BUSY": 0, "_WORTH_STARTING": 0, "usable_cores": lambda: 2}.items():
         monkeypatch.setattr(helpers, name, value)
     Path("tools.py").write_text(SHARED_TOOL)
     Path("twice.py").write_text(PROCEDURE)

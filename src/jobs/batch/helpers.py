@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-import psutil
+from ...cores import usable_cores
 
 _WATCHED_SECONDS = 2
 _BUSY = 0.75  # of one core, which is all that Python's threads can use between them
@@ -19,7 +19,7 @@ _MOST_PROCESSES = 8
 class Helpers:
     def __init__(self, directory: Path, namespace: str, round: str, jobs: int, is_allowed: bool) -> None:
         self._given, self._jobs = (directory, namespace, round), jobs
-        self._room = min(_cores(), jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
+        self._room = min(usable_cores(), jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
         self._share = jobs // (self._room + 1)
         self._processes: dict[Connection, BaseProcess] = {}
         self._working: set[Connection] = set()
@@ -73,8 +73,3 @@ def _help(pipe: Connection, directory: Path, namespace: str, round: str, jobs: i
         except (EOFError, OSError):
             return  # the batch has ended meanwhile
         worker.serve(pipe.poll, lambda ledger: jobs if ledger.round == round else 0)
-
-
-def _cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else multiprocessing.cpu_count()

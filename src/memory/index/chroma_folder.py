@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, BinaryIO, ClassVar, TypeVar
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _OPEN_COLLECTIONS = 64  # each holds megabytes however small it is, and only closing the client frees them
 _HEADER = struct.Struct("<i16xQQ64x")  # of hnswlib's graph: its version, the count of vectors and the size of each
+_READING, _DONE = b"1", b"0"
 _LINKS = "link_lists.bin"
 
 
@@ -120,14 +121,14 @@ class ChromaFolder:
 
     def _read(self, work: Callable[[ChromaSession], T], session: ChromaSession) -> T:
         """Some damage crashes Chroma's native code. The mark that is then left behind spares the next process."""
-        try:
-            self._reading.touch(exist_ok=False)
-        except FileExistsError:
-            raise ValueError("the last process that read it crashed") from None
-        try:
-            return work(session)
-        finally:
-            self._reading.unlink(missing_ok=True)
+        with os.fdopen(os.open(self._reading, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as mark:
+            if mark.read(1) == _READING:
+                raise ValueError("the last process that read it crashed")
+            _overwrite(mark, _READING)
+            try:
+                return work(session)
+            finally:
+                _overwrite(mark, _DONE)
 
     def _fresh_session(self) -> ChromaSession:
         """One that has seen every process's writes. A stale client misses vectors, and loses them if it writes."""
@@ -159,6 +160,12 @@ class ChromaFolder:
         session, self._session = self._session, None
         if session is not None:
             session.client.close()
+
+
+def _overwrite(mark: BinaryIO, state: bytes) -> None:
+    """In place, since making and deleting a file would take a tenth of a search's time."""
+    mark.seek(0)
+    mark.write(state)
 
 
 def _is_cut_short(header: Path) -> bool:

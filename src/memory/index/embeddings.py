@@ -1,13 +1,14 @@
 """The embeddings in SQL, and the guard against mixing two embedders' vectors."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 
 from sqlalchemy import Connection, delete, insert, select
 
+from ...background import in_thread
 from ...errors import InputError
-from ...models.embeddings import Embedder, Vector, Vectors, as_stored, chance_cosine
+from ...models.embeddings import Embedder, OnnxEmbedder, Vector, Vectors, as_stored, chance_cosine
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED, properties
@@ -15,6 +16,7 @@ from ...storage.statements import execute, fetch
 from ..holdings import all_holdings
 from ..tables.vectors import embeddings
 
+_QUERIES_KEPT = 64
 _LOAD = select(embeddings).where(among(embeddings.c.key, "keys"))
 _INSERT = insert(embeddings)
 
@@ -34,16 +36,32 @@ class Embeddings:
         self.embedder = embedder
         self.was_used = False
         self._database = database
-        self.embed_query = lru_cache(maxsize=64)(self._embed_query)  # a task asks the same of several stores
+        self._recent: dict[str, Vector | None] = {}  # a task asks the same of several stores
         self.chance = cache(lambda: chance_cosine(self.embedder) if self.embedder else 0.0)
 
     def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
         self.was_used |= bool(texts)
         return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
 
-    def _embed_query(self, text: str) -> Vector | None:
-        self.was_used = True
-        return self.embedder.embed_query(text) if self.embedder and text.strip() else None
+    def embed_query(self, text: str) -> Vector | None:
+        self.was_used, recent = True, self._recent
+        if text not in recent:
+            recent[text] = self.embedder.embed_query(text) if self.embedder and text.strip() else None
+            if len(recent) > 2 * _QUERIES_KEPT:
+                self._recent = dict(list(recent.items())[-_QUERIES_KEPT:])
+        return recent[text]
+
+    def begin_query(self, text: str) -> Callable[[], Vector | None]:
+        """Gives the query's vector. An embedder of this process makes it while the caller looks up the words."""
+        if self.is_at_hand and text not in self._recent:
+            return in_thread(partial(self.embed_query, text)).result
+        vector = self.embed_query(text)
+        return lambda: vector
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether the embedder runs in this process, and has worked for this store."""
+        return self.was_used and isinstance(self.embedder, OnnxEmbedder) and self.embedder.is_loaded
 
     def check(self, connection: Connection, dimensions: int | None = None) -> bool:
         """Raise if the store's vectors are another embedder's. Returns whether it has any."""

@@ -16,6 +16,7 @@ from ..records import embedded_text
 from ..tables.records import records
 from ..tables.vectors import embeddings, pending
 from .embeddings import Embeddings
+from .errand import Errand
 from .link import IndexLink, IndexStatus
 from .vector_index import IndexLostError, IndexUnavailableError
 
@@ -24,7 +25,9 @@ logger = logging.getLogger(__name__)
 FLUSH_AT = 256
 _BATCH = 2000
 _QUEUE = insert(pending)
-_RECORDS = select(records).where(among(records.c.key, "keys"))
+_REMOVE = delete(embeddings).where(among(embeddings.c.key, "keys")).returning(embeddings.c.key, embeddings.c.chunks)
+_EMBEDDED_COLUMNS = (records.c[name] for name in ("key", "origin", "title", "actor", "text", "details"))
+_RECORDS = select(*_EMBEDDED_COLUMNS).where(among(records.c.key, "keys"))
 _ACTIVE_KINDS = _RECORDS.with_only_columns(records.c.key, records.c.kind).where(records.c.status == "active")
 
 
@@ -38,6 +41,8 @@ class NamespaceVectors:
         self._is_active = (records.c.namespace == namespace) & (records.c.status == "active")
         self._unflushed = 0
         self._unembedded: set[int] = set()
+        self.behind = Errand(self.embed_own_writes)
+        """Embeds them while the writer goes on."""
 
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
         self._embeddings.store(connection, self._namespace, added)
@@ -45,8 +50,8 @@ class NamespaceVectors:
         self._unembedded.update([key for key, chunks in added.items() if chunks is None])
 
     def remove(self, connection: Connection, kinds: Mapping[int, str]) -> None:
-        gone = delete(embeddings).where(embeddings.c.key.in_(kinds)).returning(embeddings.c.key, embeddings.c.chunks)
-        self._queue(connection, [(key, kinds[key], chunks) for key, chunks in connection.execute(gone).all()])
+        gone = fetch(connection, _REMOVE, {"keys": kinds})
+        self._queue(connection, [(key, kinds[key], chunks) for key, chunks in gone])
 
     def flush_if_due(self) -> None:
         if self._unflushed >= FLUSH_AT:
@@ -54,17 +59,19 @@ class NamespaceVectors:
 
     def embed_own_writes(self) -> None:
         """Recall then finds them by meaning, in SQL, until there are enough for the index."""
-        if self._embeddings.was_used and self._embeddings.embedder:
+        if self._unembedded and self._embeddings.was_used and self._embeddings.embedder:
             waiting, self._unembedded = self._unembedded, set()
             self.current_vectors(waiting.copy())  # another thread may still be adding to it
 
     def flush_own_writes(self) -> None:
         """Records that have yet to be embedded are no reason to load an embedder. They wait for a later flush."""
+        self.behind.finish()
         if self._unflushed > (0 if self._embeddings.was_used else len(self._unembedded)):
             self.flush()
 
     def flush(self) -> bool:
         """Bring the index up to date, if it can be reached. Returns whether it is."""
+        self.behind.finish()
         self._unflushed, self._unembedded = 0, set()
         link = self.link()
         if not self._embeddings.embedder or link.is_resting:

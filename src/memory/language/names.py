@@ -14,8 +14,9 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 def proper_words(text: str) -> list[str]:
     """The words that are capitalised or hold a digit, folded."""
-    marked = (word for word in _WORD.findall(text) if word[0].isupper() or any(map(str.isdigit, word)))
-    return [words(word)[-1] for word in marked if fold(word) not in STOP_WORDS and words(word)]
+    found = _WORD.findall(text)
+    marked = (word for word in found if word[0].isupper() or (not word.isalpha() and any(map(str.isdigit, word))))
+    return [part for word in marked if fold(word) not in STOP_WORDS for part in words(word)[-1:]]
 
 
 def inner_names(text: str) -> list[str]:

@@ -77,6 +77,7 @@ class Finder:
         count += _BY_MEANING
         asked = count * (8 if self._scope.is_filtered else 3 if self._search.where else 1)
         while near := nearest(self._store, connection, vector, self._search.kind, asked):
+            self._read_again(connection, [key for key in near if key in self._found and not self._found[key].data])
             if self._add_first(connection, near, count) >= max(count // 3, self._search.k) or len(near) < asked / 2:
                 return
             if (asked := asked * 4) > _WIDEST:
@@ -90,8 +91,12 @@ class Finder:
     def _embed_found(self, connection: Connection) -> None:
         """Those that were stored without a vector, as `nearest` does for the rest of the store."""
         if bare := {key for key, found in self._found.items() if found.data is None}:
-            embedded = self._store.vectors.current_vectors(bare)[1]
-            self._found |= {new.key: new for new in self._scope.candidates(connection, set(embedded))}
+            self._read_again(connection, self._store.vectors.current_vectors(bare)[1])
+
+    def _read_again(self, connection: Connection, keys: Iterable[int]) -> None:
+        """For the vectors that they have been given meanwhile."""
+        for row in self._scope.candidates(connection, keys):
+            self._found[row.key] = self._found[row.key]._replace(chunks=row.chunks, data=row.data)
 
     def add_within(self, connection: Connection, spans: Iterable[tuple[str | None, int, int]]) -> None:
         """The messages of each thread, from a first position to a last."""

@@ -14,8 +14,9 @@ from ..language.names import proper_words
 from ..language.periods import CALENDAR_WORDS
 from ..language.words import capitalised_names, stem
 from ..tables.records import links, records
-from .pool import Column, Pool
+from .pool import Pool
 from .query import longest_names
+from .readings import Column
 from .scope import Candidate
 
 MOST_REACHED = 30

@@ -6,15 +6,14 @@ from itertools import compress
 
 import numpy as np
 
-from ...background import in_thread
 from ..records import Hit
-from ..store.rows import OUTDATED
 from ..store.store import Store
 from .candidates import Finder
 from .hits import Choice, load_hits
 from .hops import MOST_REACHED, Hops
-from .pool import Column, Pool
-from .query import Query, read_query
+from .pool import Pool
+from .query import read_query
+from .readings import Column, read_texts
 from .reasons import reasons_for
 from .relevance import relevance_of
 from .repeats import put_repeats_last
@@ -76,23 +75,18 @@ def ranked_hits(store: Store, search: Search) -> list[Hit]:
 def gather(store: Store, search: Search) -> Evidence | None:
     """None if there are no candidates."""
     index = store.keywords(search.kind[0] if search.kind else "semantic")
-
-    def start_with_words() -> tuple[Query, Finder]:
-        with store.database.read() as connection:
-            query = read_query(connection, index, search.query)
-            finder = Finder(store, connection, index, search, query)
-            finder.add_by_words(connection, search.k)
-        return query, finder
-
-    started = in_thread(start_with_words)  # while the query is embedded, which takes longer
-    vector = store.embeddings.embed_query(search.query) if search.vector is None else search.vector
-    query, finder = started.result()
+    embedded = store.embeddings.begin_query(search.query) if search.vector is None else lambda: search.vector
+    store.vectors.behind.finish()
 
     with store.database.read() as connection:
+        query = read_query(connection, index, search.query)
+        finder = Finder(store, connection, index, search, query)
+        finder.add_by_words(connection, search.k)
+        texts, vector = read_texts(finder.found, query), embedded()
         finder.add_by_meaning(connection, vector, search.k)
         if not finder.found:
             return None
-        pool = Pool(query, vector, store.embeddings.chance, finder.found)
+        pool = Pool(query, vector, store.embeddings.chance, finder.found, texts)
         if pool.echoes.mean() > 0.5:  # earlier askings of this question may have kept its answer out
             finder.add_by_words(connection, _PAST_ECHOES)
             finder.add_by_meaning(connection, vector, _PAST_ECHOES)
@@ -118,10 +112,10 @@ def _best(evidence: Evidence, search: Search) -> Iterator[Choice]:
         is_hit &= np.any([signals[name] for name in _WITHOUT_MEANING], axis=0)
 
     def order() -> list[int]:
-        places = np.lexsort((pool.keys, scores))[::-1]  # among equals, the newest first
+        places = np.lexsort((pool.texts.keys, scores))[::-1]  # among equals, the newest first
         return list(places[is_hit[places]].tolist())
 
-    outdated = np.flatnonzero(pool.has(OUTDATED)).tolist() if search.as_of is None else []
+    outdated = np.flatnonzero(pool.texts.is_outdated).tolist() if search.as_of is None else []
     scores[outdated] -= (1 - _OUTDATED) * abs(scores[outdated])
     remarks = put_later_first(pool, scores, signals["time"], order())
     repeats, copies = put_repeats_last(pool, scores, order(), search.k)

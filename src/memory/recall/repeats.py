@@ -9,7 +9,8 @@ from ..language.names import proper_words
 from ..language.sentences import LIGHT_TERMS, bare_words
 from ..language.words import is_negated, stem
 from ..store.rows import DATED
-from .pool import Column, Pool
+from .pool import Pool
+from .readings import Column
 from .scope import Candidate
 
 _COPY, _PARAPHRASE = 0.25, 0.6  # what is left of its score
@@ -36,7 +37,7 @@ def put_repeats_last(pool: Pool, scores: Column, order: Sequence[int], count: in
             scores[place] -= (1 - _COPY) * abs(scores[place])
             reasons[place] = f"repeats {original.id}"
             copies.append(place)
-        elif same := next((other for other in better if _particulars(other) == _particulars(candidate)), None):
+        elif same := next((other for other in better if _agree(other, candidate)), None):
             scores[place] -= (1 - _PARAPHRASE) * abs(scores[place])
             reasons[place] = f"much like {same.id}"
         else:
@@ -72,5 +73,9 @@ def _occasion(candidate: Candidate) -> Hashable:
     return candidate.title, candidate.actor, candidate.at.date() if is_dated else None
 
 
-def _particulars(candidate: Candidate) -> Hashable:
-    return _occasion(candidate), tuple(map(stem, proper_words(candidate.text))), is_negated(candidate.text)
+def _agree(first: Candidate, second: Candidate) -> bool:
+    return _occasion(first) == _occasion(second) and _particulars(first.text) == _particulars(second.text)
+
+
+def _particulars(text: str) -> Hashable:
+    return tuple(map(stem, proper_words(text))), is_negated(text)

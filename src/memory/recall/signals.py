@@ -7,8 +7,8 @@ import numpy as np
 from ... import clock
 from ..language.periods import date_terms, told_periods
 from ..language.words import content_terms
-from ..store.rows import DATED
-from .pool import USER, Column, Pool
+from .pool import Pool
+from .readings import USER, Column
 from .scope import Candidate
 
 _JUST_AFTER = 0.7  # people tell what happened in the days that follow
@@ -20,11 +20,11 @@ def own_signals(pool: Pool) -> dict[str, Column]:
     return {
         "meaning": pool.meaning,
         "keywords": pool.keywords,
-        "phrase": sum(map(pool.has, query.pairs), np.zeros(len(pool))) / max(len(query.pairs), 1) * pool.strength,
+        "phrase": pool.texts.phrases / max(len(query.pairs), 1) * pool.strength,
         "title": pool.titled,
         "actor": np.array([c.actor in named for c in candidates]),
         "time": _in_period(pool),
-        "date": pool.has(*[DATED] * query.asks_when),
+        "date": pool.texts.is_dated & query.asks_when,
         "importance": np.array([c.importance for c in candidates]) - 0.5,
         "use": 1 - 1 / (1 + np.array([c.uses for c in candidates]) / 10),
     }

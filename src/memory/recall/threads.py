@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..language.names import has_specifics
-from ..store.rows import DATED, QUESTION
-from .pool import Column, Pool
+from .pool import Pool
+from .readings import Column
 
 _SEEDS = 10
 _REACH = 4  # messages, to either side
@@ -17,6 +16,8 @@ _OPENING = 20  # messages
 _GAP = 20  # messages without a candidate, which part a long thread into stretches
 _ORDINARY = 40  # a match counts for its neighbours as far as it is better than this many others
 _CROWD = 30
+_ALONE = 0.5  # what a memory outside any thread counts for as its own context
+_OF_MESSAGES = ("reply", "prompt", "opening", "specific", "dated", "brief", "question", "bland")
 _FADING = 0.7  # of a question, with each message that follows
 
 
@@ -29,17 +30,19 @@ def spans_to_read(pool: Pool) -> Iterator[tuple[str | None, int, int]]:
 
 
 def thread_signals(pool: Pool) -> dict[str, Column]:
-    positions = np.array([candidate.position or 0 for candidate in pool.candidates])
+    positions = pool.texts.positions
     is_message = positions > 0
+    if not any(candidate.thread for candidate in pool.candidates):
+        return _without_threads(pool)
     near, stretch = _layout(pool, positions)
     before, after = near[_REACH - 1 :: -1], near[_REACH + 1]
     # Each table gets a last row of zeros, which stands for a neighbour that is not in the pool.
-    match = np.append(np.maximum(pool.match - np.sort(pool.match)[-_ORDINARY:][0], 0), 0)
+    match = np.append(_above_ordinary(pool), 0)
     holds = np.vstack([pool.holds * pool.strength[:, None], np.zeros(pool.holds.shape[1])])
-    asks = np.append(pool.has(QUESTION), False)
+    asks = np.append(pool.texts.asks, False)
     speakers = np.array([hash(c.actor or c.key) for c in pool.candidates] + [0])
     asked = match[before] * asks[before] * (speakers[before] != speakers[:-1])
-    context = np.where(is_message, 1, 0.5)
+    context = np.where(is_message, 1, _ALONE)
     return {
         "coverage": pool.share(holds[:-1]),
         "context": pool.share(holds[near[_REACH - 2 : _REACH + 3]].max(0)) * context,
@@ -49,12 +52,26 @@ def thread_signals(pool: Pool) -> dict[str, Column]:
         "reply": (asked * _FADING ** np.arange(_REACH)[:, None]).max(0),
         "prompt": match[after],
         "opening": np.maximum(0, 1 - np.log(np.maximum(positions, 1)) / np.log(_OPENING)) * is_message,
-        "specific": np.array([bool(c.position) and has_specifics(c.text) for c in pool.candidates]),
-        "dated": pool.has(DATED) & is_message,
+        "specific": pool.texts.is_specific,
+        "dated": pool.texts.is_dated & is_message,
         "brief": np.maximum(0, np.log(_FULL_LENGTH / np.maximum(pool.lengths, 1))) * is_message,
         "question": asks[:-1] & is_message,
         "bland": _blandness(pool, is_message & pool.is_embedded),
     }
+
+
+def _without_threads(pool: Pool) -> dict[str, Column]:
+    """What the same comes to when there are no messages, for far less."""
+    coverage = pool.share(pool.holds * pool.strength[:, None])
+    own = dict.fromkeys(("context", "lead", "topic"), coverage * _ALONE)
+    return (
+        dict.fromkeys(_OF_MESSAGES, np.zeros(len(pool))) | own | {"coverage": coverage, "thread": _above_ordinary(pool)}
+    )
+
+
+def _above_ordinary(pool: Pool) -> Column:
+    above: Column = np.maximum(pool.match - np.sort(pool.match)[-_ORDINARY:][0], 0)
+    return above
 
 
 def _layout(pool: Pool, positions: Column) -> tuple[Column, Column]:

@@ -29,6 +29,11 @@ BY_IDS = select(records).where(_OURS, among(records.c.id, "ids"))
 _LAST_POSITION = select(func.max(records.c.position)).where(_OURS, records.c.thread == bindparam("thread"))
 _INSERT = insert(records).returning(records.c.key)
 _UPDATE = update(records).where(records.c.key == bindparam("row"))
+_DELETE_BY_ID = [
+    delete(column.table).where(column.table.c.namespace == bindparam("space"), among(column, "ids"))
+    for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode)
+]
+_DELETE_BY_KEY = [delete(table).where(among(table.c.key, "keys")) for table in (tags, records)]
 
 
 class Prepared:
@@ -110,13 +115,12 @@ class Transaction:
             keys, names = [row.key for row in batch], [row.id for row in batch]
             self._index(KeywordIndex.remove, {row.key: row._asdict() for row in batch})
             self._vectors.remove(self.connection, {row.key: row.kind for row in batch})
-            for column in (history.c.id, links.c.source, links.c.target, pending_extractions.c.episode):
-                ours = column.table.c.namespace == self.namespace
-                self.connection.execute(delete(column.table).where(ours, column.in_(names)))
+            for statement in _DELETE_BY_ID:
+                execute(self.connection, statement, {"space": self.namespace, "ids": names})
             for holdings in all_holdings():
                 holdings.delete(self.connection, self.namespace, names)
-            self.connection.execute(delete(tags).where(tags.c.key.in_(keys)))
-            self.connection.execute(delete(records).where(records.c.key.in_(keys)))
+            for statement in _DELETE_BY_KEY:
+                execute(self.connection, statement, {"keys": keys})
 
     def link(self, source: str, target: str, type: str) -> None:
         link = self.database.upsert(links)

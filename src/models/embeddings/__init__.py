@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ...settings.schema import Settings
 
-__all__ = ["Embedder", "Vector", "Vectors", "as_stored", "chance_cosine", "load_embedder"]
+__all__ = ["Embedder", "OnnxEmbedder", "Vector", "Vectors", "as_stored", "chance_cosine", "load_embedder"]
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,12 @@ import os
 import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from threading import Lock
 
+from ...background import in_thread
 from ...errors import InputError, ProviderError
 from ...forking import never_free_in_a_child
 from ...text import storable
@@ -43,6 +46,10 @@ class OnnxEmbedder:
         self._queries: OrderedDict[tuple[int, ...], Vector] = OrderedDict()  # a goal is searched for, and then stored
         self._loaded: _Model | None = None
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
     def without_prefixes(self) -> "OnnxEmbedder":
         return OnnxEmbedder(str(self._source), prefixed=False)
 
@@ -67,8 +74,11 @@ class OnnxEmbedder:
         split = [[prefix + ids[window] for window in windows(len(ids), room)] for ids in tokenized]
         chunks = [tuple(chunk) for pieces in split for chunk in pieces]
         vectors = {chunk: self._queries.get(chunk) for chunk in chunks}
-        for batch in _batches(sorted((c for c in vectors if vectors[c] is None), key=len, reverse=True)):
-            vectors.update(zip(batch, model.run(batch), strict=True))
+        batches = _batches(sorted((c for c in vectors if vectors[c] is None), key=len, reverse=True))
+        for first, second in zip_longest(batches, batches):  # two at a time, since one leaves a core free
+            beside = in_thread(partial(model.run, second)) if second else None
+            vectors.update(zip(first, model.run(first), strict=True))
+            vectors.update(zip(second, beside.result(), strict=True) if beside else ())
         return regroup(np.array([vectors[chunk] for chunk in chunks]), [len(pieces) for pieces in split])
 
     def _model(self) -> "_Model":
@@ -92,13 +102,14 @@ class _Model:
         import onnxruntime
         from tokenizers import Tokenizer
 
+        from ...cores import usable_cores
+
         never_free_in_a_child(self)
         self._name = name
         folder = path.parent.parent if path.parent.name == "onnx" else path.parent
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # it doubles the cost on a busy machine
+        options.intra_op_num_threads = max(usable_cores() - 1, 1)  # one is left for the keywords, or for other goals
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # it doubles a busy machine's cost
         options.log_severity_level = 3
         onnxruntime.disable_telemetry_events()
         try:
