@@ -82,8 +82,8 @@ def _stand_in(secret: str) -> str:
 
 
 def _hidden(value: Any, replacement: Callable[[str], str]) -> Any:
-    variables = tuple((name, os.environ.get(name, "")) for name in _candidates(tuple(os.environ)))
-    secrets = _secrets(variables, frozenset(_kept))
+    # The variables as they are stored, since decoding them all for every event takes longer than the search.
+    secrets = _secrets(tuple(getattr(os.environ, "_data", os.environ).items()), frozenset(_kept))
 
     def without_password(match: re.Match[str]) -> str:
         user, password = match.groups()
@@ -110,15 +110,10 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _candidates(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if _SECRET_NAME.search(name) or name.upper().endswith("_KEY")]
-
-
-@lru_cache(maxsize=1)
-def _secrets(variables: tuple[tuple[str, str], ...], kept: frozenset[str]) -> list[tuple[str, str]]:
+def _secrets(variables: tuple[tuple[str | bytes, str | bytes], ...], kept: frozenset[str]) -> list[tuple[str, str]]:
     """Each secret, the longest first, with the text that must stand before it."""
     found = {("", secret) for secret in kept}
-    for name, value in variables:
+    for name, value in (map(os.fsdecode, variable) for variable in variables):
         if _is_secret(name, value):
             found.add(("", value))
         elif _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.fullmatch(value):

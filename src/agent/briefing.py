@@ -7,8 +7,9 @@ from ..memory.beliefs import Beliefs
 from ..memory.erasure import Erasure
 from ..memory.forgetting import forgotten_since
 from ..memory.language.words import content_terms
-from ..memory.profile import profile_records, profile_text
+from ..memory.profile import as_text, profile_records
 from ..memory.recollections import relevant, still_says, visible, within_budget
+from ..memory.records import Record
 from ..memory.store.store import Store
 from ..procedures.offers import Nearby
 from ..runs import events as ev
@@ -43,7 +44,11 @@ class Briefing:
         return "\n".join(filter(None, [*parts, self.profile(run)]))
 
     def profile(self, run: Run) -> str:
-        return profile_text(self._store) if run.options.use_memory else ""
+        return as_text(self._profile) if run.options.use_memory else ""
+
+    @cached_property
+    def _profile(self) -> list[Record]:
+        return profile_records(self._store, self._store.settings.facts.profile_tokens)
 
     def recall(self, run: Run, task: ev.Task | None) -> ev.Recalled:
         """For a task, or with None for the goal. What the conversation holds already does not enter it again."""
@@ -54,9 +59,8 @@ class Briefing:
         near = Nearby([], [], is_close=False) if task else self.offering.nearby(run, self.earlier)
         told = {(m.id, m.text) for turn in (*self.earlier, run) for m in turn.memories if m not in self.gone}
         turns = tuple(turn.id for turn in (*self.earlier, run))  # an episode's id begins with its run's
-        profile = profile_records(self._store, self._store.settings.facts.profile_tokens)
         advice = [] if self._is_small else Lessons(self._store).before(text, 3)  # it takes a way that it is warned of
-        found = (*advice, *relevant(self._store, text, profile, except_run=run.id))
+        found = (*advice, *relevant(self._store, text, self._profile, except_run=run.id))
         fresh = (m for m in found if (m.id, m.text) not in told and not (m.episode or m.id).startswith(turns))
         if near.is_close and any(offer.procedure for offer in near.offers):
             fresh = (m for m in fresh if not m.episode)  # a procedure makes its own look-ups

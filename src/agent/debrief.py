@@ -70,7 +70,7 @@ class Debrief:
             return [], []
         try:
             offering = self._offering
-            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, is_novel=offering.is_novel), []
+            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, near=offering.precedents), []
         except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
             return [], [f"No procedure could be written. {error}"]  # the answer does not depend on this
 

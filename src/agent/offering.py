@@ -10,6 +10,7 @@ from ..procedures.asking import Conversation, Model
 from ..procedures.author import Author
 from ..procedures.library import Library
 from ..procedures.policy import ProcedurePolicy
+from ..procedures.precedents import Precedent
 from ..procedures.savings import note_writing
 from ..procedures.testing import read_now
 from ..runs import events as ev
@@ -39,8 +40,8 @@ class Offering:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
         write = partial(_write_at_a_cost, lease, model)
         self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
-        self.is_novel = False
-        """The goal has been looked for, and no earlier run was like it."""
+        self.precedents: Sequence[Precedent] | None = None
+        """Those near the goal, once it has been looked for."""
 
     def author(self) -> Author | None:
         """None if the model is too small to write programs."""
@@ -55,7 +56,7 @@ class Offering:
         near = offers.nearby(
             self._library, run.goal, self._allowed, in_use, is_capable=self._model.is_capable, may_write=may_write
         )
-        self.is_novel = not any(precedent.is_alike for precedent in near.precedents)
+        self.precedents = near.precedents
         return near
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:

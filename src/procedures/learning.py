@@ -26,11 +26,16 @@ _CONTESTED = "two confirmed runs of its wording went different ways"
 
 
 def learn_from_model(
-    library: Library, recording: Recording, tools: Mapping[str, Tool], author: Author | None, *, is_novel: bool = False
+    library: Library,
+    recording: Recording,
+    tools: Mapping[str, Tool],
+    author: Author | None,
+    *,
+    near: Sequence[Precedent] | None = None,
 ) -> Procedure | None:
-    """`author` is asked only if the goal has recurred. `is_novel` says that it is known not to have."""
+    """`author` is asked only if the goal has recurred. `near` is what a search found when the run began."""
     precedents = Precedents(library.store)
-    near = [] if is_novel else precedents_among(nearest(library.store, recording.goal))
+    near = precedents_among(nearest(library.store, recording.goal)) if near is None else precedents.current(near)
     alike = [each for each in near if each.went_like(recording)]
     declined = any(each.declined for each in alike)
     if author and alike and not declined:

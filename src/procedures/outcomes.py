@@ -1,6 +1,6 @@
 """What a finished attempt, and any later verdict on it, means for the procedures."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .. import clock
@@ -13,6 +13,7 @@ from . import verdicts
 from .author import Author
 from .learning import learn_from_model
 from .library import Library
+from .precedents import Precedent
 from .procedure import Figures, Procedure
 from .recording import Cost, Recording
 from .replay import Pinned, recorded
@@ -78,7 +79,9 @@ class Outcomes:
     stands_alone: Callable[[], bool]
     """False if its goal may lean on earlier ones of a thread."""
 
-    def learn(self, *, confirmed: bool, author: Callable[[], Author | None], is_novel: bool) -> list[Procedure]:
+    def learn(
+        self, *, confirmed: bool, author: Callable[[], Author | None], near: Sequence[Precedent] | None
+    ) -> list[Procedure]:
         """From an attempt that ended well. `author` gives none if the model is small. Returns what has changed."""
         replays = replays_of(self.run)
         if replays and replays[-1].answered:
@@ -87,9 +90,7 @@ class Outcomes:
         if (recording := self._recording(confirmed=confirmed)) is None:
             return []
         if not replays:
-            return list(
-                filter(None, [learn_from_model(self.library, recording, self.tools, author(), is_novel=is_novel)])
-            )
+            return list(filter(None, [learn_from_model(self.library, recording, self.tools, author(), near=near)]))
         first, known = replays[0], self._procedure(replays[0])
         if not (known and first.began.final and isinstance(first.ended, ev.HandedOver)):
             return []

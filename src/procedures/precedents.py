@@ -85,6 +85,12 @@ class Precedents:
         kept = (records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.status == "active")
         return precedents_among(self._store.find(*kept))
 
+    def current(self, found: Sequence[Precedent]) -> list[Precedent]:
+        """Those of an earlier search that are left, as they now stand."""
+        stored = self._store.get_many([each.id for each in found]).values()
+        left = {each.id: each for each in precedents_among(record for record in stored if record.status == "active")}
+        return [left[each.id].model_copy(update={"relevance": each.relevance}) for each in found if each.id in left]
+
     def recordings(self, ids: Iterable[str]) -> list[Recording]:
         with self._store.database.read() as connection:
             return [run for id in ids for run in Rows(connection, self._store.namespace, id).recordings()]

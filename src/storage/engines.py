@@ -75,7 +75,12 @@ def sqlite_engine(directory: Path) -> Engine:
         path.touch(mode=0o600)
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None, "factory": _Connection},
+        connect_args={
+            "timeout": _BUSY_SECONDS,
+            "isolation_level": None,
+            "factory": _Connection,
+            "cached_statements": 300,
+        },
         poolclass=NullPool,
     )
     connections = _connected.setdefault(path, WeakSet())

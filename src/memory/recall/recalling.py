@@ -36,6 +36,8 @@ def rank(store: Store, search: Search) -> list[Hit]:
     if not search.query.strip() and search.vector is None:
         # Filters alone list what passes them. No query and no filter finds nothing.
         return browse(store, search) if search.keys is not None or list(filters(store.namespace, search)) else []
+    if len(search.kind) == 1 and not store.has(search.kind[0]):
+        return []  # else every match of another kind would be read, and refused
     from .ranking import ranked_hits  # NumPy loads with the first query
 
     return ranked_hits(store, search)

@@ -19,11 +19,12 @@ from .transaction import BY_IDS, Prepared, Transaction
 from .uses import Uses
 
 _LONGEST_NAMESPACE = 500
-_OF_TYPE = (
+_OF_KIND = (
     select(records.c.key)
-    .where(*(records.c[name] == bindparam(name) for name in ("namespace", "kind", "type")))
+    .where(records.c.namespace == bindparam("namespace"), records.c.kind == bindparam("kind"))
     .limit(bindparam("most"))
 )
+_OF_TYPE = _OF_KIND.where(records.c.type == bindparam("type"))
 
 
 class Store:
@@ -123,8 +124,10 @@ class Store:
         with self.database.read() as connection:
             return _oldest_first(connection.execute(select(records).where(self.ours, *where).limit(limit)).all())
 
-    def has(self, kind: str, type: str) -> bool:
-        return bool(self.keys_of(kind, type, 1))
+    def has(self, kind: str, type: str | None = None) -> bool:
+        with self.database.read() as connection:
+            values = {"namespace": self.namespace, "kind": kind, "type": type, "most": 1}
+            return bool(fetch(connection, _OF_TYPE if type else _OF_KIND, values))
 
     def keys_of(self, kind: str, type: str, most: int) -> Sequence[int]:
         values = {"namespace": self.namespace, "kind": kind, "type": type, "most": most}
