@@ -35,7 +35,7 @@ def cut(text: str, limit: int, hint: str = "") -> str:
 
 def storable(text: str) -> str:
     """`text` without the characters that databases, tokenizers and encoders refuse."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,6 @@
 """A run has one owner at a time, and only the owner writes to its journal."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +8,6 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from ..background import in_thread
 from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
@@ -17,7 +15,8 @@ from ..models.usage import Usage
 from ..redaction import conceal
 from ..storage.statements import AnyRow, execute, fetch, fetch_value
 from . import events as ev
-from .owners import LEASE_SECONDS, is_held, renewal, this_process
+from .heartbeat import beats
+from .owners import is_held, renewal, this_process
 from .result import best_answer, standing_of
 from .run import Run, RunOptions
 from .tables import run_events, runs
@@ -56,7 +55,7 @@ class Lease:
         self._stored = self._published = len(run.events)
         self._looked = 0.0
         self._also: list[Write] = []
-        self._released = threading.Event()
+        self._is_released = False
         self._seconds_before = run.seconds
         self._worked_since: float | None = None
 
@@ -76,12 +75,13 @@ class Lease:
         return lease
 
     def __enter__(self) -> Self:
-        in_thread(self._keep_alive)
+        self._beats = beats()
+        self._beats.add(self._renew)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if not self._released.is_set():
-            self._released.set()
+        self._beats.discard(self._renew)
+        if not self._is_released:
             # The lease expires by itself if this fails, and the error that ended the block matters more.
             with suppress(LeaseLostError, StorageError), self._store.database.write() as connection:
                 self._update(connection, owner=None)
@@ -131,7 +131,7 @@ class Lease:
                 if not is_brief:
                     raise
         if fresh and isinstance(fresh[-1], ev.Ended):
-            self._released.set()
+            self._is_released = True
         self.publish()
 
     def publish(self) -> None:
@@ -162,7 +162,10 @@ class Lease:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
         if isinstance(event, ev.Calling | ev.Called):
             return not self.run.steps[event.step - 1].decided.read_only
-        return isinstance(event, ev.Ended | ev.Reviewed | ev.Told | ev.Judged)
+        if isinstance(event, ev.Ended):  # but a procedure's reads cost nothing to make again
+            is_routine = self.run.replayed and not self.usage.model_calls and self.run.passed is None
+            return not (is_routine and all(step.decided.read_only for step in self.run.steps))
+        return isinstance(event, ev.Reviewed | ev.Told | ev.Judged)
 
     def _settle(self, stored: Run) -> None:
         self.run, self._stored = stored, len(stored.events)
@@ -205,12 +208,9 @@ class Lease:
         self.stop_requested = self.stop_requested or updated[0].stop_requested
         self._looked = time.monotonic()
 
-    def _keep_alive(self) -> None:
-        while not self._released.wait(LEASE_SECONDS / 6):
-            try:
-                with self._store.database.write() as connection:
-                    self._update(connection, **renewal())
-            except LeaseLostError:
-                return  # the next write reports it
-            except StorageError as error:
-                logger.warning("Could not renew the lease of the run %s: %s", self.run.id, error)
+    def _renew(self) -> None:
+        try:
+            with suppress(LeaseLostError), self._store.database.write(durable=False) as connection:
+                self._update(connection, **renewal())  # if it is lost, the next write reports that
+        except StorageError as error:
+            logger.warning("Could not renew the lease of the run %s: %s", self.run.id, error)

@@ -31,7 +31,8 @@ class Flattener:
     def plain(self, value: Any, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
             raise InputError(f"it is nested more than {MAX_DEPTH} deep")
-        value = self.media.named(_unwrapped(value))
+        if type(value) is not str or value.startswith("data:"):  # most of a result is texts that need nothing
+            value = self.media.named(_unwrapped(value))
         self._chars += len(value) + 2 if isinstance(value, str) else 4
         if self._chars > MAX_RESULT_CHARS:
             raise InputError(f"it is over the limit of {MAX_RESULT_CHARS:,} characters")
