@@ -4,8 +4,6 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-# OpenAI's client looks into this module if it is there, even while another thread is still importing it for Chroma.
-import httpx  # noqa: F401
 from langchain_core.globals import get_llm_cache
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
@@ -48,6 +46,9 @@ def parameters_of(
 
 class Caller:
     def __init__(self, model: Any, profile: ModelProfile) -> None:
+        if not is_a(model, "ChatCompletions"):
+            # OpenAI's client looks into this module even while another thread is still importing it for Chroma.
+            import httpx  # noqa: F401
         if is_a(model, "ChatOllama") and model.num_ctx is None:
             model = model.model_copy(update={"num_ctx": profile.context_tokens})
         self._model = model
