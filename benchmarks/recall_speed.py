@@ -81,13 +81,32 @@ def single_calls(data: Path, work: Path) -> Iterator[list[Any]]:
         yield row("With a tag on 10% of them, ms", *medians(asked, *tagged), "0.5")
         beside = medians(asked, few.recall, large.in_namespace("few").recall)
         yield row("200 memories beside 100,000, against alone, ms", *beside, "2")
-        new = [(f"new-{n}", turn["text"]) for n, turn in enumerate(filler(data, 200))]
-        added: list[str] = []
-        adding = (lambda n: plain.add_texts([n[1]], ids=[n[0]]), lambda n: added.append(large.remember(n[1]).id))
-        yield row("One `remember`, committed, ms", *medians(new, *adding), "0.5")
-        plain.delete([id for id, _ in new])
-        with store_of(large).write() as transaction:
-            transaction.delete(added)
+        yield from _remembering([turn["text"] for turn in filler(data, 200)], plain, large)
+
+
+def _remembering(texts: list[str], plain: Any, memory: Memory) -> Iterator[list[Any]]:
+    """Our embedding goes on after `remember` has returned. It is waited for, so that it never slows the peer's turn."""
+    theirs: list[str] = []
+    ours: list[str] = []
+
+    def add(text: str) -> None:
+        theirs.extend(plain.add_texts([text]))
+
+    def remember(text: str) -> None:
+        ours.append(memory.remember(text).id)
+
+    def finish(_: object) -> None:
+        store_of(memory).vectors.behind.finish()
+
+    def remember_wholly(text: str) -> None:
+        remember(text)
+        finish(text)
+
+    yield row("One `remember`, committed, ms", *medians(texts, add, remember, finish)[:2], "0.5")
+    yield row("The same, until its vector is stored too, ms", *medians(texts, add, remember_wholly), "")
+    plain.delete(theirs)
+    with store_of(memory).write() as transaction:
+        transaction.delete(ours)
 
 
 def in_bulk(data: Path, work: Path) -> Iterator[list[Any]]:

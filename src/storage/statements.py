@@ -7,6 +7,7 @@ them. Give these functions statements that are kept: one that is built anew is c
 import sqlite3
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
@@ -64,7 +65,7 @@ class _Compiled:
         self._computed = [(place, bind.callable) for place, bind in binds if bind.callable]
         writers = ((place, bind.type.dialect_impl(dialect).bind_processor(dialect)) for place, bind in binds)
         self._writers: Conversions = [(place, write) for place, write in writers if write]
-        columns = statement.exported_columns
+        columns = copy(statement).exported_columns  # else statements made from this one would inherit them
         readers = (column.type.dialect_impl(dialect).result_processor(dialect, None) for column in columns)
         self._readers: Conversions = [(place, read) for place, read in enumerate(readers) if read]
         self._row: Any = cast(Any, namedtuple)("Row", columns.keys(), rename=True)

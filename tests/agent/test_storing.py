@@ -9,6 +9,7 @@ from sqlalchemy import event
 from pengenuity import Agent, AgentTool, Memory
 from pengenuity.memory.handle import store_of
 from tests.support.chat_server import call
+from tests.support.cli import wait_for
 from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import solver
 
@@ -41,6 +42,24 @@ def test_results_are_stored_before_the_next_call_and_only_changes_wait_for_the_d
         assert agent.run_procedure("look_twice_and_send").answer == "Sent."
         assert seen == [(0, False), (1, False), (2, True)]
         assert synced[-2:] == [True, True]  # the change's result, and the end
+        agent.add_procedure('def look_once():\n    "Look."\n    look(number=1)')
+        assert agent.run_procedure("look_once").replayed
+        assert synced[-1] is False  # nothing is lost that cannot be read again
+
+
+def test_a_lease_is_renewed_during_a_long_call(memory, server):
+    def lease_until():
+        with closing(sqlite3.connect("agent_data/memory.db")) as other:
+            return other.execute("SELECT lease_until FROM runs").fetchone()[0]
+
+    def wait():
+        """Wait for the renewal."""
+        before = lease_until()
+        wait_for(lambda: lease_until() > before)
+        return "renewed"
+
+    server.script(solver(call("wait"), lambda request: request.results[-1]))
+    assert Agent(tools=[wait], memory=memory).run("Wait").answer == "renewed"
 
 
 def test_a_long_result_is_found_without_an_embedding_and_closing_fills_chroma(server, tmp_path):

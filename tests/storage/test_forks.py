@@ -54,6 +54,7 @@ def test_a_child_embeds_with_its_parents_local_model_and_exits():
     run("""
         with Memory() as memory:
             memory.remember("The ramp is closed")
+            memory.remember("Lunch is at noon")  # which is still being embedded
             forked(lambda: memory.remember("The lift is stuck"))
             assert memory.recall("elevator")[0].text == "The lift is stuck"
     """)

@@ -68,15 +68,15 @@ class ChatCompletions(BaseModel):
 
     @cached_property
     def _url(self) -> httpx2.URL:
-        base = httpx2.URL(self.base_url)
-        return base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
+        base, mark, query = self.base_url.partition("?")
+        return httpx2.URL(f"{base.rstrip('/')}/chat/completions{mark}{query}")
 
     @cached_property
     def _http(self) -> httpx2.Client:
         headers = {header: value for name, header in _HEADER_OF_VARIABLE.items() if (value := os.environ.get(name))}
         headers |= {"Authorization": f"Bearer {self.api_key.get_secret_value()}", "Accept": "application/json"}
         return httpx2.Client(
-            headers=headers,
+            headers=headers | {"User-Agent": "pengenuity"},
             timeout=httpx2.Timeout(self.timeout, connect=min(CONNECT_SECONDS, self.timeout or CONNECT_SECONDS)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
             follow_redirects=True,

@@ -1,0 +1,49 @@
+"""With the local embedder, `remember` returns before the vector is made. Nobody can tell by the results."""
+
+import subprocess
+import sys
+
+import pytest
+
+from pengenuity import Memory
+
+NOTES = ["The ramp is closed", "The lift is stuck", "Lunch is at noon"]
+KILLED = """
+import os, sys
+from pengenuity import Memory
+from pengenuity.memory.index.errand import Errand
+Errand.start = lambda self: None
+memory = Memory("killed")
+for note in sys.argv[1:]:
+    memory.remember(note)
+os._exit(0)
+"""
+
+
+def ranking(memory, query, **filters):
+    return [(hit.text, pytest.approx(hit.score, abs=0.001), hit.reasons) for hit in memory.recall(query, **filters)]
+
+
+@pytest.mark.parametrize("query", ["elevator", "Is the lift working?"])
+def test_recall_ranks_alike_at_once_and_after_a_kill(query):
+    with Memory("together") as memory:
+        memory.remember_many({"text": note} for note in NOTES)
+        expected = [(hit.text, hit.score, hit.reasons) for hit in memory.recall(query)]
+    assert expected[0][0] == "The lift is stuck"
+    with Memory("one by one") as memory:
+        for note in NOTES:
+            memory.remember(note)
+        assert ranking(memory, query) == expected
+    subprocess.run([sys.executable, "-c", KILLED, *NOTES], check=True)
+    with Memory("killed") as memory:
+        assert ranking(memory, query) == expected
+
+
+def test_the_last_of_quick_edits_is_the_one_that_is_found():
+    with Memory() as memory:
+        memory.remember("Lunch is at noon")
+        for note in [*["The ramp is closed", "Whales sing at night"] * 10, "The lift is stuck"]:
+            memory.remember(note, id="status")
+        hit = memory.recall("elevator")[0]
+        assert (hit.id, hit.relevance > 0.4) == ("status", True)
+        assert memory.recall("ocean mammals")[0].relevance < 0.2
