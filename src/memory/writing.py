@@ -70,7 +70,7 @@ def _check_size(name: str, value: Any) -> None:
 
 
 def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
-    """A lone text is embedded after its commit if that cannot fail, since it takes far longer than the rest."""
+    """A lone text is embedded behind its commit, unless the embedder is one whose failure the caller should see."""
     is_embedded_later = len(drafts) == 1 and store.embeddings.is_at_hand
     prepared = [Prepared(drafts[0], None)] if is_embedded_later else store.prepare(drafts)
     texts = {draft.id: draft.text for draft in drafts if "id" in draft.model_fields_set}

@@ -162,7 +162,7 @@ class Lease:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
         if isinstance(event, ev.Calling | ev.Called):
             return not self.run.steps[event.step - 1].decided.read_only
-        if isinstance(event, ev.Ended):  # but a procedure's reads cost nothing to make again
+        if isinstance(event, ev.Ended):  # a replay that only read costs nothing to make again
             is_routine = self.run.replayed and not self.usage.model_calls and self.run.passed is None
             return not (is_routine and all(step.decided.read_only for step in self.run.steps))
         return isinstance(event, ev.Reviewed | ev.Told | ev.Judged)

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from pengenuity import Memory
+from pengenuity.memory.index.errand import Errand
 
 NOTES = ["The ramp is closed", "The lift is stuck", "Lunch is at noon"]
 KILLED = """
@@ -47,3 +49,33 @@ def test_the_last_of_quick_edits_is_the_one_that_is_found():
         hit = memory.recall("elevator")[0]
         assert (hit.id, hit.relevance > 0.4) == ("status", True)
         assert memory.recall("ocean mammals")[0].relevance < 0.2
+
+
+def test_a_steady_writer_does_not_keep_a_reader_waiting():
+    stop, rounds = threading.Event(), []
+
+    def work():
+        rounds.append(None)
+        if not stop.wait(0.001):
+            errand.start()
+
+    errand = Errand(work)
+    errand.start()
+    errand.finish()
+    stop.set()
+    assert rounds
+
+
+def test_a_failure_is_reported_and_the_next_round_runs(caplog):
+    outcomes = [OSError("the disk is full"), None]
+
+    def work():
+        if error := outcomes.pop(0):
+            raise error
+
+    errand = Errand(work)
+    for _ in range(2):
+        errand.start()
+        errand.finish()
+    assert not outcomes
+    assert "the disk is full" in caplog.text

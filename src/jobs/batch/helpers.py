@@ -12,7 +12,7 @@ from ...cores import usable_cores
 
 _WATCHED_SECONDS = 2
 _BUSY = 0.75  # of one core, which is all that Python's threads can use between them
-_WORTH_STARTING = 10  # seconds of work left; a process takes a few to start
+_WORTH_STARTING = 20  # seconds of work left; a process takes a few to start, and slows this one meanwhile
 _MOST_PROCESSES = 8
 
 

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 
 from ...background import in_thread
 from ...storage import engines  # noqa: F401  (its hook for forks must be older than ours, so that it runs later)
@@ -16,37 +17,34 @@ _under_way: set[Future[None]] = set()
 
 
 class Errand:
+    """Runs in rounds, one at a time. All who ask for it during a round share the next."""
+
     def __init__(self, work: Callable[[], None]) -> None:
         self._work = work
         self._lock = threading.Lock()
-        self._is_due = False
-        self._running: Future[None] | None = None
+        self._is_asked_for = False
+        self._last: list[Future[None]] = []
 
     def start(self) -> None:
-        """If it is running, it runs once more."""
         with self._lock:
-            self._is_due = True
-            if self._running is None:
-                self._running = in_thread(self._run)
-                _under_way.add(self._running)
-                self._running.add_done_callback(_under_way.discard)
+            if not self._is_asked_for:
+                round = in_thread(partial(self._run, self._last))
+                self._is_asked_for, self._last = True, [round]
+                _under_way.add(round)
+                round.add_done_callback(_under_way.discard)
 
     def finish(self) -> None:
-        if running := self._running:
-            wait([running])
+        """Wait for what has been asked so far, and not for what others ask meanwhile."""
+        wait(self._last)
 
-    def _run(self) -> None:
-        while self._is_still_due():
-            try:
-                self._work()
-            except Exception as error:  # noqa: BLE001  (nobody waits for it, and it is tried again when it is needed)
-                logger.warning("Work in the background was put off: %s", error)
-
-    def _is_still_due(self) -> bool:
+    def _run(self, before: list[Future[None]]) -> None:
+        wait(before)
         with self._lock:
-            is_due, self._is_due = self._is_due, False
-            self._running = self._running if is_due else None
-            return is_due
+            self._is_asked_for = False
+        try:
+            self._work()
+        except Exception as error:  # noqa: BLE001  (nobody waits for it, and it is tried again when it is needed)
+            logger.warning("Work in the background was put off: %s", error)
 
 
 def _wait_for_all() -> None:

@@ -95,9 +95,8 @@ class Fts5Postings:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def _write(self, connection: Connection, statement: str, entries: Mapping[int, Entry]) -> None:
-        sqlite_of(connection).executemany(
-            statement, [(key, " ".join(_tokens(entry))) for key, entry in entries.items()]
-        )
+        rows = [(key, " ".join(_tokens(entry))) for key, entry in entries.items()]
+        sqlite_of(connection).executemany(statement, rows)
 
 
 class PostgresPostings:

@@ -42,7 +42,7 @@ class NamespaceVectors:
         self._unflushed = 0
         self._unembedded: set[int] = set()
         self.behind = Errand(self.embed_own_writes)
-        """Embeds them while the writer goes on."""
+        """Embeds this process's writes while their writer goes on."""
 
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
         self._embeddings.store(connection, self._namespace, added)

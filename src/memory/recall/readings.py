@@ -59,8 +59,8 @@ def read_texts(candidates: Sequence[Candidate], query: Query) -> Texts:
         for c in candidates
     ]
     table = np.array(rows, dtype=np.int64).reshape(len(rows), len(words) + len(Texts._fields) - 1)
-    numbers, flags = table.T[len(words) :][:4], table.T[len(words) :][4:] > 0
-    return Texts(table[:, : len(words)], *numbers, *flags)
+    keys, positions, lengths, phrases, *flags = table.T[len(words) :]
+    return Texts(table[:, : len(words)], keys, positions, lengths, phrases, *(flag > 0 for flag in flags))
 
 
 def read_meanings(candidates: Sequence[Candidate], vector: Vector | None) -> Meanings:

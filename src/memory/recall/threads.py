@@ -64,9 +64,8 @@ def _without_threads(pool: Pool) -> dict[str, Column]:
     """What the same comes to when there are no messages, for far less."""
     coverage = pool.share(pool.holds * pool.strength[:, None])
     own = dict.fromkeys(("context", "lead", "topic"), coverage * _ALONE)
-    return (
-        dict.fromkeys(_OF_MESSAGES, np.zeros(len(pool))) | own | {"coverage": coverage, "thread": _above_ordinary(pool)}
-    )
+    none = dict.fromkeys(_OF_MESSAGES, np.zeros(len(pool)))
+    return {"coverage": coverage, "thread": _above_ordinary(pool), **own, **none}
 
 
 def _above_ordinary(pool: Pool) -> Column:

@@ -185,9 +185,8 @@ class Transaction:
         if thread is None:
             return None
         if thread not in known:
-            known[thread] = (
-                fetch_value(self.connection, _LAST_POSITION, {"space": self.namespace, "thread": thread}) or 0
-            )
+            last = fetch_value(self.connection, _LAST_POSITION, {"space": self.namespace, "thread": thread})
+            known[thread] = last or 0
         known[thread] += 1
         return known[thread]
 
