@@ -24,6 +24,7 @@ class Helpers:
         self._processes: dict[Connection, BaseProcess] = {}
         self._working: set[Connection] = set()
         self._looked = (time.monotonic(), time.process_time(), 0)
+        self._slow_looks = 0
 
     def consider(self, settled: int, left: int) -> None:
         """Start them if this process has been busy, and at its pace has long to go."""
@@ -34,7 +35,9 @@ class Helpers:
         self._looked = (now, spent, settled)
         pace = (settled - settled_then) / (now - then)
         # The first goals load the libraries, and say nothing of the pace.
-        if settled_then and pace and spent - spent_then > _BUSY * (now - then) and left / pace > _WORTH_STARTING:
+        is_busy = settled_then and pace and spent - spent_then > _BUSY * (now - then)
+        self._slow_looks = self._slow_looks + 1 if is_busy and left / pace > _WORTH_STARTING else 0
+        if self._slow_looks > 1:  # one may be a passing stall, such as Chroma's start
             context = multiprocessing.get_context("spawn")  # neither Monty nor Chroma works in a fork
             for _ in range(self._room):
                 ours, theirs = context.Pipe()
