@@ -7,7 +7,7 @@ from ..memory.beliefs import Beliefs
 from ..memory.erasure import Erasure
 from ..memory.forgetting import forgotten_since
 from ..memory.language.words import content_terms
-from ..memory.profile import as_text, profile_records
+from ..memory.profile import as_text, shown_profile
 from ..memory.recollections import relevant, still_says, visible, within_budget
 from ..memory.records import Record
 from ..memory.store.store import Store
@@ -48,7 +48,7 @@ class Briefing:
 
     @cached_property
     def _profile(self) -> list[Record]:
-        return profile_records(self._store, self._store.settings.facts.profile_tokens)
+        return shown_profile(self._store)
 
     def recall(self, run: Run, task: ev.Task | None) -> ev.Recalled:
         """For a task, or with None for the goal. What the conversation holds already does not enter it again."""

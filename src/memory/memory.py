@@ -14,7 +14,7 @@ from ..settings import load_settings
 from . import editing, exporting, graph, importing, reports, writing
 from .handle import StoreHandle
 from .holdings import Removal
-from .profile import profile_text
+from .profile import as_text, shown_profile
 from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
@@ -167,7 +167,7 @@ class Memory(StoreHandle):
 
     def profile(self) -> str:
         """What holds now about the user, as short text: standing rules, preferences and facts. It asks no model."""
-        return profile_text(self._store)
+        return as_text(shown_profile(self._store))
 
     def get(self, id: str) -> Record | None:
         """The memory with this id, or `None` if there is none, or it was forgotten or has expired."""

@@ -71,9 +71,9 @@ def profile_records(store: Store, tokens: int | None = None) -> list[Record]:
     return [*shown, *_fitting(facts, tokens - min(estimate_tokens(as_text(shown)), tokens // 2))]
 
 
-def profile_text(store: Store, tokens: int | None = None) -> str:
-    """Empty if nothing is known. `tokens` defaults to the setting."""
-    return as_text(profile_records(store, store.settings.facts.profile_tokens if tokens is None else tokens))
+def shown_profile(store: Store) -> list[Record]:
+    """As much as the settings give room for."""
+    return profile_records(store, store.settings.facts.profile_tokens)
 
 
 def as_text(profile: Sequence[Record]) -> str:

@@ -61,7 +61,7 @@ class Caller:
         """The chunks of a stream, or the whole reply as the only item."""
         if is_a(self._model, "ChatCompletions"):
             arguments = {name: value for name, value in parameters.items() if name != "stream"}
-            if not (is_watched(config) or get_llm_cache() is not None):
+            if get_llm_cache() is None and not is_watched(config):
                 ours, streams = self._model, parameters.get("stream")
                 yield from ours.chunks(messages, **arguments) if streams else [ours.reply(messages, **arguments)]
                 return

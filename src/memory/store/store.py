@@ -125,14 +125,12 @@ class Store:
             return _oldest_first(connection.execute(select(records).where(self.ours, *where).limit(limit)).all())
 
     def has(self, kind: str, type: str | None = None) -> bool:
-        with self.database.read() as connection:
-            values = {"namespace": self.namespace, "kind": kind, "type": type, "most": 1}
-            return bool(fetch(connection, _OF_TYPE if type else _OF_KIND, values))
+        return bool(self.keys_of(kind, type, 1))
 
-    def keys_of(self, kind: str, type: str, most: int) -> Sequence[int]:
+    def keys_of(self, kind: str, type: str | None, most: int) -> Sequence[int]:
         values = {"namespace": self.namespace, "kind": kind, "type": type, "most": most}
         with self.database.read() as connection:
-            return [row.key for row in fetch(connection, _OF_TYPE, values)]
+            return [row.key for row in fetch(connection, _OF_TYPE if type else _OF_KIND, values)]
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""

@@ -74,9 +74,9 @@ class ChatCompletions(BaseModel):
     @cached_property
     def _http(self) -> httpx2.Client:
         headers = {header: value for name, header in _HEADER_OF_VARIABLE.items() if (value := os.environ.get(name))}
-        headers |= {"Authorization": f"Bearer {self.api_key.get_secret_value()}", "Accept": "application/json"}
+        headers["Authorization"] = f"Bearer {self.api_key.get_secret_value()}"
         return httpx2.Client(
-            headers=headers | {"User-Agent": "pengenuity"},
+            headers=headers | {"Accept": "application/json", "User-Agent": "pengenuity"},
             timeout=httpx2.Timeout(self.timeout, connect=min(CONNECT_SECONDS, self.timeout or CONNECT_SECONDS)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
             follow_redirects=True,
