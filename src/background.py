@@ -8,8 +8,6 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
-from functools import partial
-from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,13 +16,10 @@ _CANCEL_GRACE = 0.5  # seconds for an event loop to show that it still turns
 _EXIT_GRACE = 2  # seconds for the process to end in the usual way
 
 _has_given_up = threading.Event()
-_idle: list[SimpleQueue[Callable[[], None]]] = []  # the inboxes of threads that wait for work
-if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
-    """A thread that has finished other work takes it, since starting one costs more than most steps of a run."""
+    """Always a new one, so that what a tool leaves on its thread (a session, an event loop) reaches no other call."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -34,19 +29,8 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:  # noqa: BLE001  (handed to whoever waits)
             future.set_exception(error)
 
-    try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_serve, args=(inbox,), name="pengenuity-work", daemon=True).start()
-    inbox.put(partial(copy_context().run, run))
+    threading.Thread(target=copy_context().run, args=(run,), name="pengenuity-work", daemon=True).start()
     return future
-
-
-def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
-    while True:
-        inbox.get()()
-        _idle.append(inbox)
 
 
 _awaited: set[Future[Any]] = set()

@@ -33,6 +33,7 @@ from ..text import digest
 from .filters import matching_keys
 
 _ITEMS = (records.c.kind == "semantic", records.c.type == STORE_ITEM)
+_INDEXED = (records.c.text != "",)
 _Path = tuple[str, ...]
 
 
@@ -77,7 +78,7 @@ class MemoryStore(BaseStore):
         keys = matching_keys(self._store, op.filter, *where) if op.filter else None
         end = op.offset + op.limit
         if op.query and op.query.strip():
-            search = Search.of(op.query, k=end, kind="semantic", tags=inside, keys=keys, where=(records.c.text != "",))
+            search = Search.of(op.query, k=end, kind="semantic", tags=inside, keys=keys, where=_INDEXED)
             hits: list[Record] = [hit for hit in recall(self._store, search) if hit.namespace == self._store.namespace]
             # Items that were not indexed come last, as in LangGraph's own stores.
             unindexed = self._store.find(*where, records.c.text == "") if len(hits) < end and keys is None else []

@@ -1,6 +1,7 @@
 """Adding the memories of a file: an export, or plain JSON Lines, CSV or text, all or none; or conversations."""
 
 import json
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -122,7 +123,7 @@ def _blaming(row: FileRow) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{row.place}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError, StatementError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, StatementError, sqlite3.Error) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else getattr(error, "orig", error)
         raise InputError(f"{row.place}: this line is broken: {cause}.") from None
 

@@ -1,6 +1,5 @@
 """A run has one owner at a time, and only the owner writes to its journal."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,8 +19,6 @@ from .owners import is_held, renewal, this_process
 from .result import best_answer, standing_of
 from .run import Run, RunOptions
 from .tables import run_events, runs
-
-logger = logging.getLogger(__name__)
 
 _OUTAGE_SECONDS = 60
 _WITHOUT_SECRETS = (ev.Started, ev.Calling, ev.Called)  # a goal and a tool's result have been through `conceal`
@@ -162,10 +159,7 @@ class Lease:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
         if isinstance(event, ev.Calling | ev.Called):
             return not self.run.steps[event.step - 1].decided.read_only
-        if isinstance(event, ev.Ended):  # a replay that only read costs nothing to make again
-            is_routine = self.run.replayed and not self.usage.model_calls and self.run.passed is None
-            return not (is_routine and all(step.decided.read_only for step in self.run.steps))
-        return isinstance(event, ev.Reviewed | ev.Told | ev.Judged)
+        return isinstance(event, ev.Ended | ev.Reviewed | ev.Told | ev.Judged)
 
     def _settle(self, stored: Run) -> None:
         self.run, self._stored = stored, len(stored.events)
@@ -209,8 +203,5 @@ class Lease:
         self._looked = time.monotonic()
 
     def _renew(self) -> None:
-        try:
-            with suppress(LeaseLostError), self._store.database.write(durable=False) as connection:
-                self._update(connection, **renewal())  # if it is lost, the next write reports that
-        except StorageError as error:
-            logger.warning("Could not renew the lease of the run %s: %s", self.run.id, error)
+        with suppress(LeaseLostError), self._store.database.write(durable=False) as connection:
+            self._update(connection, **renewal())  # if it is lost, the next write reports that

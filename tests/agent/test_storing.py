@@ -7,7 +7,9 @@ import chromadb
 from sqlalchemy import event
 
 from pengenuity import Agent, AgentTool, Memory
+from pengenuity.background import in_thread
 from pengenuity.memory.handle import store_of
+from pengenuity.runs import heartbeat
 from tests.support.chat_server import call
 from tests.support.cli import wait_for
 from tests.support.embeddings import WordEmbeddings
@@ -44,10 +46,14 @@ def test_results_are_stored_before_the_next_call_and_only_changes_wait_for_the_d
         assert synced[-2:] == [True, True]  # the change's result, and the end
         agent.add_procedure('def look_once():\n    "Look."\n    look(number=1)')
         assert agent.run_procedure("look_once").replayed
-        assert synced[-1] is False  # nothing is lost that cannot be read again
+        assert synced[-1] is True  # an answer that was given is kept
 
 
-def test_a_lease_is_renewed_during_a_long_call(memory, server):
+def test_a_lease_is_renewed_during_a_long_call_even_after_a_beat_found_no_thread(memory, server, monkeypatch, caplog):
+    def fail_once(work):
+        monkeypatch.setattr(heartbeat, "in_thread", in_thread)
+        raise RuntimeError("can't start new thread")
+
     def lease_until():
         with closing(sqlite3.connect("agent_data/memory.db")) as other:
             return other.execute("SELECT lease_until FROM runs").fetchone()[0]
@@ -55,11 +61,13 @@ def test_a_lease_is_renewed_during_a_long_call(memory, server):
     def wait():
         """Wait for the renewal."""
         before = lease_until()
+        monkeypatch.setattr(heartbeat, "in_thread", fail_once)
         wait_for(lambda: lease_until() > before)
         return "renewed"
 
     server.script(solver(call("wait"), lambda request: request.results[-1]))
     assert Agent(tools=[wait], memory=memory).run("Wait").answer == "renewed"
+    assert "can't start new thread" in caplog.text
 
 
 def test_a_long_result_is_found_without_an_embedding_and_closing_fills_chroma(server, tmp_path):

@@ -6,8 +6,9 @@ import threading
 
 import pytest
 
-from pengenuity import Memory
+from pengenuity import InputError, Memory
 from pengenuity.memory.index.errand import Errand
+from tests.support.embeddings import WordEmbeddings
 
 NOTES = ["The ramp is closed", "The lift is stuck", "Lunch is at noon"]
 KILLED = """
@@ -19,6 +20,18 @@ memory = Memory("killed")
 for note in sys.argv[1:]:
     memory.remember(note)
 os._exit(0)
+"""
+FORKED = """
+import os, signal, sys, threading
+os.register_at_fork(before=lambda: errand.start())  # the oldest hook runs last, as another thread might
+from pengenuity.memory.index.errand import Errand
+forked = threading.Event()
+errand = Errand(forked.wait)
+child = os.fork()
+forked.set()
+signal.alarm(20)
+errand.finish()
+sys.exit(child and os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
 
@@ -49,6 +62,20 @@ def test_the_last_of_quick_edits_is_the_one_that_is_found():
         hit = memory.recall("elevator")[0]
         assert (hit.id, hit.relevance > 0.4) == ("status", True)
         assert memory.recall("ocean mammals")[0].relevance < 0.2
+
+
+def test_a_store_that_was_reindexed_meanwhile_refuses_the_old_embedder():
+    with Memory("shared") as memory:
+        memory.remember_many({"text": note} for note in NOTES)
+    with Memory("shared") as memory:
+        memory.recall("elevator")
+        Memory("shared", embeddings=WordEmbeddings(), reindex=True).close()
+        with pytest.raises(InputError, match="pengenuity reindex"):
+            memory.remember("The door is open")
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_round():
+    assert subprocess.run([sys.executable, "-c", FORKED], check=False).returncode == 0
 
 
 def test_a_steady_writer_does_not_keep_a_reader_waiting():

@@ -28,11 +28,13 @@ def test_the_address_and_the_account_are_sent_as_given(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/team%2Fa/?version=2")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-7")
     monkeypatch.setenv("OPENAI_PROJECT_ID", "project-9")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: a:b\n\nuser-agent: ours")
     assert Agent(use_memory=False).run("Hello").answer == "OK"
     [sent] = server.requests
     assert sent.path == "/v1/team%2Fa/chat/completions?version=2"
     account = [sent.headers[name] for name in ("authorization", "openai-organization", "openai-project")]
     assert account == ["Bearer scripted-key", "org-7", "project-9"]
+    assert (sent.headers["x-team"], sent.headers["user-agent"]) == ("a:b", "ours")
 
 
 def test_a_stream_is_read_whatever_its_server_calls_it(agent, server):

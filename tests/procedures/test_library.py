@@ -51,6 +51,19 @@ def test_an_imported_procedure_is_a_draft_unless_the_user_trusts_the_file(agent,
         assert (there.run("Who holds loan L-2?").answer, there.run_procedure("holder").answer) == ("M-201", "ours")
 
 
+def test_an_export_that_holds_a_version_twice_is_refused_by_its_line(agent, memory):
+    agent.add_procedure(HOLDER)
+    memory.export("procedures.jsonl", procedures_only=True)
+    heading, line = map(json.loads, Path("procedures.jsonl").read_text().splitlines())
+    line["procedure"]["versions"] *= 2
+    Path("procedures.jsonl").write_text(f"{json.dumps(heading)}\n{json.dumps(line)}\n")
+    with (
+        Memory("elsewhere", embeddings="none") as other,
+        pytest.raises(InputError, match=r"line 2: .* is broken"),
+    ):
+        other.import_("procedures.jsonl")
+
+
 def test_a_purged_text_leaves_the_tests_and_the_examples(agent, memory, lending):
     lending.loans["L-1"]["remark"] = "Ines lives at 4 Quince Lane"
     agent.add_procedure(HOLDER.replace("Who holds", "Ines lives at 4 Quince Lane, so who holds"))

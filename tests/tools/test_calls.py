@@ -50,6 +50,16 @@ def test_callbacks_reach_every_kind_of_tool_also_from_a_chain_around_it(thing):
     assert listener.heard == [("double", ["given"]), ("double", ["around"])]
 
 
+def test_what_a_tool_leaves_on_its_thread_reaches_no_later_call():
+    local = threading.local()
+
+    def log_in(user: str):
+        before, local.user = getattr(local, "user", "nobody"), user
+        return before
+
+    assert {made(log_in).call({"user": f"user {n}"}).value for n in range(50)} == {"nobody"}
+
+
 def test_the_program_fills_injected_arguments_and_the_config():
     def greet(word: str, user: Annotated[str, InjectedToolArg], config: RunnableConfig):
         return [word, user, config["tags"]]

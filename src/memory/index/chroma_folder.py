@@ -55,7 +55,7 @@ class ChromaFolder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._stamp = path / "written"
-        self._reading = path / "reading"
+        self._reading = path / "last-read"
         self._threads = threading.Lock()
         self._processes = FileLock(path.with_suffix(".lock"))
         self._users = 0

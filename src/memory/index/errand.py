@@ -7,13 +7,14 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
+from weakref import WeakSet
 
 from ...background import in_thread
 from ...storage import engines  # noqa: F401  (its hook for forks must be older than ours, so that it runs later)
 
 logger = logging.getLogger(__name__)
 
-_under_way: set[Future[None]] = set()
+_all: "WeakSet[Errand]" = WeakSet()
 
 
 class Errand:
@@ -21,6 +22,11 @@ class Errand:
 
     def __init__(self, work: Callable[[], None]) -> None:
         self._work = work
+        self.reset()
+        _all.add(self)
+
+    def reset(self) -> None:
+        """A forked child lacks the thread of a round that began just before the fork."""
         self._lock = threading.Lock()
         self._is_asked_for = False
         self._last: list[Future[None]] = []
@@ -28,10 +34,8 @@ class Errand:
     def start(self) -> None:
         with self._lock:
             if not self._is_asked_for:
-                round = in_thread(partial(self._run, self._last))
-                self._is_asked_for, self._last = True, [round]
-                _under_way.add(round)
-                round.add_done_callback(_under_way.discard)
+                self._last = [in_thread(partial(self._run, self._last))]
+                self._is_asked_for = True
 
     def finish(self) -> None:
         """Wait for what has been asked so far, and not for what others ask meanwhile."""
@@ -47,10 +51,11 @@ class Errand:
             logger.warning("Work in the background was put off: %s", error)
 
 
-def _wait_for_all() -> None:
-    wait(_under_way.copy())
+def _for_all(action: Callable[[Errand], None]) -> None:
+    for errand in _all.copy():
+        action(errand)
 
 
-atexit.register(_wait_for_all)
+atexit.register(_for_all, Errand.finish)
 if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(before=_wait_for_all)
+    os.register_at_fork(before=partial(_for_all, Errand.finish), after_in_child=partial(_for_all, Errand.reset))

@@ -11,6 +11,7 @@ from .search import MAX_HITS, Search
 _USED_HITS = 3
 _REFRESHED_HITS = 10  # these may be what was wanted, so they must not fade; but they earn nothing
 _CLOSE_SHARE = 0.7  # of the best score; lower hits only fill the list
+_LASTING = records.c.layer != "working"
 
 
 def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[Hit]:
@@ -18,7 +19,7 @@ def recall(store: Store, search: Search, *, counts_as_use: bool = True) -> list[
     wider = search.model_copy(update={"k": search.k * 3 + 10}) if rules and search.k else search
     hits = rank(store, wider)
     for namespace in store.shared if "document" not in search.kind and search.keys is None else ():
-        theirs = wider.model_copy(update={"where": (*search.where, records.c.layer != "working")})
+        theirs = wider.model_copy(update={"where": (*search.where, _LASTING)})
         for hit in rank(store.in_namespace(namespace), theirs):
             hit.reasons.append(f"shared from {namespace}")
             hits.append(hit)

@@ -27,7 +27,8 @@ _KEPT_ON_UPSERT = ("created_at", "pinned", "uses", "successes", "last_used_at")
 _OURS = records.c.namespace == bindparam("space")
 BY_IDS = select(records).where(_OURS, among(records.c.id, "ids"))
 _LAST_POSITION = select(func.max(records.c.position)).where(_OURS, records.c.thread == bindparam("thread"))
-_INSERT = insert(records).returning(records.c.key)
+_INSERT = insert(records)
+_KEYS = BY_IDS.with_only_columns(records.c.id, records.c.key)
 _UPDATE = update(records).where(records.c.key == bindparam("row"))
 _DELETE_BY_ID = [
     delete(column.table).where(column.table.c.namespace == bindparam("space"), among(column, "ids"))
@@ -150,7 +151,9 @@ class Transaction:
             | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
-        keys = {row["id"]: fetch_value(self.connection, _INSERT, row) for row in rows}
+        execute(self.connection, _INSERT, *rows)
+        added = {"space": self.namespace, "ids": [row["id"] for row in rows]}
+        keys: dict[str, int] = dict(fetch(self.connection, _KEYS, added))
         self._tag({keys[item.record.id]: item.record for item in prepared})
         self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
         self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})

@@ -73,14 +73,22 @@ class ChatCompletions(BaseModel):
 
     @cached_property
     def _http(self) -> httpx2.Client:
-        headers = {header: value for name, header in _HEADER_OF_VARIABLE.items() if (value := os.environ.get(name))}
+        headers = httpx2.Headers({"Accept": "application/json", "User-Agent": "pengenuity"})
         headers["Authorization"] = f"Bearer {self.api_key.get_secret_value()}"
+        headers.update(_headers_from_environment())
         return httpx2.Client(
-            headers=headers | {"Accept": "application/json", "User-Agent": "pengenuity"},
+            headers=headers,
             timeout=httpx2.Timeout(self.timeout, connect=min(CONNECT_SECONDS, self.timeout or CONNECT_SECONDS)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
             follow_redirects=True,
         )
+
+
+def _headers_from_environment() -> dict[str, str]:
+    """Those that OpenAI's own client sends."""
+    account = {header: value for name, header in _HEADER_OF_VARIABLE.items() if (value := os.environ.get(name))}
+    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    return account | {name.strip(): value.strip() for name, colon, value in lines if colon}
 
 
 def _body_of(response: httpx2.Response) -> Any:
