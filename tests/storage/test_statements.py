@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import JSON, Boolean, Column, Integer, MetaData, Table, Text, bindparam, create_engine
 
+from pengenuity.memory.handle import store_of
+from pengenuity.memory.store.rows import is_live
+from pengenuity.memory.tables.records import records
 from pengenuity.storage.lists import among
 from pengenuity.storage.schema import Moment
-from pengenuity.storage.statements import execute, fetch, fetch_value
+from pengenuity.storage.statements import execute, fetch, fetch_value, sqlite_of
 
 notes = Table(
     "notes",
@@ -56,3 +59,13 @@ def test_a_computed_value_is_computed_each_time(connection):
     adding = ADD.values(at=bindparam("now", callable_=lambda: next(years))).returning(notes.c.at)
     first, second = (fetch_value(connection, adding, {}).year for _ in range(2))
     assert second == first + 1
+
+
+def test_sqlite_plans_a_query_for_live_records_once(memory):
+    live, asked = records.select().where(records.c.namespace == "default", is_live()), []
+    with store_of(memory).database.read() as connection:
+        sqlite_of(connection).set_authorizer(lambda *what: asked.append(what) or 0)  # it is asked while planning
+        fetch(connection, live, {})
+        at_first = len(asked)
+        fetch(connection, live, {})
+    assert len(asked) == at_first > 0

@@ -1,6 +1,22 @@
 """Memories, with their tags, links and history."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint, text
+from sqlalchemy import (
+    JSON,
+    BindParameter,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    Index,
+    Integer,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    cast,
+    text,
+)
 
 from ...storage.schema import Moment, RowKey, metadata
 
@@ -11,6 +27,17 @@ MAY_BE_IN_PROFILE = text(
 )
 IS_FORGOTTEN = text("status = 'forgotten'")
 
+
+class _Status(TypeDecorator[str]):
+    """SQLite plans a statement anew at each call if a bare parameter might match a partial index's condition."""
+
+    impl = String
+    cache_ok = True
+
+    def bind_expression(self, bindparam: BindParameter[str]) -> ColumnElement[str]:
+        return cast(bindparam, String)
+
+
 records = Table(
     "records",
     metadata,
@@ -20,7 +47,7 @@ records = Table(
     Column("kind", String, nullable=False),
     Column("type", String),
     Column("layer", String, nullable=False),
-    Column("status", String, nullable=False),
+    Column("status", _Status, nullable=False),
     Column("origin", String, nullable=False),
     Column("importance", Double, nullable=False),
     Column("actor", String),
