@@ -185,6 +185,28 @@ def test_a_condition_that_cannot_be_told_changes_nothing(agent, club, server, co
     assert "cannot tell whether" in result.stop_reason
 
 
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "If Ben has paid add Cleo as a guest.",
+        "unless it rains cancel the class C-1",
+        "If Ben has paid, add Cleo as a guest unless the pool is closed.",
+        "Cancel the class C-1. If Ben has paid please add him as a guest.",
+    ],
+)
+def test_a_command_whose_condition_is_unclear_is_not_reported_as_done(agent, club, server, goal):
+    server.script(eager("list_classes"))
+    result = agent.run(goal)
+    assert (result.status, club.changes) == ("failed", [])
+    assert "Give one condition, with a comma" in result.stop_reason
+
+
+@pytest.mark.parametrize("goal", ["If I cancel the class C-1 which classes are left", "If Ben asks list the classes"])
+def test_a_question_after_a_condition_needs_no_comma(agent, club, server, goal):
+    server.script(eager("list_classes"))
+    assert (agent.run(goal).status, club.changes) == ("completed", [])
+
+
 def test_a_made_up_value_is_asked_for_and_the_change_is_made_once(agent, club, server):
     server.script(eager(name="John Doe"))
     waiting = agent.run("Cancel the class C-1 and add a guest.")

@@ -33,6 +33,7 @@ _TURN = _pattern(r",?\s+(?:and |but )?(?=(?:if (?:so|not|yes)|otherwise)\b)|,?\s
 _ELLIPSIS = _pattern(r"(?:so|yes|not|no|(?:it|he|she|they|there|we) (?:is|are|has|have|does|do|did)(?:n['’]t| not)?)$")
 _JOINT = _pattern(r"(?:,\s*(?:and |then )*|\s+(?:and |then )+)(?=\w+\s)")
 _OBJECT = re.compile(r"\w+\s+(?:(?:the|an?|my|our|his|her|their|him|them|it|me|off|on|some)\b|[A-Z\d\0])")
+_BEFORE_IMPERATIVE = _pattern(r"(?<!\bi)(?<!\bwe)(?<!\byou)(?<!\bthey)(?<!\bto)\s+")  # which has no subject
 _NO_COMMAND = _pattern(
     rf"\w+\b(?:['’]s\b|\s+(?:of|{AUXILIARY}|nothing|nobody|no|none)\b|\s*$)|add (?:up\b|(?:[\d\s.,]|and|to)+$)"
     rf"|(?:(?!remind)(?:{'|'.join(sorted(MESSAGING))})|update) (?:me|us)\b|remind (?:me|us),? (?:{_WH}|if|of)\b"
@@ -65,6 +66,8 @@ class Reading:
     commands: list[Command] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     """What it asks besides, unless that is only a command's condition."""
+    unclear: list[str] = field(default_factory=list)
+    """Sentences that ask for a change, on a condition that cannot be read."""
 
 
 def read_goal(goal: str, changers: Sequence[Action]) -> Reading:
@@ -104,8 +107,10 @@ class _Sentence:
     def add_to(self, reading: Reading) -> None:
         condition, start = self._leading_condition(reading)
         commands = [] if self._only_asks(start) else list(self._commands(start))
-        if commands and condition and any(command.condition for command in commands):
-            return  # two conditions are more than it can weigh
+        has_two_conditions = condition and any(command.condition for command in commands)
+        if has_two_conditions or (not condition and self._runs_into_command()):
+            reading.unclear.append(self._goal[self._start : self._end])
+            return
         first = next((at for at in self._joints(start) if commands and self._verb(at)), self._end)
         if not commands or first > start:
             asked = re.sub(r"(?:\W+(?:and|then))*\W*$", "", self._goal[self._start : first])
@@ -130,6 +135,14 @@ class _Sentence:
         meant = Condition(reading.questions[-1]) if reading.questions else last
         is_denial = bool(re.search(r"not?$|n['’]t$", text, re.I))
         return (Condition(meant.text, meant.wanted != is_denial), start) if meant else (None, self._end)
+
+    def _runs_into_command(self) -> bool:
+        """As in "If Ben has paid add him", where no comma says how far the condition goes."""
+        opening = _pattern(rf"{_IF}\s+\S+").match(self._masked, self._start, self._end)
+        if not opening or "?" in self._whole:
+            return False
+        starts = (gap.end() for gap in _BEFORE_IMPERATIVE.finditer(self._masked, opening.end(), self._end))
+        return any(_OBJECT.match(self._masked, at) and self._verb(at) for at in starts)
 
     def _only_asks(self, start: int) -> bool:
         """Only "Can you ...?" makes a question a command. "I want to cancel. What is the fee?" is none."""

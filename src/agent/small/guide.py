@@ -98,6 +98,11 @@ class _Attempt:
 
     def _with_tools(self, reading: Reading) -> list[tuple[Command, list[Action]]]:
         """All commands or none, since half of a request may be worse than nothing."""
+        if reading.unclear:
+            raise CannotError(
+                f'I cannot tell the condition in "{reading.unclear[0]}", so I changed nothing. '
+                "Give one condition, with a comma after it."
+            )
         found = [(c, tools_for(c.verb, c.text, self._offer.changers)) for c in reading.commands]
         if beyond := [command.text for command, tools in found if not tools and command.verb not in COMPOSING]:
             raise CannotError(f'None of my tools fits "{beyond[0]}", so I changed nothing.')
