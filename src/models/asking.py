@@ -187,7 +187,7 @@ def _read(question: Question, reply: AIMessage, *, is_plain: bool) -> Any:
 
 def _counts_no_tools(reply: AIMessage, messages: Sequence[BaseMessage], request: Request) -> bool:
     """A server that drops `tools` looks like a model that needs none. Only its count of the prompt tells them apart."""
-    if not (request.continues and request.tools and reply.usage_metadata):
+    if reply.tool_calls or not (request.continues and request.tools and reply.usage_metadata):
         return False
     bare = prompt_tokens(messages, ())
     most = bare * 1.2 + _TEMPLATE_TOKENS

@@ -153,7 +153,7 @@ class Transaction:
         ]
         execute(self.connection, _INSERT, *rows)
         added = {"space": self.namespace, "ids": [row["id"] for row in rows]}
-        keys: dict[str, int] = dict(fetch(self.connection, _KEYS, added))
+        keys: dict[Any, int] = dict(fetch(self.connection, _KEYS, added))
         self._tag({keys[item.record.id]: item.record for item in prepared})
         self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
         self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})
