@@ -33,7 +33,7 @@ _TURN = _pattern(r",?\s+(?:and |but )?(?=(?:if (?:so|not|yes)|otherwise)\b)|,?\s
 _ELLIPSIS = _pattern(r"(?:so|yes|not|no|(?:it|he|she|they|there|we) (?:is|are|has|have|does|do|did)(?:n['’]t| not)?)$")
 _JOINT = _pattern(r"(?:,\s*(?:and |then )*|\s+(?:and |then )+)(?=\w+\s)")
 _OBJECT = re.compile(r"\w+\s+(?:(?:the|an?|my|our|his|her|their|him|them|it|me|off|on|some)\b|[A-Z\d\0])")
-_BEFORE_IMPERATIVE = _pattern(r"(?<!\bi)(?<!\bwe)(?<!\byou)(?<!\bthey)(?<!\bto)\s+")  # which has no subject
+_BEFORE_IMPERATIVE = _pattern("".join(rf"(?<!\b{word})" for word in ("i", "we", "you", "they", "to", "a", "the")) + " ")
 _NO_COMMAND = _pattern(
     rf"\w+\b(?:['’]s\b|\s+(?:of|{AUXILIARY}|nothing|nobody|no|none)\b|\s*$)|add (?:up\b|(?:[\d\s.,]|and|to)+$)"
     rf"|(?:(?!remind)(?:{'|'.join(sorted(MESSAGING))})|update) (?:me|us)\b|remind (?:me|us),? (?:{_WH}|if|of)\b"
