@@ -65,6 +65,20 @@ def test_a_procedure_is_written_and_tried_from_its_form(tab, done):
     assert done == [(1234567890123456789, {"day": "2030-02-03", "mode": "fast", "times": 2})]
 
 
+def test_a_link_that_is_followed_while_a_page_loads_wins(tab):
+    page = tab("profile")
+    page.evaluate("""() => {
+      const read = Response.prototype.text;
+      Response.prototype.text = async function () {
+        const text = await read.call(this);
+        if (this.url.includes("/namespaces")) [Response.prototype.text, location.hash] = [read, "#/settings"];
+        return text;
+      };
+      location.hash = "#/runs";
+    }""")
+    expect(page.locator("h1")).to_have_text("Settings")
+
+
 def test_no_page_overflows_a_narrow_screen(tab, served):
     memory = served.memory.remember("long" * 100, explicit=True)
     procedure = served.agent.add_procedure(f"{FLOOR}    # {'long' * 100}\n")

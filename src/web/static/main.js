@@ -28,6 +28,8 @@ const namespace = document.getElementById("namespace");
 let leaving = new AbortController();
 let shown = {};
 
+const pageName = () => (Object.hasOwn(PAGES, here().page) ? here().page : "runs");
+
 // The address but for the item that is chosen, and the namespace that this is shared `from`.
 const listAddress = () => address(here().page, null, { ...here().query, from: null });
 
@@ -42,10 +44,9 @@ async function show() {
   let [title, content] = ["Pengenuity"];
   try {
     if (!JSON.rawJSON) throw new Error("This browser would round long numbers. Please use a newer one.");
-    const name = Object.hasOwn(PAGES, here().page) ? here().page : "runs";
-    title = PAGES[name][0];
-    await showPlace(name, signal);
-    content = await PAGES[name][1]({ ...here(), signal, reload: show, onChoice: (choose) => (view.choose = choose) });
+    title = PAGES[pageName()][0];
+    await showPlace(signal);
+    content = await PAGES[pageName()][1]({ ...here(), signal, reload: show, onChoice: (choose) => (view.choose = choose) });
     view.list = listAddress();
   } catch (error) {
     content = error instanceof NoToken ? tokenForm(error.message) : card(null, empty(error.message));
@@ -56,9 +57,10 @@ async function show() {
   put(main, h("h1", {}, title), h("div", { class: "stack" }, content));
 }
 
-async function showPlace(page, signal) {
+async function showPlace(signal) {
   const { items } = await get("/namespaces", { limit: 200 });
   signal.throwIfAborted();
+  const page = pageName(); // only now: the address changes a moment before its event, and must not be put back
   put(document.getElementById("namespaces"), items.map((value) => h("option", { value })));
   namespace.value = here().namespace || items[0];
   history.replaceState(null, "", address(page, here().id, { ...here().query, namespace: namespace.value }));
