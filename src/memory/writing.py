@@ -75,7 +75,8 @@ def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
     prepared = [Prepared(drafts[0], None)] if is_embedded_later else store.prepare(drafts)
     texts = {draft.id: draft.text for draft in drafts if "id" in draft.model_fields_set}
     with store.write() as transaction:
-        store.embeddings.check(transaction.connection)
+        if is_embedded_later:  # otherwise storing the vectors checks this
+            store.embeddings.check(transaction.connection)
         for old in transaction.get_many(texts).values():
             if old.kind == "semantic" and old.text != texts[old.id]:
                 outdate(transaction, old)
