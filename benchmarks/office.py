@@ -24,7 +24,7 @@ from typing import Any
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 
 from pengenuity import Agent, AgentTool, Memory
-from pengenuity.procedures.source import read_source
+from pengenuity.procedures.source.program import read_source
 
 from . import office_stream
 from .common import print_table, read_jsonl

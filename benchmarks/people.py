@@ -13,14 +13,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from pengenuity import Memory, clock
-from pengenuity.dates import read_time
+from pengenuity import Memory
+from pengenuity.formats.dates import read_time
 from pengenuity.memory.handle import settings_of, store_of
 from pengenuity.memory.learning.extraction import extract
 from pengenuity.memory.learning.messages import heard_in, store_heard
 from pengenuity.memory.recollections import recollect
 from pengenuity.models.gateway import Gateway
 from pengenuity.models.usage import Usage
+from pengenuity.system import clock
 
 from .common import print_table, read_jsonl
 

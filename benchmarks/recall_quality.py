@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pengenuity import AgentTool, Memory, Toolbox, clock
+from pengenuity import AgentTool, Memory, Toolbox
 from pengenuity.memory.handle import store_of
 from pengenuity.memory.recall import RELEVANT, Search, rank
 from pengenuity.memory.recall.ranking import WEIGHTS, gather
 from pengenuity.memory.records import Hit
+from pengenuity.system import clock
 
 from .common import read_jsonl
 from .embedding_cache import SameEmbeddings

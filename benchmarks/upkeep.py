@@ -14,10 +14,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from pengenuity import Memory, clock
+from pengenuity import Memory
 from pengenuity.jobs.upkeep import upkeep_pass
 from pengenuity.memory.handle import store_of
 from pengenuity.settings import save_settings
+from pengenuity.system import clock
 
 from . import recall_quality as quality
 from .common import print_table

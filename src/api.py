@@ -13,21 +13,21 @@ from typing import TYPE_CHECKING, Any, Literal
 from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import BaseModel, ValidationError
 
-from .agent.debrief import give_feedback
+from .agent.learning.debrief import give_feedback
 from .agent.runner import Runner, run_options
-from .background import in_thread
 from .errors import InputError, PengenuityError
 from .memory.handle import settings_of
 from .memory.memory import Memory
-from .procedures.curating import add_procedure
-from .procedures.teaching import demonstration, teach
+from .procedures.trust.decisions import add_procedure
+from .procedures.writing.teaching import demonstration, teach
 from .runs import events as ev
 from .runs.caller import Approve, Caller, Check
 from .runs.lease import Lease
 from .runs.result import RunResult
+from .system.background import in_thread
+from .system.watching import is_watched
 from .tools.conversion import ToolLike
 from .tools.toolbox import Toolbox
-from .watching import is_watched
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

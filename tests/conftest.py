@@ -6,7 +6,7 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, settings
 
-from pengenuity import clock
+from pengenuity.system import clock
 from tests.support.chat_server import ChatServer
 from tests.support.cli import Cli
 from tests.support.embeddings import WordEmbeddings

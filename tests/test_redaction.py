@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.redaction import conceal, redact, reveal
 from pengenuity.settings import load_settings
+from pengenuity.settings.secrets import conceal, redact, reveal
 from pengenuity.tools.builtin import builtin_tools
 from pengenuity.tools.conversion import function_tool
 from tests.support.http import Server

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from pengenuity import InputError
-from pengenuity.redaction import redact
 from pengenuity.settings import ENVIRONMENT, load_settings, save_settings
+from pengenuity.settings.secrets import redact
 
 
 def write_config(text, encoding="utf-8"):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import InputError
-from pengenuity.decoding import decode
-from pengenuity.redaction import redact
-from pengenuity.text import printable
+from pengenuity.formats.text import printable
+from pengenuity.settings.secrets import redact
+from pengenuity.system.decoding import decode
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..redaction import redact
 from ..runs import events as ev
+from ..settings.secrets import redact
 
 
 class AnswerStream:

@@ -6,13 +6,13 @@ from inspect import iscoroutine
 from pydantic import JsonValue
 
 from ..errors import InputError
+from ..formats.text import compact, shorten
 from ..memory.language.words import content_terms
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..runs.caller import Check
 from ..runs.lease import Lease
 from ..runs.run import Run
-from ..text import compact, shorten
 from ..tools.failures import describe
 from . import tasks
 from .answer_stream import AnswerStream

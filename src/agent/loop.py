@@ -15,7 +15,7 @@ from ..runs.lease import Lease
 from ..runs.policy import Answer, AskUser, CallTools, Fail, Policy
 from ..runs.run import Run
 from .ending import Ending
-from .keeping import keep_words
+from .learning.episodes import keep_words
 
 Ask = Callable[[str], str | None]
 
@@ -48,7 +48,7 @@ def tell(lease: Lease, reply: str) -> None:
     run, text = lease.run, checked_goal(reply, "reply")
     if run.asked is None:
         raise InputError(f"The run {run.id} has asked no question, so it takes no reply.")
-    lease.commit(ev.Told(text=text), also=keep_words(run, text, f"reply-{run.asked.number}"))
+    lease.commit(ev.UserReplied(text=text), also=keep_words(run, text, f"reply-{run.asked.number}"))
 
 
 def require_open(run: Run, asked: int | None) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.messages import message_to_dict
 
+from ..formats.text import compact
 from ..models.errors import ContextError, ReplyError
 from ..models.request import Action, Turn
 from ..models.usage import estimate_tokens
@@ -15,15 +16,14 @@ from ..runs.budget import Budget
 from ..runs.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Fail, Move
 from ..runs.run import Run
-from ..text import compact
 from ..tools.tool import Tool
 from . import planning, repeats, tasks
 from .answer_stream import AnswerStream
-from .briefing import Briefing
-from .conversation import Conversation
-from .keeping import keep_words
-from .own_requests import meet
-from .own_tools import ARGUMENTS, own_actions
+from .context.briefing import Briefing
+from .context.conversation import Conversation
+from .context.loop_tools import ARGUMENTS, own_actions
+from .learning.episodes import keep_words
+from .loop_requests import meet
 from .run_model import RunModel
 
 if TYPE_CHECKING:
@@ -178,8 +178,8 @@ class ModelPolicy:
     def _is_overtaken(self, run: Run, request: ev.Request) -> bool:
         """Whether it is a change that the model asked for beside a question, which the user has answered since."""
         called = self._tools.get(request.tool) or _offers(run).get(request.tool)
-        last_word = next(event for event in reversed(run.events) if isinstance(event, ev.Replied | ev.Told))
-        return called is not None and not called.read_only and isinstance(last_word, ev.Told)
+        last_word = next(event for event in reversed(run.events) if isinstance(event, ev.Replied | ev.UserReplied))
+        return called is not None and not called.read_only and isinstance(last_word, ev.UserReplied)
 
     def _objection(self, run: Run, request: ev.Request) -> str | None:
         tool = self._tools.get(request.tool)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..procedures import offers
-from ..procedures.asking import Conversation, Model
-from ..procedures.author import Author
-from ..procedures.library import Library
 from ..procedures.policy import ProcedurePolicy
-from ..procedures.precedents import Precedent
-from ..procedures.savings import note_writing
-from ..procedures.testing import read_now
+from ..procedures.runtime.asking import Conversation, Model
+from ..procedures.runtime.testing import read_now
+from ..procedures.store.library import Library
+from ..procedures.store.savings import note_writing
+from ..procedures.store.solved_runs import Precedent
+from ..procedures.writing.author import Author
 from ..runs import events as ev
 from ..runs.lease import Lease
 from ..runs.run import Run

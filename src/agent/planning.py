@@ -7,10 +7,10 @@ from typing import Any
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, field_validator
 
+from ..formats.text import cut
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..runs.lease import Lease
-from ..text import cut
 from . import tasks
 from .prompts import prompt
 from .run_model import RunModel

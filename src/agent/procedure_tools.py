@@ -7,9 +7,9 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
 
 from ..errors import InputError
-from ..procedures.library import Library
-from ..procedures.linking import runnable
-from ..procedures.source import Program
+from ..procedures.runtime.linking import runnable
+from ..procedures.source.program import Program
+from ..procedures.store.library import Library
 from ..runs.result import RunResult
 from ..tools.langchain_tools import READ_ONLY
 from ..tools.tool import Tool

@@ -1,8 +1,8 @@
 """Which calls would get a run nowhere. A read may be polled; a change is not made twice by a slip."""
 
+from ..formats.text import cut
 from ..runs import events as ev
 from ..runs.run import Run, Step
-from ..text import cut
 from ..tools.tool import Tool
 
 _SAME_RESULTS = 6
@@ -49,4 +49,4 @@ def _has_moved_on(run: Run, step: Step) -> bool:
 
 
 def _user_spoke_since(run: Run, step: Step) -> bool:
-    return any(isinstance(event, ev.Told) for event in run.events[step.decided.number :])
+    return any(isinstance(event, ev.UserReplied) for event in run.events[step.decided.number :])

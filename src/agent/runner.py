@@ -11,10 +11,10 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
-from ..procedures.asking import Model
-from ..procedures.library import Library
 from ..procedures.policy import ProcedurePolicy
 from ..procedures.replay import direct_call
+from ..procedures.runtime.asking import Model
+from ..procedures.store.library import Library
 from ..runs import events as ev
 from ..runs.budget import Budget, PauseError
 from ..runs.caller import Caller
@@ -25,14 +25,14 @@ from ..runs.policy import Policy
 from ..runs.result import RunResult, result_of
 from ..runs.run import FINAL, Run, RunOptions
 from ..settings import Settings
+from ..settings.validation import validated
 from ..tools.sources import ToolSources
 from ..tools.tool import Tool
 from ..tools.toolbox import Toolbox, ToolSet, tool_set
-from ..validation import validated
 from .answer_stream import AnswerStream
-from .debrief import Debrief
 from .ending import Ending
-from .keeping import keep_call
+from .learning.debrief import Debrief
+from .learning.episodes import keep_call
 from .loop import require_open, run_loop, tell
 from .offering import Offering
 from .run_model import RunModel
@@ -148,7 +148,7 @@ class Runner:
         earlier: Callable[[], list[Run]],
     ) -> Policy:
         # Imported here, since a run that a procedure answers needs none of it.
-        from .briefing import Briefing
+        from .context.briefing import Briefing
         from .model_policy import ModelPolicy
 
         briefing = Briefing(self.store, self.tools, tools, earlier(), offering, is_small=model.is_small)

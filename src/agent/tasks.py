@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ..formats.text import storable
 from ..memory.language.words import terms
 from ..runs import events as ev
 from ..runs.run import Run
-from ..text import storable
 
 _MOST_PENDING = 30
 _NUMBERING = re.compile(r"(?:(?:task|step) ?#?\d+[.):]?|#?\d+[.):]|[-*•])\s+", re.I)

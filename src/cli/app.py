@@ -59,7 +59,7 @@ def run_command_line() -> None:
     try:
         _run_app()
     except SystemExit as ending:
-        if background := sys.modules.get("pengenuity.background"):  # no tool has run if it was never imported
+        if background := sys.modules.get("pengenuity.system.background"):  # no tool has run if it was never imported
             background.exit_despite_hung_work(ending.code if isinstance(ending.code, int) else int(bool(ending.code)))
         raise
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..redaction import redact
-from ..text import printable
+from ..formats.text import printable
+from ..settings.secrets import redact
 from .streams import results
 
 

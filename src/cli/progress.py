@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..formats.text import compact, shorten
 from ..runs import events as ev
-from ..text import compact, shorten
 
 _MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
 
@@ -32,11 +32,11 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield from (line("Recall", f"{m.id}: {m.text} ({m.source}, {m.age})") for m in event.memories)
         case ev.Replied() if event.requests and event.text:
             yield line("Think", event.text)
-        case ev.Folded():
+        case ev.Compacted():
             yield line("Note", f"The oldest {event.results} results are now references, to fit the model's context.")
         case ev.Asked():
             yield line("Question", event.question)
-        case ev.Told():
+        case ev.UserReplied():
             yield line("Reply", event.text)
         case ev.Decided():
             yield from [line("Think", event.thought)] * bool(event.thought)

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from ..formats.text import compact, printable
 from ..runs import events as ev
 from ..runs.caller import Caller
 from ..runs.result import RunResult, result_of
 from ..runs.run import RunOptions
-from ..text import compact, printable
 from .output import notify, say
 from .progress import lines
 from .questions import ask_approval, ask_question, is_attended
@@ -65,7 +65,7 @@ class Terminal:
 
     def _is_worth_showing(self, event: ev.Event) -> bool:
         match event:
-            case ev.Asked() | ev.Told() if self._can_ask:
+            case ev.Asked() | ev.UserReplied() if self._can_ask:
                 return False  # the user has just seen it
             case ev.Planned() if self._is_chat:
                 return len(event.tasks) > 1

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 from pydantic import BaseModel
 
-from .. import clock
 from ..errors import InputError
+from ..formats.text import digest, storable
 from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
-from ..procedures.asking import Model
-from ..procedures.go_ahead import FOLLOW_UP, Standing
-from ..procedures.learning import learn_from_model
-from ..procedures.library import Library, best_route
-from ..procedures.linking import Links, link
-from ..procedures.procedure import Figures, Procedure, signature
-from ..procedures.recording import RecordedCall, Recording
 from ..procedures.replay import Pinned, question_mark
-from ..procedures.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
-from ..procedures.source_edits import is_same_code
-from ..procedures.testing import recorded_call
-from ..redaction import redact, redact_all
-from ..text import digest, storable
+from ..procedures.runtime.asking import Model
+from ..procedures.runtime.linking import Links, link
+from ..procedures.runtime.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from ..procedures.runtime.testing import recorded_call
+from ..procedures.source.edits import is_same_code
+from ..procedures.store.library import Library, best_route
+from ..procedures.store.procedure import Figures, Procedure, signature
+from ..procedures.store.recording import RecordedCall, Recording
+from ..procedures.trust.review import FOLLOW_UP, Standing
+from ..procedures.writing.learning import learn_from_model
+from ..settings.secrets import redact, redact_all
+from ..system import clock
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
 

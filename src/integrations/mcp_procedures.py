@@ -13,9 +13,9 @@ from pydantic_core import to_jsonable_python
 
 from ..agent.runner import Runner
 from ..errors import PengenuityError
-from ..procedures.linking import runnable
-from ..redaction import redact
+from ..procedures.runtime.linking import runnable
 from ..runs.run import RunOptions
+from ..settings.secrets import redact
 
 Drive = Callable[[Runner, Callable[[], str]], Awaitable[dict[str, Any]]]
 

@@ -22,9 +22,9 @@ from ..memory.memory import Memory
 from ..memory.profile import RULE, USER
 from ..memory.recall import Search, browse
 from ..memory.records import Kind, Record
-from ..redaction import redact
 from ..runs.caller import Caller
 from ..runs.run import RunOptions
+from ..settings.secrets import redact
 from .mcp_procedures import ProcedureServer
 
 _FIELDS = {"id", "text", "kind", "type", "tags", "at"}

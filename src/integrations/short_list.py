@@ -14,9 +14,9 @@ from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
 
+from ..formats.text import compact
 from ..models.prompting import as_tool, describe
 from ..models.request import Action
-from ..text import compact
 from ..tools.tool import Tool
 from .notes import Line
 

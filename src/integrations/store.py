@@ -22,14 +22,14 @@ from langgraph.store.base import (
 )
 from sqlalchemy import select
 
-from .. import clock
+from ..formats.text import digest
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..memory.recall import Search, recall
 from ..memory.records import STORE_ITEM, Record, make_record
 from ..memory.store.rows import is_live
 from ..memory.tables.records import records, tags
-from ..text import digest
+from ..system import clock
 from .filters import matching_keys
 
 _ITEMS = (records.c.kind == "semantic", records.c.type == STORE_ITEM)

@@ -6,7 +6,6 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.runtime import get_runtime
 
-from .. import clock
 from ..errors import InputError
 from ..memory import writing
 from ..memory.handle import store_of
@@ -16,6 +15,7 @@ from ..memory.recall import Search
 from ..memory.recall import recall as recall_from
 from ..memory.records import STORE_ITEM, Hit
 from ..memory.tables.records import records
+from ..system import clock
 from ..tools.langchain_tools import MEMORY_TOOL, READ_ONLY
 from .namespaces import Namespaces
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from ..formats.text import digest
 from ..memory.learning.episodes import CALL
 from ..memory.learning.learn import learn
 from ..memory.learning.messages import heard_in
 from ..memory.store.store import Store
 from ..models.gateway import Gateway
-from ..text import digest
 from ..tools.toolbox import ToolSet
 from .hosted_procedures import is_by_procedure, learn_procedure
 

@@ -17,12 +17,12 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
-from .. import clock
 from ..errors import InputError, PengenuityError
-from ..files import replacing
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..settings import load_settings
+from ..system import clock
+from ..system.files import replacing
 
 logger = logging.getLogger(__name__)
 

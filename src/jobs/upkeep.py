@@ -8,7 +8,7 @@ from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
 from ..memory.upkeep.reflect import Reflection, reflect
 from ..models.gateway import Gateway
-from ..procedures.ahead import write_procedures
+from ..procedures.writing.ahead import write_procedures
 from ..storage.housekeeping import optimise
 
 

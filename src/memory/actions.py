@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_column, select, type_coerce
 
-from .. import clock
+from ..formats.text import digest
 from ..storage.statements import AnyRow, execute, fetch, fetch_value
-from ..text import digest
+from ..system import clock
 from .namespaced import Namespaced
 from .tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from ..errors import InputError, NotFoundError, did_you_mean
 from ..settings.beliefs import Belief, Identity
-from ..validation import validated
+from ..settings.validation import validated
 from .language.words import content_terms, is_negated, mentions
 from .namespaced import Namespaced
 from .records import Hit, Record, Resonance

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Column, ColumnElement, Connection, Table, select
 
-from ..files import replacing
 from ..storage.schema import FORMAT
+from ..system.files import replacing
 from .beliefs import Beliefs
-from .holdings import all_holdings
+from .lifecycle import all_lifecycles
 from .store.rows import to_record
 from .store.store import Store
 from .tables.actions import action_statistics, decisions
@@ -31,7 +31,7 @@ def export(store: Store, path: Path, *, procedures_only: bool = False) -> int:
 
 def exported_tables() -> dict[Table, list[Column[Any]]]:
     """In the order of an export, each with the columns that travel."""
-    theirs = {table: holdings.local_columns for holdings in all_holdings() for table in holdings.exported}
+    theirs = {table: lifecycle.local_columns for lifecycle in all_lifecycles() for table in lifecycle.exported}
     local = {links: (), history: ("number",), **theirs, pending_extractions: (), decisions: (), action_statistics: ()}
     return {table: [c for c in table.c if c.name not in ("namespace", "key", *local[table])] for table in local}
 
@@ -44,7 +44,7 @@ def _memories(namespace: str, connection: Connection, *where: ColumnElement[bool
     yield {"pengenuity": FORMAT}
     query = select(records).where(records.c.namespace == namespace, *where).order_by(records.c.key)
     for record in map(to_record, connection.execute(query)):
-        attached = {h.attachment: h.attached(connection, namespace, record) for h in all_holdings() if h.attachment}
+        attached = {h.attachment: h.attached(connection, namespace, record) for h in all_lifecycles() if h.attachment}
         yield {"memory": record} | {name: data for name, data in attached.items() if data is not None}
 
 

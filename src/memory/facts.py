@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from .. import clock
+from ..system import clock
 from .language.claims import SINGLE_VALUED, Claim, are_alike, denied, normal, retracted
 from .profile import is_from_tools, is_rule
 from .provenance import outdate, undo_outdate

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, select
 
 from ..errors import InputError
-from ..redaction import redact
+from ..settings.secrets import redact
 from .language.words import mentions, name_term, possible_names, terms
 from .records import ENTITY, Record, make_record
 from .store.rows import aliases_of, is_live

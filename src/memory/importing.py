@@ -13,12 +13,12 @@ from sqlalchemy import Column
 from sqlalchemy.exc import StatementError
 
 from ..errors import InputError
-from ..file_rows import FileRow, read_rows
+from ..formats.tables import FileRow, read_rows
+from ..formats.text import digest
 from ..storage.schema import FORMAT, Moment
-from ..text import digest
 from .beliefs import Beliefs
 from .exporting import exported_tables
-from .holdings import all_holdings
+from .lifecycle import all_lifecycles
 from .namespaced import Namespaced
 from .provenance import unmarked_as_outdated
 from .records import Record, make_record
@@ -98,9 +98,9 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
         added = transaction.put(new)
         for record in added:
             with _blaming(lines[record.id]):
-                for holdings in all_holdings():
-                    attached = lines[record.id].fields.get(holdings.attachment or "")
-                    holdings.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
+                for lifecycle in all_lifecycles():
+                    attached = lines[record.id].fields.get(lifecycle.attachment or "")
+                    lifecycle.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
         _add_rows(transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
         for _, message in unmarked_as_outdated(transaction.connection, store.ours) if found == 1 else ():
             transaction.change(message.id, None, details=message.details)
@@ -129,11 +129,11 @@ def _blaming(row: FileRow) -> Iterator[None]:
 
 
 def _exported_record(line: Mapping[str, Any], trust: bool) -> Record:
-    if line.keys() - {"memory", *(holdings.attachment for holdings in all_holdings())}:
+    if line.keys() - {"memory", *(lifecycle.attachment for lifecycle in all_lifecycles())}:
         raise InputError("this is not a line of an export.")
     record = make_record(line["memory"])
-    for holdings in all_holdings():
-        record = holdings.converted(record, line.get(holdings.attachment or ""), trust=trust)
+    for lifecycle in all_lifecycles():
+        record = lifecycle.converted(record, line.get(lifecycle.attachment or ""), trust=trust)
     return record
 
 

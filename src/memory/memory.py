@@ -13,7 +13,7 @@ from ..models.gateway import Gateway
 from ..settings import load_settings
 from . import editing, exporting, graph, importing, reports, writing
 from .handle import StoreHandle
-from .holdings import Removal
+from .lifecycle import Removal
 from .profile import as_text, shown_profile
 from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from sqlalchemy import bindparam, select
 
+from ..formats.text import digest, shorten
 from ..models.usage import estimate_tokens
 from ..storage.statements import fetch
-from ..text import digest, shorten
 from .records import Record
 from .store.rows import is_live, to_record
 from .store.store import Store

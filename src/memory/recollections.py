@@ -6,9 +6,9 @@ from datetime import datetime
 
 from sqlalchemy import func
 
-from .. import clock
+from ..formats.text import shorten
 from ..models.usage import estimate_tokens
-from ..text import shorten
+from ..system import clock
 from .language.names import identifiers
 from .learning.episodes import CALL, MESSAGE
 from .profile import as_text, profile_records

@@ -13,10 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from .. import clock
-from ..dates import Time
+from ..formats.dates import Time
 from ..settings.section import Share
-from ..validation import validated
+from ..settings.validation import validated
+from ..system import clock
 
 if TYPE_CHECKING:
     from ..storage.statements import AnyRow

@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 
 from .actions import Actions
 from .graph import Neighbour, neighbours
-from .holdings import all_holdings
 from .index.link import IndexStatus
+from .lifecycle import all_lifecycles
 from .records import MEMORY_KINDS, Record
 from .store.store import Store
 from .tables.records import history, pending_extractions, records
@@ -96,7 +96,7 @@ def explain(store: Store, id: str) -> Explanation:
         past = [
             Change(row.at, row.reason, row.changes) for row in connection.execute(changes.order_by(history.c.number))
         ]
-        goals = dict(goal for h in all_holdings() for goal in h.goals(connection, store.namespace, run_ids).items())
+        goals = dict(goal for h in all_lifecycles() for goal in h.goals(connection, store.namespace, run_ids).items())
     sources = [
         Provenance(episodes.get(s.episode or ""), s.run, goals.get(s.run or ""), s.step, s.tool, s.uri)
         for s in record.sources
@@ -114,8 +114,8 @@ def stats(store: Store) -> Stats:
         groups = connection.execute(figures.where(store.ours).group_by(*by).order_by(*by)).all()
         owed = connection.scalar(select(func.count()).where(pending_extractions.c.namespace == store.namespace)) or 0
         theirs: dict[str, Any] = {}
-        for holdings in all_holdings():
-            theirs |= holdings.figures(connection, store.namespace)
+        for lifecycle in all_lifecycles():
+            theirs |= lifecycle.figures(connection, store.namespace)
     memories = [group for group in groups if group.kind != "document"]
     health = [Health(k, layer, n, float(i), float(u)) for status, k, layer, n, i, u in memories if status == "active"]
     counts: dict[str, Any] = {

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence, Sized
 from datetime import timedelta
 from typing import Any
 
-from .. import clock
 from ..errors import InputError
-from ..redaction import redact_all
-from ..validation import MAX_DEPTH, is_too_deep
+from ..settings.secrets import redact_all
+from ..settings.validation import MAX_DEPTH, is_too_deep
+from ..system import clock
 from .beliefs import Beliefs
 from .facts import reconcile
 from .namespaced import Namespaced

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from ..text import compact
+from ..formats.text import compact
 from .calling import parameters_of
 from .endings import Ending, ending_of, stated_ending
 from .endpoint import Endpoint, Requester, RequestFailedError

@@ -8,7 +8,7 @@ from langchain_core.globals import get_llm_cache
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 
-from ..watching import is_watched
+from ..system.watching import is_watched
 from .endings import stated_ending
 from .profile import ModelProfile
 from .providers import OTHER, is_a, provider_of

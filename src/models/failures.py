@@ -13,7 +13,7 @@ from typing import Any
 
 from langchain_core import exceptions
 
-from ..redaction import redact
+from ..settings.secrets import redact
 
 _LONGEST_MESSAGE = 300
 _LONGEST_DETAILS = 10_000

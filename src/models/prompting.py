@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ..text import compact, digest
+from ..formats.text import compact, digest
 from .request import Action
 
 _LONGEST_NAME = 64

@@ -5,9 +5,9 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from ..errors import InputError
-from ..redaction import without_credentials
 from ..settings import Settings
 from ..settings.models import ChatSettings
+from ..settings.secrets import without_credentials
 
 DEFAULT_OPENAI_MODEL = "gpt-6-luna"
 OPENAI_URL = "https://api.openai.com/v1"

@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import TypeVar
 
-from ..background import in_thread
+from ..system.background import in_thread
 from .errors import DeadlineError, StoppedError
 
 T = TypeVar("T")

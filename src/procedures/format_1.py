@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from . import python_text
-from .examples import Example, Mark
-from .python_text import Names, constant, function_name
-from .source import read_source
+from .source import python_text
+from .source.examples import Example, Mark
+from .source.program import read_source
+from .source.python_text import Names, constant, function_name
 
 Data = Mapping[str, Any]
 

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, select
 from ..memory.tables.records import records
 from ..runs.tables import run_events
 from .format_1 import LOST_DECISIONS
-from .moving import add, from_format_1
-from .procedure import PROCEDURE
+from .store.procedure import PROCEDURE
+from .store.transfer import add, from_format_1
 
 logger = logging.getLogger(__name__)
 

@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .. import clock
 from ..errors import InputError
+from ..formats.text import shorten
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
-from ..text import shorten
+from ..system import clock
 from ..tools.tool import Tool
-from .author import Author
-from .library import Library
-from .linking import link
-from .precedents import Precedent, nearest, precedents_among
-from .procedure import Procedure
 from .replay import Start
-from .writing import write_for
+from .runtime.linking import link
+from .store.library import Library
+from .store.procedure import Procedure
+from .store.solved_runs import Precedent, nearest, precedents_among
+from .writing.attempts import write_for
+from .writing.author import Author
 
 MORE_TO_DO = "more_to_do"
 LIKE_EARLIER = "do_like_earlier"

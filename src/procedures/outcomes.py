@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .. import clock
+from ..formats.text import shorten
 from ..runs import events as ev
 from ..runs.result import warnings_of
 from ..runs.run import Run, Step
-from ..text import shorten
+from ..system import clock
 from ..tools.tool import Tool
 from . import verdicts
-from .author import Author
-from .learning import learn_from_model
-from .library import Library
-from .precedents import Precedent
-from .procedure import Figures, Procedure
-from .recording import Cost, Recording
 from .replay import Pinned, recorded
-from .writing import extend
+from .store.library import Library
+from .store.procedure import Figures, Procedure
+from .store.recording import Cost, Recording
+from .store.solved_runs import Precedent
+from .writing.attempts import extend
+from .writing.author import Author
+from .writing.learning import learn_from_model
 
 _MOST_FAILURE_POINTS = 20
 
@@ -160,7 +160,7 @@ class Outcomes:
         run, start = self.run, self.run.attempt_start.number
         steps = [step for step in run.steps if step.outcome != "invalid" and not step.decided.is_rehearsal]
         was_steered = any(step.reviewed and step.reviewed.decision != "approve" for step in steps)
-        was_steered |= any(isinstance(event, ev.Told) for event in run.events)
+        was_steered |= any(isinstance(event, ev.UserReplied) for event in run.events)
         lost_a_change = any(not step.ok and not step.decided.read_only for step in steps) and bool(warnings_of(run))
         changed_earlier = any(step.decided.number < start and not step.decided.read_only for step in steps)
         steps = [step for step in steps if step.decided.number > start] or steps

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from .. import clock
 from ..errors import InputError
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
@@ -10,15 +9,16 @@ from ..runs.budget import Budget
 from ..runs.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Move
 from ..runs.run import Run, Step
+from ..system import clock
 from ..tools.tool import Tool
-from .asking import Model
-from .go_ahead import FOLLOW_UP, Plan, Standing
-from .library import Library
-from .linking import tools_called
-from .python_text import function_name
 from .rehearsal import Planned, rehearse
 from .replay import Ledger, Pinned, Start, give, question_mark, recorded, start_for_goal, turn_text
-from .sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from .runtime.asking import Model
+from .runtime.linking import tools_called
+from .runtime.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from .source.python_text import function_name
+from .store.library import Library
+from .trust.review import FOLLOW_UP, Plan, Standing
 
 
 class ProcedurePolicy:

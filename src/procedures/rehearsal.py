@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+from ..formats.text import shorten
 from ..runs import events as ev
 from ..runs.policy import Call
-from ..text import shorten
 from ..tools.tool import Tool
-from .linking import tools_called
 from .replay import Ledger, give
-from .sandbox import Execution, Finished, Question, ToolRequest
+from .runtime.linking import tools_called
+from .runtime.sandbox import Execution, Finished, Question, ToolRequest
 
 Planned = list[tuple[ToolRequest, ev.PlannedCall]]
 

@@ -6,21 +6,21 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from .. import clock
 from ..errors import InputError
-from ..redaction import conceal
+from ..formats.text import digest, shorten
 from ..runs import events as ev
 from ..runs.run import ProcedureCall, Run, Step
-from ..text import digest, shorten
+from ..settings.secrets import conceal
+from ..system import clock
 from ..tools.tool import Tool
-from .go_ahead import note_changed_tools
-from .library import Library, best_route
-from .linking import Links, link
-from .procedure import Procedure
-from .recording import Arguments, RecordedCall
-from .sandbox import Execution, Question
-from .source import read_source
-from .testing import call_text
+from .runtime.linking import Links, link
+from .runtime.sandbox import Execution, Question
+from .runtime.testing import call_text
+from .source.program import read_source
+from .store.library import Library, best_route
+from .store.procedure import Procedure
+from .store.recording import Arguments, RecordedCall
+from .trust.review import note_changed_tools
 
 _TURN_LINE_CHARS = 1000
 
@@ -144,7 +144,7 @@ def recorded(step: Step) -> RecordedCall:
 
 def turn_text(run: Run) -> str:
     """An earlier run of the thread, for a go-ahead: what the user said, what was changed, and how it ended."""
-    said = [run.goal, *(event.text for event in run.events if isinstance(event, ev.Told))]
+    said = [run.goal, *(event.text for event in run.events if isinstance(event, ev.UserReplied))]
     changes = [step for step in run.steps if step.begun and not step.decided.read_only]
     lines = [
         *(f"User: {text}" for text in said),

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 
-from .. import clock
 from ..errors import ConflictError
+from ..system import clock
 from ..tools.tool import Tool
-from .learning import add_test, learn_by_tracing
-from .library import Library
-from .linking import link
-from .precedents import Precedents
-from .procedure import Procedure
-from .recording import LARGEST, Recording
 from .routing import with_example, without_example
-from .testing import run_test
+from .runtime.linking import link
+from .runtime.testing import run_test
+from .store.library import Library
+from .store.procedure import Procedure
+from .store.recording import LARGEST, Recording
+from .store.solved_runs import Precedents
+from .writing.learning import add_test, learn_by_tracing
 
 _ENOUGH_TESTS = 3
 

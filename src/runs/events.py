@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
-from .. import clock
 from ..memory.records import Recollection as Recollection
 from ..models.usage import Usage
+from ..system import clock
 
 Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
 TaskStatus = Literal["pending", "done", "failed", "dropped"]
@@ -168,7 +168,7 @@ class Prompted(BaseEvent):
     text: str
 
 
-class Folded(BaseEvent):
+class Compacted(BaseEvent):
     """The conversation has outgrown the context, so its oldest results are now only references."""
 
     type: Literal["folded"] = "folded"
@@ -181,7 +181,7 @@ class Asked(BaseEvent):
     call_id: str | None = None
 
 
-class Told(BaseEvent):
+class UserReplied(BaseEvent):
     """The user's reply to the question."""
 
     type: Literal["told"] = "told"
@@ -334,9 +334,9 @@ Event = (
     | Recalled
     | Replied
     | Prompted
-    | Folded
+    | Compacted
     | Asked
-    | Told
+    | UserReplied
     | Decided
     | Reviewed
     | Calling

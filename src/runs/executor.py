@@ -6,8 +6,8 @@ from concurrent.futures import as_completed
 from functools import partial
 from itertools import islice, takewhile
 
-from ..background import in_thread
 from ..errors import InputError
+from ..system.background import in_thread
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
 from . import events as ev

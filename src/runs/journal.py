@@ -9,16 +9,16 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from .. import clock
 from ..errors import InputError, NotFoundError
+from ..formats.text import storable
 from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
-from ..redaction import conceal
+from ..settings.secrets import conceal
 from ..storage.lists import among
 from ..storage.statements import AnyRow, execute, fetch
-from ..text import storable
+from ..system import clock
 from . import events as ev
 from .lease import Lease
 from .owners import LEASE_SECONDS, is_held, this_process

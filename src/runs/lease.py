@@ -11,7 +11,7 @@ from ..errors import InputError, OutageError, PengenuityError, StorageError
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
-from ..redaction import conceal
+from ..settings.secrets import conceal
 from ..storage.statements import AnyRow, execute, fetch, fetch_value
 from . import events as ev
 from .heartbeat import beats
@@ -159,7 +159,7 @@ class Lease:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
         if isinstance(event, ev.Calling | ev.Called):
             return not self.run.steps[event.step - 1].decided.read_only
-        return isinstance(event, ev.Ended | ev.Reviewed | ev.Told | ev.Judged)
+        return isinstance(event, ev.Ended | ev.Reviewed | ev.UserReplied | ev.Judged)
 
     def _settle(self, stored: Run) -> None:
         self.run, self._stored = stored, len(stored.events)

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..formats.text import cut
 from ..models.usage import Usage
-from ..text import cut
 from .events import Arguments, Citation, Status, Task
 from .run import Run
 

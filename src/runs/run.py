@@ -185,7 +185,7 @@ class Run:
                 self.requests, self.reply = list(event.requests), None if event.requests else event
             case ev.Asked():
                 self.asked = event
-            case ev.Told():
+            case ev.UserReplied():
                 self.asked = None
             case ev.Handled():
                 self.handled.append(event)

@@ -12,12 +12,12 @@ import yaml
 from dotenv import dotenv_values
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from .. import clock
-from ..decoding import read_text
 from ..errors import InputError
-from ..files import replacing
-from ..redaction import keep_secret
+from ..system import clock
+from ..system.decoding import read_text
+from ..system.files import replacing
 from .schema import Settings
+from .secrets import keep_secret
 
 logger = logging.getLogger(__name__)
 

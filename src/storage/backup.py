@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ..files import drafting
+from ..system.files import drafting
 from .schema import INDEXED
 
 _BEFORE_MIGRATION = "memory.format-{}.db"

@@ -27,8 +27,8 @@ from sqlalchemy import (
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 
 from ..errors import InputError, OutageError, StorageError
+from ..formats.text import digest
 from ..settings.loading import CONFIG_FILE
-from ..text import digest
 from .backup import copy_database, keep_old_format
 from .engines import DATABASE_FILE, Connections, postgres_engine, sqlite_engine
 from .schema import FORMAT, properties, whole_schema

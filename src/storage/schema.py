@@ -44,7 +44,7 @@ properties = Table(
 
 
 def owners_modules(name: str) -> list[ModuleType]:
-    """The module `tables`, `migration` or `holdings` of each package that has one, lowest layer first."""
+    """The module `tables`, `migration` or `lifecycle` of each package that has one, lowest layer first."""
     packages = [package for owner in _OWNERS if find_spec(package := f"pengenuity.{owner}")]
     return [import_module(module) for package in packages if find_spec(module := f"{package}.{name}")]
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, did_you_mean
-from ..validation import MAX_DEPTH, is_too_deep
+from ..settings.validation import MAX_DEPTH, is_too_deep
 from .media import mentions_media
 from .schemas import Schema, without
 

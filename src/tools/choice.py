@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 from sqlalchemy import bindparam, select, update
 
+from ..formats.text import storable
 from ..memory.actions import Actions
 from ..memory.index.embeddings import pack, unpack
 from ..memory.language.words import content_terms
@@ -18,9 +19,8 @@ from ..memory.records import Record
 from ..memory.store.store import Store
 from ..memory.tables.records import records
 from ..models.embeddings import Vector, Vectors
-from ..redaction import redact
+from ..settings.secrets import redact
 from ..storage.statements import execute, fetch
-from ..text import storable
 from .tables import tool_uses
 from .uses import QUERY_CHARS, USES_KEPT, as_recorded
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..watching import is_watched
+from ..system.watching import is_watched
 from .arguments import model_problems, schema_problems
 from .declarations import declaration_of
 from .schemas import Schema, as_parameters, schema_of

@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ..decoding import decode
 from ..errors import InputError
+from ..system.decoding import decode
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the lowest limit among the providers
 MAX_IMAGES = 8

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..errors import InputError
-from ..redaction import conceal, redact
-from ..text import storable
+from ..formats.text import storable
+from ..settings.secrets import conceal, redact
 from .plain_data import Flattener
 
 _MAX_ERROR_CHARS = 2000

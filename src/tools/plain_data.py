@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ..errors import InputError
-from ..text import storable
-from ..validation import MAX_DEPTH
+from ..formats.text import storable
+from ..settings.validation import MAX_DEPTH
 from .media import Media
 
 MAX_RESULT_CHARS = 5_000_000

@@ -11,9 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..decoding import read_text
 from ..errors import InputError, did_you_mean
-from ..text import digest
+from ..formats.text import digest
+from ..system.decoding import read_text
 from .agent_tool import AgentTool
 from .conversion import ToolLike, from_source, is_tool_object
 from .failures import describe

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ..redaction import redact
+from ..settings.secrets import redact
 from .failures import CutOffError
 
 _OUTPUT_BYTES = 1_000_000

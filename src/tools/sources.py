@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
+from ..formats.text import is_url
 from ..memory.handle import settings_of
-from ..text import is_url
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..background import EventLoop, in_thread, is_done_within
 from ..errors import InputError
-from ..redaction import reveal
+from ..settings.secrets import reveal
+from ..system.background import EventLoop, in_thread, is_done_within
 from .arguments import typed_arguments
 from .failures import CutOffError, describe
 from .outcome import Outcome

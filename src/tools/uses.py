@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, delete, select
 
-from ..redaction import redact
+from ..formats.text import digest, storable
+from ..settings.secrets import redact
 from ..storage.statements import execute
-from ..text import digest, storable
 from .tables import tool_uses
 
 if TYPE_CHECKING:

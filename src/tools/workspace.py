@@ -9,9 +9,9 @@ from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
-from ..decoding import encoding_of
 from ..errors import InputError
-from .formats import CONVERTED, MAX_FILE_BYTES, file_text
+from ..formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
+from ..system.decoding import encoding_of
 from .media import is_image
 from .plain_data import MAX_RESULT_CHARS
 

@@ -9,9 +9,9 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from ..errors import ConflictError, InputError, NotFoundError, PengenuityError
+from ..formats.text import printable
 from ..jobs.run_queue import RunQueue
-from ..redaction import redact
-from ..text import printable
+from ..settings.secrets import redact
 from .guard import Guard
 from .routes import learning, memories, profile, runs, system
 

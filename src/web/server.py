@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..jobs.run_queue import RunQueue
 from ..memory.handle import settings_of
 from ..memory.memory import Memory
-from ..redaction import keep_secret
 from ..runs.run import RunOptions
+from ..settings.secrets import keep_secret
 from ..tools.tool import Tool
 from .app import create_app
 

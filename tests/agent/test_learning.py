@@ -4,7 +4,7 @@ import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.memory.handle import store_of
-from pengenuity.procedures.library import Library
+from pengenuity.procedures.store.library import Library
 from tests.support.chat_server import call
 from tests.support.clinic import PATIENTS, Clinic
 from tests.support.scripts import solver

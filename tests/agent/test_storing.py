@@ -7,9 +7,9 @@ import chromadb
 from sqlalchemy import event
 
 from pengenuity import Agent, AgentTool, Memory
-from pengenuity.background import in_thread
 from pengenuity.memory.handle import store_of
 from pengenuity.runs import heartbeat
+from pengenuity.system.background import in_thread
 from tests.support.chat_server import call
 from tests.support.cli import wait_for
 from tests.support.embeddings import WordEmbeddings

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from pengenuity import Agent, AgentTool, InputError, Memory, clock
+from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.integrations import MemoryStore
 from pengenuity.memory.handle import store_of
 from pengenuity.memory.profile import standing_rules
+from pengenuity.system import clock
 from tests.support.chat_server import call, error
 from tests.support.people import finding, reader, recalled, shown
 from tests.support.scripts import solver

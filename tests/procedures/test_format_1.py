@@ -4,8 +4,8 @@ import pytest
 
 from pengenuity.procedures.format_1 import convert, convert_replay
 from pengenuity.procedures.routing import route
-from pengenuity.procedures.sandbox import Execution, Finished, Question
-from pengenuity.procedures.source import read_source
+from pengenuity.procedures.runtime.sandbox import Execution, Finished, Question
+from pengenuity.procedures.source.program import read_source
 
 NOW = datetime(2031, 11, 5, tzinfo=UTC)
 WORDING = {

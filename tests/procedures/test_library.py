@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Agent, InputError, Memory
-from pengenuity.procedures import curating
+from pengenuity.procedures.trust import decisions as curating
 from tests.support.chat_server import call
 from tests.support.lending import HOLDER, REMIND
 from tests.support.services import new_database

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.procedures.sandbox import Execution, Finished, HandedOver, Question, ToolRequest, check_syntax
-from pengenuity.procedures.source import read_source
+from pengenuity.procedures.runtime.sandbox import Execution, Finished, HandedOver, Question, ToolRequest, check_syntax
+from pengenuity.procedures.source.program import read_source
 
 NOW = datetime(2031, 5, 6, 7, tzinfo=UTC)
 LINES = """x = [x, x]|x = x * 10**6|x = {1: x, (2,): {3}}|x = 10**10**4|x = float("nan")|x = lambda: 1|x = b"\\xff"

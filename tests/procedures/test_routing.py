@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 import pytest
 
 from pengenuity.procedures.routing import letters, patterns, route, with_example, without_example
-from pengenuity.procedures.source import read_source
+from pengenuity.procedures.source.program import read_source
 
 NOW = datetime(2031, 11, 5, 10, tzinfo=UTC)  # a Wednesday
 

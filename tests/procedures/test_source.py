@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from pengenuity import InputError
-from pengenuity.procedures.skills import write_skills
-from pengenuity.procedures.source import read_source
+from pengenuity.procedures.source.program import read_source
+from pengenuity.procedures.store.skills import write_skills
 
 SOURCE = '''import re
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pengenuity.procedures.recording import RecordedCall, Recording
 from pengenuity.procedures.routing import route
-from pengenuity.procedures.sandbox import Execution, Finished, Question, ToolRequest
-from pengenuity.procedures.source import read_source
-from pengenuity.procedures.tracer import trace
+from pengenuity.procedures.runtime.sandbox import Execution, Finished, Question, ToolRequest
+from pengenuity.procedures.source.program import read_source
+from pengenuity.procedures.store.recording import RecordedCall, Recording
+from pengenuity.procedures.writing.tracer import trace
 
 NOW = datetime(2031, 11, 5, 10, tzinfo=UTC)
 ACTIONS = ["renew", "mail", "reserve"]

@@ -4,9 +4,9 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from pengenuity.file_rows import read_rows
+from pengenuity.formats.documents import file_text, html_text
+from pengenuity.formats.tables import read_rows
 from pengenuity.tools.documents.passages import read_passages
-from pengenuity.tools.formats import file_text, html_text
 from tests.support.office_files import write_word
 
 ROWS = [["Part", "Bin", "Note"], *([f"part{n}", f"K-{n}", "Dry. Keep cool."] for n in range(100))]

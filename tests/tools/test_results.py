@@ -9,7 +9,7 @@ from langchain_core.messages import ToolMessage
 from PIL import Image
 
 from pengenuity import InputError
-from pengenuity.redaction import reveal
+from pengenuity.settings.secrets import reveal
 from pengenuity.tools.calculator import calculator
 from pengenuity.tools.conversion import function_tool
 from pengenuity.tools.media import MAX_IMAGE_BYTES, MAX_IMAGES

@@ -1,7 +1,7 @@
 from sqlalchemy import update
 
 from pengenuity.memory.handle import store_of
-from pengenuity.procedures.savings import note_writing
+from pengenuity.procedures.store.savings import note_writing
 from pengenuity.runs.tables import runs
 from tests.support.chat_server import call
 from tests.support.lending import Brain, written

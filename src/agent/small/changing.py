@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ...formats.text import shorten
 from ...memory.language.words import content_terms, terms
 from ...models.request import Action
 from ...runs.run import Step
-from ...text import shorten
 from .commands import Command
 from .grounding import Known
 from .looking import LookUps

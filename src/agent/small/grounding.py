@@ -7,12 +7,12 @@ from datetime import date
 from functools import cached_property
 from typing import Any, TypeVar
 
+from ...formats.text import shorten
 from ...memory.language.words import content_terms, is_negated, mentions, terms, words
 from ...models.request import Action
-from ...procedures import values
+from ...procedures.source import values
 from ...runs.run import Step
-from ...text import shorten
-from ...validation import is_number
+from ...settings.validation import is_number
 from .commands import QUOTED
 from .parameters import ADDRESSES, COMPOSED, MESSAGES, WORKS, is_identifier, kind_of, takes_date
 from .results import rows, value_of

@@ -7,17 +7,17 @@ from functools import cache, partial
 
 from langchain_core.messages import AIMessage
 
-from ... import clock
+from ...formats.text import cut
 from ...memory.language.words import terms, words
 from ...models.request import Action, Turn
 from ...runs import events as ev
 from ...runs.policy import Fail
 from ...runs.run import Run, Step
-from ...text import cut
+from ...system import clock
 from ...tools.tool import Tool
 from .. import tasks
 from ..answer_stream import AnswerStream
-from ..briefing import Briefing
+from ..context.briefing import Briefing
 from ..run_model import RunModel
 from .changing import Changes
 from .commands import Command, Reading, read_goal

@@ -6,7 +6,7 @@ from datetime import date
 
 from ...memory.language.words import content_terms, is_negated, stem
 from ...models.request import Action
-from ...procedures import values
+from ...procedures.source import values
 from .commands import QUOTED, Command
 from .subjects import read_all
 from .verbs import MESSAGING, name_terms, name_words

@@ -7,11 +7,11 @@ journal holds gives its outcome and is never made twice, and the first that it l
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from ...formats.text import digest
 from ...models.request import RequestedCall
 from ...runs import events as ev
 from ...runs.run import Run, Step
-from ...text import digest
-from ..own_tools import ASK_USER
+from ..context.loop_tools import ASK_USER
 from .prompter import Choice
 
 _MARK = "sm"
@@ -49,7 +49,7 @@ class Moves:
         asked = next((event for event in events if isinstance(event, ev.Asked) and event.call_id == id), None)
         if asked is None:
             self._make(id, ASK_USER, {"question": question})
-        return next(event.text for event in events[asked.number :] if isinstance(event, ev.Told))
+        return next(event.text for event in events[asked.number :] if isinstance(event, ev.UserReplied))
 
     def _id(self, key: object) -> str:
         return _MARK + digest(self._run.id, key, length=7)  # some servers insist on nine letters or digits

@@ -7,8 +7,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from ...formats.text import shorten
 from ...models.request import Action, JsonSchema
-from ...text import shorten
 from ..answer_stream import AnswerStream
 from ..run_model import RunModel
 from .grounding import Known

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
+from ...formats.text import cut
 from ...memory.language.words import content_terms
 from ...runs.run import Step
-from ...text import cut
-from ...validation import is_number
+from ...settings.validation import is_number
 from .verbs import ASKING, name_words
 
 _LONGEST_RESULT = 1000  # characters: ten seconds of reading on two cores

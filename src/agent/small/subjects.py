@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ...memory.language.words import STOP_WORDS, content_words, stem, terms
-from ...procedures import values
+from ...procedures.source import values
 from .commands import LONGEST_GOAL
 from .verbs import ASKING
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...memory.language.words import content_terms, is_negated, mentions, stem, terms, words
 from ...runs.run import Step
-from ...validation import is_number
+from ...settings.validation import is_number
 from .commands import AUXILIARY
 from .parameters import is_identifier
 from .prompter import Prompter

@@ -32,8 +32,8 @@ def export(
 
 
 def _write_skills(memory: "Memory", folder: Path) -> int:
-    from ...procedures.library import Library
-    from ...procedures.skills import write_skills
+    from ...procedures.store.library import Library
+    from ...procedures.store.skills import write_skills
 
     usable = [procedure for procedure in Library(store_of(memory)).all() if procedure.state != "retired"]
     doubts = {procedure.name: procedure.doubt for procedure in usable if procedure.doubt}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...text import shorten
+from ...formats.text import shorten
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from ...formats.text import shorten
 from ...memory.handle import store_of
-from ...text import shorten
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...errors import InputError
+from ...formats.text import shorten
 from ...memory.handle import store_of
-from ...text import shorten
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
-    from ...procedures.library import Library
-    from ...procedures.overview import ProcedureDetail, ProcedureView
+    from ...procedures.store.library import Library
+    from ...procedures.store.overview import ProcedureDetail, ProcedureView
 
 commands = typer.Typer()
 
@@ -37,9 +37,9 @@ def teach(
     as_json: AsJson = False,
 ) -> None:
     """Learn procedures from source or demonstrations. Only read-only tools are run."""
-    from ...procedures.library import Library
-    from ...procedures.overview import summary, view
-    from ...procedures.teaching import teach_file
+    from ...procedures.store.library import Library
+    from ...procedures.store.overview import summary, view
+    from ...procedures.writing.teaching import teach_file
     from ...tools.toolbox import tool_set
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
@@ -58,7 +58,7 @@ def feedback(
     as_json: AsJson = False,
 ) -> None:
     """Confirm a run's procedure, or retire it. The last verdict on a run stands."""
-    from ...agent.debrief import give_feedback
+    from ...agent.learning.debrief import give_feedback
 
     with open_memory(directory, namespace) as memory:
         notes = give_feedback(store_of(memory), run, verdict, note)
@@ -80,9 +80,9 @@ def procedures(
     as_json: AsJson = False,
 ) -> None:
     """List the procedures, or read, approve, retire, roll back or edit one."""
-    from ...procedures import curating
-    from ...procedures.library import Library
-    from ...procedures.overview import describe_procedure, list_procedures, summary
+    from ...procedures.store.library import Library
+    from ...procedures.store.overview import describe_procedure, list_procedures, summary
+    from ...procedures.trust import decisions as curating
 
     asked = sum([source, versions, approve, retire, roll_back is not None, edit])
     if asked > bool(id):
@@ -114,8 +114,8 @@ def _edit(library: "Library", name: str, drop_tests: bool) -> str:
     import subprocess
     import tempfile
 
-    from ...decoding import read_text
-    from ...procedures.curating import add_procedure
+    from ...procedures.trust.decisions import add_procedure
+    from ...system.decoding import read_text
 
     known = library.get(name)
     path = Path(tempfile.mkdtemp()) / f"{known.name}.py"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...text import shorten
+from ...formats.text import shorten
 from ..options import AsJson, Directory, MemoryId, Namespace, open_memory
 from ..output import report
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from ...formats.text import shorten
 from ...memory.handle import store_of
-from ...text import shorten
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
 from ..run_options import Model
@@ -100,7 +100,7 @@ def doctor(
 ) -> None:
     """Check the database, embedder, index, model and search. With --model, also try a tool call."""
     from ...jobs.doctor import examine
-    from ...redaction import redact
+    from ...settings.secrets import redact
 
     findings = list(examine(directory, namespace, model))
     is_well = all(finding.ok for finding in findings)

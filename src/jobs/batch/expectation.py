@@ -2,7 +2,7 @@
 
 import re
 
-from ...text import digest
+from ...formats.text import digest
 
 _LETTER = re.compile(r"[^\W\u3040-\u9fff]")  # Chinese and Japanese have no spaces to part words by
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...file_rows import FileRow, read_rows
+from ...formats.tables import FileRow, read_rows
+from ...formats.text import digest
 from ...runs.journal import checked_goal
-from ...text import digest
 
 
 @dataclass(frozen=True, slots=True)

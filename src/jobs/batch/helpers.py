@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from ...cores import usable_cores
+from ...system.cores import usable_cores
 
 _WATCHED_SECONDS = 2
 _BUSY = 0.75  # of one core, which is all that Python's threads can use between them

@@ -11,10 +11,10 @@ from sqlalchemy import bindparam, case, exists, func, select, update
 from ...runs import events as ev
 from ...runs.journal import Journal
 from ...runs.run import RunOptions
+from ...settings.validation import validated
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.statements import AnyRow, execute, fetch, fetch_value
-from ...validation import validated
 from ..tables import batch_goals, batches, workers
 from .expectation import seal
 from .goals import BatchGoal

@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 
 from ...agent.runner import CTRL_C, Runner
 from ...errors import InputError, OutageError
+from ...formats.text import digest
 from ...memory.memory import Memory
 from ...runs.caller import Approve
 from ...runs.journal import Journal
 from ...runs.result import result_of
 from ...storage.database import batched
-from ...text import digest
 from .goals import BatchGoal
 from .helpers import Helpers
 from .ledger import ENDED, BatchOptions, Ledger

@@ -13,7 +13,6 @@ from uuid import uuid4
 from sqlalchemy import delete, select
 
 from ...agent.runner import CTRL_C, Runner
-from ...background import in_thread
 from ...errors import OutageError, PengenuityError, StorageError
 from ...memory.handle import store_of
 from ...memory.memory import Memory
@@ -22,6 +21,7 @@ from ...runs.budget import PauseError
 from ...runs.caller import Approve, Caller
 from ...runs.lease import LeaseLostError, RunBusyError
 from ...runs.owners import is_held, renewal, this_process
+from ...system.background import in_thread
 from ..tables import workers
 from .expectation import meets
 from .ledger import Ledger

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from ...forking import never_free_in_a_child
+from ...system.forking import never_free_in_a_child
 from .vector_index import IndexLostError, IndexUnavailableError
 
 T = TypeVar("T")

@@ -6,14 +6,14 @@ from functools import cache, partial
 
 from sqlalchemy import Connection, delete, insert, select
 
-from ...background import in_thread
 from ...errors import InputError
 from ...models.embeddings import Embedder, OnnxEmbedder, Vector, Vectors, as_stored, chance_cosine
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED, properties
 from ...storage.statements import execute, fetch
-from ..holdings import all_holdings
+from ...system.background import in_thread
+from ..lifecycle import all_lifecycles
 from ..tables.vectors import embeddings
 
 _QUERIES_KEPT = 64
@@ -98,8 +98,8 @@ class Embeddings:
             raise InputError("There is no embedder to reindex with: the setting `embeddings` is none.")
         with self._database.exclusive("flush"), self._database.write() as connection:
             connection.execute(delete(embeddings))
-            for holdings in all_holdings():
-                holdings.discard_vectors(connection)
+            for lifecycle in all_lifecycles():
+                lifecycle.discard_vectors(connection)
             connection.execute(delete(properties).where(properties.c.name == INDEXED))
             self._adopt(connection, len(probe))
 

@@ -9,8 +9,8 @@ from concurrent.futures import Future, wait
 from functools import partial
 from weakref import WeakSet
 
-from ...background import in_thread
 from ...storage import engines  # noqa: F401  (its hook for forks must be older than ours, so that it runs later)
+from ...system.background import in_thread
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import Protocol
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
+from ...formats.text import digest
 from ...storage.database import Database, batched
 from ...storage.statements import sqlite_of
-from ...text import digest
 from ..tables.records import records
 
 Entry = tuple[str, str]  # a record's shelf and its terms

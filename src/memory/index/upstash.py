@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from upstash_vector import Index
 
 from ...models.embeddings import Vector
-from ...redaction import without_credentials
+from ...settings.secrets import without_credentials
 from ...settings.vectors import VectorSettings
 from ...storage.database import batched
 from .vector_index import IndexLostError, IndexUnavailableError, ask_remote

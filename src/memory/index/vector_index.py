@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
-from ...background import in_thread
 from ...errors import PengenuityError
 from ...models.embeddings import Vector
-from ...redaction import redact
+from ...settings.secrets import redact
+from ...system.background import in_thread
 
 T = TypeVar("T")
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import Connection, delete, func, insert, literal, select
 
+from ...formats.text import digest
 from ...models.embeddings import Vectors
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED
 from ...storage.statements import AnyRow, execute, fetch
-from ...text import digest
 from ..records import embedded_text
 from ..tables.records import records
 from ..tables.vectors import embeddings, pending

@@ -7,8 +7,8 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from ...formats.text import digest, shorten
 from ...models.gateway import Gateway
-from ...text import digest, shorten
 from ..language.names import identifiers, numbers, proper_words
 from ..language.words import fold, is_negated, mentions
 from ..profile import USER, is_from_tools, is_in_profile, is_rule

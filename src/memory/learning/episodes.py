@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from ... import clock
-from ...redaction import redact, redact_all
+from ...formats.text import cut, storable
+from ...settings.secrets import redact, redact_all
 from ...storage.lists import among
 from ...storage.statements import execute, fetch
-from ...text import cut, storable
+from ...system import clock
 from ..records import EMBEDDED_AS, MAX_TEXT_LENGTH, Record, Source
 from ..store.store import Store
 from ..store.transaction import Prepared, Transaction

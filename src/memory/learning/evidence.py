@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from ...redaction import redact
-from ...text import storable
+from ...formats.text import storable
+from ...settings.secrets import redact
 from ..language.names import identifiers, is_supported, numbers
 from ..language.words import content_terms, fold, words
 from ..profile import RULE, USER, is_from_tools, is_rule, names_user

@@ -8,9 +8,9 @@ from typing import Any
 from tqdm import tqdm
 
 from ...errors import InputError
-from ...file_rows import FileRow
+from ...formats.tables import FileRow
+from ...formats.text import digest
 from ...models.gateway import Gateway
-from ...text import digest
 from ..store.store import Store
 from .chat_exports import Conversation
 from .episodes import pending_groups

@@ -12,12 +12,12 @@ from langchain_core.messages.tool import ToolCall
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
-from ...dates import Time
 from ...errors import InputError
-from ...redaction import redact
+from ...formats.dates import Time
+from ...formats.text import digest, storable
+from ...settings.secrets import redact
+from ...settings.validation import validated
 from ...storage.lists import among
-from ...text import digest, storable
-from ...validation import validated
 from ..records import Label, Record, new_id
 from ..store.store import Store
 from ..store.transaction import Prepared, Transaction

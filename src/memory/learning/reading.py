@@ -9,11 +9,11 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, model_validator
 from sqlalchemy import select
 
-from ... import clock
+from ...formats.text import shorten
 from ...models.gateway import Gateway
 from ...models.request import Options
 from ...models.usage import estimate_tokens
-from ...text import shorten
+from ...system import clock
 from ..profile import profile_records
 from ..provenance import HAS_FACTS, resting_on
 from ..recall import RELEVANT, Search, rank

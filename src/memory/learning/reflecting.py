@@ -9,8 +9,8 @@ from itertools import islice
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from ...errors import ProviderError
+from ...formats.text import shorten
 from ...models.gateway import Gateway
-from ...text import shorten
 from ..language.names import is_supported
 from ..records import Record
 from ..store.store import Store

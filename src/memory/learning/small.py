@@ -6,9 +6,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from ...formats.text import shorten
 from ...models.gateway import Gateway
 from ...models.request import Options
-from ...text import shorten
 from ..profile import USER
 from .reading import Finding, Reading
 

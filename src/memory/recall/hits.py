@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from ... import clock
 from ...storage.lists import among
 from ...storage.statements import fetch
+from ...system import clock
 from ..language.periods import relative_periods
 from ..records import Hit, Record
 from ..store.rows import DATED

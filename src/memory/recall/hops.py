@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, bindparam, select, union_all
 
+from ...formats.text import shorten
 from ...storage.lists import among
 from ...storage.statements import AnyRow, fetch
-from ...text import shorten
 from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
 from ..language.periods import CALENDAR_WORDS

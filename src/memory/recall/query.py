@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sqlalchemy import Connection
 
-from ... import clock
+from ...system import clock
 from ..index.keywords import LENGTH, RECORDS, KeywordIndex
 from ..language.names import inner_names
 from ..language.periods import Period, periods, without_relative_periods

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ...dates import EndTime, Time
 from ...errors import InputError
-from ...text import storable
-from ...validation import validated
+from ...formats.dates import EndTime, Time
+from ...formats.text import storable
+from ...settings.validation import validated
 from ..records import MEMORY_KINDS, Kind, Layer
 
 RELEVANT = 0.3

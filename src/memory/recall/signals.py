@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ... import clock
+from ...system import clock
 from ..language.periods import date_terms, told_periods
 from ..language.words import content_terms
 from .pool import Pool

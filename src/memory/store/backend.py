@@ -10,11 +10,11 @@ from sqlalchemy import select
 from ...models.embeddings import Embedder
 from ...settings import Settings, changed_settings, save_settings
 from ...storage.database import Database
-from ..holdings import all_holdings
 from ..index.embeddings import Embeddings
 from ..index.keywords import KeywordIndex
 from ..index.link import IndexLink
 from ..index.postings import open_postings, shelf_of
+from ..lifecycle import all_lifecycles
 from ..tables.records import records
 
 
@@ -33,7 +33,7 @@ class Backend:
         """Every one that holds something."""
         with self.database.read() as connection:
             names = set(connection.scalars(select(records.c.namespace).distinct()))
-            names.update(name for holdings in all_holdings() for name in holdings.namespaces(connection))
+            names.update(name for lifecycle in all_lifecycles() for name in lifecycle.namespaces(connection))
         return sorted(names)
 
     def keywords(self, namespace: str, kind: str) -> KeywordIndex:

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, bindparam, or_
 
-from ... import clock
 from ...errors import NotFoundError
+from ...formats.text import digest, storable
 from ...storage.schema import Moment
 from ...storage.statements import AnyRow
-from ...text import digest, storable
+from ...system import clock
 from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim
 from ..language.words import name_term, terms

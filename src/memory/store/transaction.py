@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
-from ... import clock
 from ...models.embeddings import Vectors
 from ...storage.database import batched
 from ...storage.lists import among
 from ...storage.statements import AnyRow, execute, fetch, fetch_value
-from ..holdings import all_holdings
+from ...system import clock
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
+from ..lifecycle import all_lifecycles
 from ..records import Record, Status, embedded_text, make_record
 from ..tables.records import history, links, pending_extractions, records, tags
 from .backend import Backend
@@ -118,8 +118,8 @@ class Transaction:
             self._vectors.remove(self.connection, {row.key: row.kind for row in batch})
             for statement in _DELETE_BY_ID:
                 execute(self.connection, statement, {"space": self.namespace, "ids": names})
-            for holdings in all_holdings():
-                holdings.delete(self.connection, self.namespace, names)
+            for lifecycle in all_lifecycles():
+                lifecycle.delete(self.connection, self.namespace, names)
             for statement in _DELETE_BY_KEY:
                 execute(self.connection, statement, {"keys": keys})
 

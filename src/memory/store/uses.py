@@ -8,9 +8,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, case, update
 
-from ... import clock
 from ...storage.database import Database
 from ...storage.statements import execute
+from ...system import clock
 from ..tables.records import records
 
 _SLOWER_BY_USE = 0.95

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from ... import clock
 from ...storage.database import batched
 from ...storage.statements import AnyRow
-from ..holdings import Removal, all_holdings
+from ...system import clock
+from ..lifecycle import Removal, all_lifecycles
 from ..records import Record
 from ..store.store import Store
 from ..tables.records import links, records
@@ -40,8 +40,8 @@ def cleanup(store: Store, *, dry_run: bool, only: Collection[str] | None = None)
             batch = [removal for removal in batch if removal.id not in touched]
             transaction.withdraw({r.id: f"archived: {r.reason}" for r in batch if r.action == "archive"}, "archived")
             transaction.delete(removal.id for removal in batch if removal.action == "delete")
-            for holdings in all_holdings():
-                holdings.drop_logs(
+            for lifecycle in all_lifecycles():
+                lifecycle.drop_logs(
                     transaction.connection, store.namespace, [r.id for r in batch if r.action == "drop log"]
                 )
         done += batch
@@ -93,5 +93,5 @@ def _to_delete(store: Store) -> Iterator[Removal]:
 
 def _logs_to_drop(store: Store) -> Iterator[Removal]:
     with store.database.read() as connection:
-        for holdings in all_holdings():
-            yield from holdings.expired(connection, store.namespace, store.settings.retention)
+        for lifecycle in all_lifecycles():
+            yield from lifecycle.expired(connection, store.namespace, store.settings.retention)

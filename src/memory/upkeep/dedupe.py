@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlalchemy import select
 
+from ...formats.text import digest
 from ...storage.database import batched
 from ...storage.statements import AnyRow
-from ...text import digest
 from ..language.periods import relative_periods
 from ..language.words import fold
 from ..records import Record

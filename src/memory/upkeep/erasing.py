@@ -9,7 +9,7 @@ from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
 from ..forgetting import OWN_WORDS, echoes, telling_words
-from ..holdings import all_holdings
+from ..lifecycle import all_lifecycles
 from ..provenance import told_in, withdraw_derived
 from ..records import ENTITY, PRECEDENT, Record
 from ..store.store import Store
@@ -93,8 +93,8 @@ def _erase_copies(transaction: Transaction, erasure: Erasure) -> None:
         if (erased := erasure.applied(fields)) != fields:
             transaction.change(row.id, "part of it was erased", **erased)
     erasure.rewrite(connection, namespace, history.c.changes)
-    for holdings in all_holdings():
-        holdings.erase(connection, namespace, erasure)
+    for lifecycle in all_lifecycles():
+        lifecycle.erase(connection, namespace, erasure)
 
 
 def _compact(store: Store) -> None:

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from sqlalchemy import or_, select
 
-from ... import clock
 from ...storage.database import batched
+from ...system import clock
 from ..records import Record
 from ..store.store import Store
 from ..store.transaction import Transaction

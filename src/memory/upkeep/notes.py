@@ -7,11 +7,11 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from ...decoding import read_text
 from ...errors import InputError
-from ...markdown_sections import sections
-from ...redaction import redact
-from ...text import digest
+from ...formats.markdown import sections
+from ...formats.text import digest
+from ...settings.secrets import redact
+from ...system.decoding import read_text
 from ..records import Record, Source, make_record
 from ..store.store import Store
 from ..tables.records import records

@@ -9,9 +9,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 
-from ... import clock
 from ...settings.upkeep import ForgettingSettings
 from ...storage.statements import AnyRow
+from ...system import clock
 from ..records import EXCEPTIONAL_TYPES
 from ..store.store import Store
 from ..tables.records import links, records

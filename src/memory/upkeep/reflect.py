@@ -10,8 +10,8 @@ from typing import Any
 
 from sqlalchemy import or_, select
 
-from ... import clock
-from ...text import digest, shorten
+from ...formats.text import digest, shorten
+from ...system import clock
 from ..index.keywords import RECORDS
 from ..language.words import content_words, stem
 from ..records import SUMMARY, Record

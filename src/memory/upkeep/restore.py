@@ -1,7 +1,7 @@
 """Bringing a memory back, however it went."""
 
-from ... import clock
 from ...errors import InputError
+from ...system import clock
 from ..facts import reinstate
 from ..forgetting import bring_back
 from ..provenance import OUTDATED

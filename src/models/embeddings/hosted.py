@@ -8,8 +8,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Self
 
 from ...errors import InputError, ProviderError
-from ...redaction import redact
-from ...text import storable
+from ...formats.text import storable
+from ...settings.secrets import redact
 from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ...errors import InputError, PengenuityError, ProviderError
-from ...redaction import redact
-from ...text import storable
+from ...formats.text import storable
+from ...settings.secrets import redact
 from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
 
 if TYPE_CHECKING:

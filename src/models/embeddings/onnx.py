@@ -11,10 +11,10 @@ from itertools import zip_longest
 from pathlib import Path
 from threading import Lock
 
-from ...background import in_thread
 from ...errors import InputError, ProviderError
-from ...forking import never_free_in_a_child
-from ...text import storable
+from ...formats.text import storable
+from ...system.background import in_thread
+from ...system.forking import never_free_in_a_child
 from .embedder import Vector, Vectors, regroup, unit_rows, windows
 
 logger = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ class _Model:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        from ...cores import usable_cores
+        from ...system.cores import usable_cores
 
         never_free_in_a_child(self)
         self._name = name

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel, ValidationError
 
-from ...text import compact
+from ...formats.text import compact
 from ..prompting import as_plain_turns, as_tool, wire_name, with_instruction
 from ..replies import find_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request

@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from ...text import compact
+from ...formats.text import compact
 from ..replies import find_json, is_only_json
 from ..request import RequestedCall
 

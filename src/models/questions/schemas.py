@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
 
-from ...text import compact
+from ...formats.text import compact
 from ..request import JsonSchema
 
 _NESTING = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "additionalProperties")

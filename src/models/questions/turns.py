@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ...text import compact, storable
+from ...formats.text import compact, storable
 from ..prompting import as_plain_turns, as_tool, describe, wire_name, with_instruction, with_wire_names
 from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
 from ..request import Action, Protocol, Request, RequestedCall, Turn

@@ -5,7 +5,7 @@ A goal can fit an example only if `letters(goal) LIKE pattern` holds in SQL.
 
 import re
 
-from ..source import Program
+from ..source.program import Program
 from .folding import LINE_BREAK, fold
 
 _LONGEST_PATTERN = 200

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 
-from ..examples import Example
-from ..parameters import Value
-from ..source import Program
+from ..source.examples import Example
+from ..source.parameters import Value
+from ..source.program import Program
 from .folding import FINAL_PUNCTUATION, LINE_BREAK, Folded, fold, splits_a_word
 from .slots import Slot
 

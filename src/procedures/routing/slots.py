@@ -3,9 +3,9 @@
 from collections.abc import Set
 from datetime import date
 
-from ..examples import Example
-from ..parameters import Value
-from ..source import Program
+from ..source.examples import Example
+from ..source.parameters import Value
+from ..source.program import Program
 from .folding import LINE_BREAK, Folded, fold, splits_a_word
 from .free_text import is_like, stays_quoted
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
 
-from ..parameters import Parameter, Value
+from ..source.parameters import Parameter, Value
 from .folding import fold, splits_a_word
 
 Span = tuple[int, int]

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from ...errors import InputError
-from ..examples import Example, Mark
-from ..parameters import Value
-from ..source import Program, read_source
-from ..source_edits import with_examples
+from ..source.edits import with_examples
+from ..source.examples import Example, Mark
+from ..source.parameters import Value
+from ..source.program import Program, read_source
 from .folding import Folded, fold
 from .matching import fitting, route
 from .spans import Span, overlap, spans_of, spans_of_text

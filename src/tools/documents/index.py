@@ -7,12 +7,12 @@ from filelock import FileLock
 from sqlalchemy import ColumnElement, delete, select
 
 from ...errors import InputError
+from ...formats.text import digest, storable
 from ...memory.records import Record, Source
 from ...memory.store.store import Store
 from ...memory.tables.records import records, tags
-from ...redaction import redact
+from ...settings.secrets import redact
 from ...storage.database import batched
-from ...text import digest, storable
 from ..tables import document_files
 from .passages import KINDS, Passage, find_files, read_passages
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ...file_rows import delimited_rows, json_rows
-from ...markdown_sections import sections
-from ...text import storable
-from ..formats import MAX_FILE_BYTES, file_text, html_text, pdf_pages, table_text
+from ...formats.documents import MAX_FILE_BYTES, file_text, html_text, pdf_pages, table_text
+from ...formats.markdown import sections
+from ...formats.tables import delimited_rows, json_rows
+from ...formats.text import storable
+from ...system.decoding import decode, read_bytes
 
 _PASSAGE_CHARS = 800
 _OVERLAP_CHARS = 100

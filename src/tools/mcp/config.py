@@ -8,10 +8,10 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from ...decoding import read_text
 from ...errors import InputError, needs_extra
-from ...redaction import keep_secret
-from ...validation import validated
+from ...settings.secrets import keep_secret
+from ...settings.validation import validated
+from ...system.decoding import read_text
 
 with needs_extra("mcp"):
     import json5

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...background import EventLoop
 from ...errors import InputError, needs_extra
+from ...system.background import EventLoop
 from ..conversion import safe_name
 from ..failures import CutOffError, ToolError, describe
 from ..functions import RemoteFunction

@@ -11,8 +11,8 @@ from typing import Any
 import httpx
 
 from ...errors import InputError, needs_extra
-from ...redaction import keep_secret
-from ...text import shorten
+from ...formats.text import shorten
+from ...settings.secrets import keep_secret
 from ..conversion import safe_name
 from ..failures import CutOffError, ToolError, describe
 from ..functions import RemoteFunction

@@ -10,9 +10,9 @@ from urllib.parse import urljoin, urlsplit
 import httpx
 import yaml
 
-from ...decoding import decode, read_bytes
 from ...errors import InputError
-from ...text import is_url
+from ...formats.text import is_url
+from ...system.decoding import decode, read_bytes
 
 MAX_SPEC_BYTES = 30_000_000
 _SECONDS = 30

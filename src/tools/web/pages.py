@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...decoding import decode
 from ...errors import InputError
-from ..formats import html_text, pdf_pages
+from ...formats.documents import html_text, pdf_pages
+from ...system.decoding import decode
 from ..media import is_image
 
 if TYPE_CHECKING:

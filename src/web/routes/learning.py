@@ -6,14 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from pydantic import PositiveInt
 
-from ...agent.lessons import LESSON
+from ...agent.learning.lessons import LESSON
 from ...memory.handle import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
-from ...procedures import curating, overview
-from ...procedures.library import Library
-from ...procedures.overview import ProcedureDetail, ProcedureView
-from ...procedures.savings import Savings, savings
+from ...procedures.store import overview
+from ...procedures.store.library import Library
+from ...procedures.store.overview import ProcedureDetail, ProcedureView
+from ...procedures.store.savings import Savings, savings
+from ...procedures.trust import decisions as curating
 from ...runs.events import Arguments
 from ..context import Body, Page, TheMemory, ThePaging, TheQueue
 from ..highlighting import highlighted

@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 from ...memory import editing
 from ...memory.graph import Neighbour
 from ...memory.handle import store_of
-from ...memory.holdings import Removal
+from ...memory.lifecycle import Removal
 from ...memory.memory import Memory
 from ...memory.recall import RELEVANT, Search, browse, recall
 from ...memory.records import Hit, Kind, Label, Layer, Record, Status

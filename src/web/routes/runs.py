@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from ...agent.debrief import give_feedback
+from ...agent.learning.debrief import give_feedback
 from ...errors import InputError
 from ...memory.handle import store_of
 from ...runs import events as ev

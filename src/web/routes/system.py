@@ -10,8 +10,8 @@ from ...errors import InputError
 from ...memory.handle import settings_of, store_of
 from ...memory.index.link import IndexStatus
 from ...memory.reports import Stats
-from ...redaction import MASK, without_credentials
 from ...settings import overriding_variables
+from ...settings.secrets import MASK, without_credentials
 from ...settings.upkeep import RetentionSettings
 from ...settings.vectors import VectorSettings
 from ..context import Body, Page, TheMemory, ThePaging, TheQueue

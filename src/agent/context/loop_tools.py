@@ -1,0 +1,73 @@
+"""The tools that the loop itself offers a model. Each goes with every request, so no word is spare."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field, PositiveInt, field_validator
+
+from ...models.request import Action
+
+ASK_USER, TODO_LIST, READ_RESULT, FIND_TOOLS = "ask_user", "todo_list", "read_result", "find_tools"
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_MOST_NAMES = 60
+
+
+class Question(BaseModel):
+    question: str = Field(pattern=r"\S")
+
+
+class TaskUpdate(BaseModel):
+    done: list[str] = []
+    failed: str | None = None
+    todo: list[str] | None = None
+
+    @field_validator("done", "todo", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        return [value] * bool(value) if isinstance(value, str) else value
+
+
+class Reading(BaseModel):
+    step: PositiveInt
+    page: int | None = None
+    query: str | None = None
+
+
+class ToolSearch(BaseModel):
+    query: str
+
+
+ARGUMENTS: dict[str, type[BaseModel]] = {
+    ASK_USER: Question,
+    TODO_LIST: TaskUpdate,
+    READ_RESULT: Reading,
+    FIND_TOOLS: ToolSearch,
+}
+
+
+def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Action]:
+    actions = [
+        _action(ASK_USER, "Ask instead of guessing.", "question", question=_TEXT),
+        _action(
+            TODO_LIST,
+            "Keep a task list for a long goal, or give up. done: results of the tasks just finished. "
+            "todo: all tasks left, in order.",
+            done=_TEXTS,
+            todo=_TEXTS,
+            failed={**_TEXT, "description": "why the task or goal cannot be done"},
+        ),
+    ]
+    if hidden_tools:
+        names = f": {', '.join(hidden_tools)}" if len(hidden_tools) <= _MOST_NAMES else ""
+        actions.append(_action(FIND_TOOLS, f"Get more tools, by name or purpose{names}.", "query", query=_TEXT))
+    if has_references:
+        description = "Read a result that was cut or left out: one page, or the places that match a query."
+        actions.append(_action(READ_RESULT, description, "step", step=_NUMBER, page=_NUMBER, query=_TEXT))
+    return actions
+
+
+def _action(name: str, description: str, *required: str, **properties: Any) -> Action:
+    schema = {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
+    return Action(name, description, schema, read_only=True)

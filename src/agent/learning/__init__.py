@@ -1,0 +1,1 @@
+"""What a run leaves behind: episodes, lessons and action statistics."""

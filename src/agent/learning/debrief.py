@@ -1,0 +1,144 @@
+"""Learning from a run: when an attempt ends, and again when the user gives feedback."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Literal
+
+from ...errors import InputError, ProviderError
+from ...formats.text import shorten
+from ...memory.learning.episodes import store_episode, user_episode
+from ...memory.store.store import Store
+from ...memory.store.transaction import Transaction
+from ...models.errors import ContextError, ReplyError, StoppedError
+from ...procedures.outcomes import Outcomes, figures_of
+from ...procedures.store.known_tools import known_tools
+from ...procedures.store.library import Library
+from ...procedures.store.overview import summary
+from ...procedures.store.procedure import Figures, Procedure
+from ...runs import events as ev
+from ...runs.budget import PauseError
+from ...runs.journal import Journal, checked_goal
+from ...runs.lease import Lease
+from ...runs.run import Run
+from ...tools.tool import Tool
+from ...tools.toolbox import ToolSet
+from ..offering import Offering
+from ..run_model import RunModel
+from .attempt import Attempt
+from .lessons import Lessons
+from .rewards import record_rewards
+
+
+class Debrief:
+    def __init__(self, lease: Lease, store: Store, tools: ToolSet, model: RunModel, offering: Offering) -> None:
+        self._lease, self._store, self._tools, self._model, self._offering = lease, store, tools, model, offering
+        self._library = Library(store)
+
+    def learn(self, passed: bool | None, is_last: bool) -> list[ev.Event]:
+        """A new goal costs one request, for its facts. One that has recurred costs its program instead."""
+        lease = self._lease
+        if not lease.run.options.learns:
+            return []
+        if lease.run.replayed and passed is None and lease.run.usage.model_calls == 0:
+            self._count(dict(figures_of(lease.run)))  # a procedure's hundredth run teaches nothing else
+            self._store.uses.note(lease.run.memories_used)
+            return []
+        lease.commit()
+        run, before = lease.run, lease.usage
+        attempt = Attempt(run, None if passed is None else "passed" if passed else "failed")
+        changed, notes = self._procedures(attempt)
+        events: list[ev.Event] = [_concluded(changed, [*notes, *_lessons(self._store, attempt)])]
+        for id, figures in figures_of(run):
+            self._count({id: figures})
+        if spent := lease.usage.total_tokens - before.total_tokens:
+            self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
+        if run.replayed:
+            self._store.uses.note(run.memories_used[:1])
+            return events
+        if attempt.ended_well:
+            self._record_uses(run)
+        if is_last and lease.usage.model_calls > before.model_calls:
+            return [*events, ev.Learned(pending="This run's request for learning went to a procedure.")]
+        return [*events, self._facts(run)] if is_last else events
+
+    def _procedures(self, attempt: Attempt) -> tuple[list[Procedure], list[str]]:
+        outcomes = _outcomes(self._library, attempt.run, self._tools)
+        outcomes.note_hand_overs()
+        if attempt.refuted:
+            return outcomes.refute(f"the answer of the run {attempt.run.id} failed its check"), []
+        if not attempt.ended_well:
+            return [], []
+        try:
+            offering = self._offering
+            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, near=offering.precedents), []
+        except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
+            return [], [f"No procedure could be written. {error}"]  # the answer does not depend on this
+
+    def _count(self, figures: Mapping[str, Figures]) -> None:
+        """With the commit that ends the attempt, so that a resumed run is not counted twice."""
+
+        def add(transaction: Transaction) -> None:
+            for id, more in figures.items():
+                self._library.count(transaction.connection, id, more)
+
+        self._lease.note(also=add)
+
+    def _record_uses(self, run: Run) -> None:
+        texts = {task.id: task.text for task in run.tasks}
+        used: dict[str, dict[str, bool]] = {}
+        for step in (step for step in run.steps if step.ok and step.tool in self._tools):
+            used.setdefault(texts.get(step.decided.task or 0, run.goal), {})[step.tool] = True
+        for task, tools in used.items():
+            self._tools.record_uses(task, tools)
+
+    def _facts(self, run: Run) -> ev.Learned:
+        from ...memory.learning.extraction import extract  # a run that a procedure answers does without LangChain
+
+        try:
+            learned = extract(self._store, self._model.gateway, run.id, self._model.options())
+        except (StoppedError, PauseError) as error:
+            return ev.Learned(pending=str(error))  # the answer does not depend on this
+        return ev.Learned(
+            facts=[ev.Fact(id=fact.id, text=fact.text) for fact in learned.added], pending=learned.pending
+        )
+
+
+def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
+    """The last verdict on a run stands. Returns what was learned from it, in words."""
+    if verdict not in ("good", "bad"):
+        raise InputError(f"Feedback is good or bad, not {verdict!r}.")
+    journal, note = Journal(store), checked_goal(note) if note and note.strip() else None
+    with journal.claim(name) as lease:
+        run = lease.run
+        if run.answered is None and (verdict == "good" or run.status not in ("failed", "stopped")):
+            raise InputError(f"The run {run.id} has no answer to judge: it is {run.status}.")
+        outcomes = _outcomes(Library(store), run, known_tools(store))
+        if verdict == "bad":
+            changed = outcomes.refute(f"the run {run.id} was rated bad" + (f": {shorten(note, 200)}" if note else ""))
+        else:
+            changed = [] if run.options.dry_run else outcomes.confirm()
+        concluded = _concluded(changed, [] if run.options.dry_run else _lessons(store, Attempt(run, verdict, note)))
+        episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
+        storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
+        lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
+    return concluded.notes
+
+
+def _outcomes(library: Library, run: Run, tools: Mapping[str, Tool]) -> Outcomes:
+    def stands_alone() -> bool:
+        return not (run.thread and Journal(library.store).summaries(limit=1, thread=run.thread, before=run.id))
+
+    return Outcomes(library, run, tools, stands_alone)
+
+
+def _lessons(store: Store, attempt: Attempt) -> list[str]:
+    """The action statistics and the memories that were shown learn from it, too."""
+    notes = Lessons(store).learn(attempt)
+    if attempt.ended_well:
+        store.uses.credit(attempt.run.memories_used)
+    record_rewards(store, attempt)
+    return notes
+
+
+def _concluded(changed: list[Procedure], notes: list[str]) -> ev.Concluded:
+    return ev.Concluded(notes=[*map(summary, changed), *notes], procedure=changed[0].id if changed else None)

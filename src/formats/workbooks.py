@@ -1,0 +1,58 @@
+"""The cells of an .xlsx file, at a cost that follows what is written in it and not how far its styles reach."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from ..errors import InputError
+
+Rows = list[tuple[int, list[str]]]
+"""Each row's number and cells."""
+
+_MAX_UNPACKED_BYTES = 200_000_000
+
+
+def sheets(data: bytes, name: str) -> dict[str, Rows]:
+    """The rows that are not empty, by the title of their sheet."""
+    from openpyxl import load_workbook
+
+    found = {}
+    try:
+        check_unpacked_size(data)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which are not read
+            for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # they count empty cells that have a style
+                rows = enumerate(sheet.iter_rows(values_only=True), 1)
+                found[sheet.title] = [(number, cells) for number, row in rows if row and (cells := _filled(row))]
+    except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
+        raise InputError(f"{name} cannot be read as an .xlsx file: {error}") from error
+    return found
+
+
+def check_unpacked_size(office_file: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(office_file)) as archive:
+        if sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml")) > _MAX_UNPACKED_BYTES:
+            raise InputError(f"it unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes")
+
+
+def _filled(row: Sequence[Any]) -> list[str]:
+    """The cells up to the last that has a value."""
+    cells: list[str] = []
+    left = len(row) - row.count(None)
+    while left:
+        cell = row[len(cells)]
+        left -= cell is not None
+        cells.append(_as_text(cell))
+    return cells
+
+
+def _as_text(cell: Any) -> str:
+    """A cell as it would be in a CSV file."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return "" if cell is None else str(cell)

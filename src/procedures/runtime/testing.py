@@ -1,0 +1,199 @@
+"""A recorded run as a test: on its results, a program must make the same side effects and reach the same answer."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...errors import InputError
+from ...formats.text import shorten
+from ...tools.outcome import Outcome
+from ...tools.tool import Tool
+from ..routing import route
+from ..source.program import Program
+from ..source.python_text import function_name
+from ..store.recording import Arguments, RecordedCall, Recording
+from .answers import agree
+from .linking import Links
+from .plain_data import as_answer
+from .sandbox import Execution, Finished, HandedOver, Question, ToolRequest
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
+
+LookUp = Callable[[Tool, Arguments], RecordedCall | None]
+"""Makes a read that no recorded run made."""
+
+_JUDGED = "\ue000"  # stands for a text from `ask_model`, which may be anything
+_MOST_PATHS = 32
+_MOST_LOOK_UPS = 10
+_MOST_CALLS = 5000
+
+
+@dataclass
+class Trial:
+    """How a program did on a recording."""
+
+    recording: Recording
+    """With the program's arguments, and with any results that had to be looked up."""
+    failure: str | None = None
+    sites: set[str] = field(default_factory=set)
+    """The side effects that it reached."""
+    borrowed: list[str] = field(default_factory=list)
+    """Reads that were given the result of a call with other arguments. Nothing shows that they are right."""
+
+    @property
+    def confirms(self) -> bool:
+        return self.recording.confirmed and not self.failure and not self.borrowed
+
+
+def run_test(program: Program, recording: Recording, links: Links, look_up: LookUp | None = None) -> Trial:
+    """Where the program asks a model to choose, it passes if some choices reproduce the run."""
+    try:
+        recording = recording.model_copy(update={"args": _arguments(program, recording), "calls": [*recording.calls]})
+    except InputError as error:
+        return Trial(recording, str(error).rstrip("."))
+    paths: list[list[str]] = [[]]
+    trials = []
+    for path in paths:  # grows as choices are met
+        playback = _Playback(program, recording, links, look_up, path)
+        trials.append(playback.run())
+        if not trials[-1].failure:
+            return trials[-1]
+        paths += playback.other_paths[: _MOST_PATHS - len(paths)]
+    return trials[0]
+
+
+def read_now(tool: Tool, args: Arguments, config: "RunnableConfig | None") -> RecordedCall | None:
+    if tool.asks_first or not tool.read_only:
+        return None
+    return recorded_call(tool, tool.check(args), tool.call(args, config))
+
+
+def recorded_call(tool: Tool, args: Arguments, outcome: Outcome) -> RecordedCall:
+    traits = {"ok": outcome.ok, "read_only": tool.read_only, "signature": tool.signature}
+    result = outcome.value if outcome.ok else outcome.text
+    return RecordedCall.model_validate({"tool": tool.name, "args": args, "result": result, **traits})
+
+
+def call_text(tool: str, args: Arguments) -> str:
+    listed = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
+    return f"{function_name(tool)}({listed})"
+
+
+def _arguments(program: Program, recording: Recording) -> Arguments:
+    if found := route(recording.goal, [program], recording.now):
+        return program.to_json(found.args)
+    if recording.args is None:
+        raise InputError("its goal fits none of the examples")
+    return program.to_json(recording.args)
+
+
+class _Playback:
+    def __init__(
+        self, program: Program, recording: Recording, links: Links, look_up: LookUp | None, choices: Sequence[str]
+    ) -> None:
+        self._program, self._recording, self._links, self._look_up = program, recording, links, look_up
+        self._choices, self._chosen = choices, list[str]()
+        self._unused = list(recording.calls)
+        self._looked_up = 0
+        self._trial = Trial(recording)
+        self.other_paths: list[list[str]] = []
+
+    def run(self) -> Trial:
+        recording = self._recording
+        with Execution(self._program, recording.args or {}, recording.now, self._links.programs) as execution:
+            self._trial.failure = self._play(execution)
+        if self._trial.failure and self._trial.borrowed:
+            self._trial.failure += f" (the run never made {self._trial.borrowed[0]}, so it got another call's result)"
+        return self._trial
+
+    def _play(self, execution: Execution) -> str | None:
+        for _ in range(_MOST_CALLS):
+            match execution.state:
+                case Question(choices=choices):
+                    execution.give(self._choose(choices) if choices else _JUDGED)
+                case ToolRequest() as request:
+                    if isinstance(call := self._result_of(request), str):
+                        return call
+                    execution.give(call.result) if call.ok else execution.fail(str(call.result))
+                case HandedOver(reason=reason, is_crash=is_crash):
+                    return f"it {'failed at' if is_crash else 'handed over:'} {reason}"
+                case Finished(answer=answer):
+                    return self._judge(answer)
+        return "it never stops calling tools"
+
+    def _judge(self, answer: str) -> str | None:
+        if left := next(self._open_effects(), None):
+            return f"it never called {shorten(call_text(left.tool, left.args), 600)}"
+        # A program that acts is judged by what it does, or rightly leaves undone.
+        acts = self._links.has_side_effects or self._recording.side_effects
+        if acts or _JUDGED in answer or agree(answer, self._recording):
+            return None
+        return f"it answered {shorten(answer, 300)!r}, and the run {shorten(self._recording.answer, 300)!r}"
+
+    def _choose(self, choices: Sequence[str]) -> str:
+        if len(self._chosen) < len(self._choices):
+            self._chosen.append(self._choices[len(self._chosen)])
+        else:
+            self.other_paths += [[*self._chosen, other] for other in choices[1:]]
+            self._chosen.append(choices[0])
+        return self._chosen[-1]
+
+    def _result_of(self, request: ToolRequest) -> RecordedCall | str:
+        """The recorded call that answers a request, or why there is none."""
+        tool, asked = self._links.tools.get(request.function), shorten(call_text(request.function, request.args), 600)
+        if tool and _JUDGED not in asked and (objection := tool.objection(request.args)):
+            return f"it called {asked}. {objection.rstrip('.')}"
+        of_tool = [call for call in self._recording.calls if function_name(call.tool) == request.function]
+        same = [call for call in of_tool if _same(_filled(tool, request.args), _filled(tool, call.args))]
+        reads = tool.read_only if tool else any(call.read_only for call in of_tool)
+        if call := self._take(same):
+            if not reads and request.procedure == self._program.name:
+                self._trial.sites.add(request.site)
+            return call
+        if not reads:
+            expected = "; ".join(call_text(call.tool, call.args) for call in self._open_effects())
+            return f"it called {asked}, where the run had left: {shorten(expected, 1000) or 'no side effect'}"
+        return same[-1] if same else self._unrecorded(tool, request.args, of_tool, asked)
+
+    def _unrecorded(
+        self, tool: Tool | None, args: Arguments, of_tool: Sequence[RecordedCall], asked: str
+    ) -> RecordedCall | str:
+        # The run's side effects have changed what a look-up would find, so its own results come first.
+        may_look_up = tool and self._look_up and self._looked_up < _MOST_LOOK_UPS
+        if (self._recording.side_effects or not may_look_up) and (call := self._take([c for c in of_tool if c.ok])):
+            self._trial.borrowed.append(asked)
+            return call
+        if tool and self._look_up and may_look_up and (call := self._look_up(tool, args)):
+            self._looked_up += 1
+            self._recording.calls.append(call)
+            return call
+        return f"it called {asked}, for which the run has no result"
+
+    def _take(self, calls: Sequence[RecordedCall]) -> RecordedCall | None:
+        taken = next((call for call in calls if any(call is unused for unused in self._unused)), None)
+        self._unused = [call for call in self._unused if call is not taken]
+        return taken
+
+    def _open_effects(self) -> Iterator[RecordedCall]:
+        return (call for call in self._unused if call.ok and not call.read_only)
+
+
+def _filled(tool: Tool | None, args: Arguments) -> dict[str, Any]:
+    """As the tool gets them, so that "5" is 5 and a default is as good as nothing."""
+    if tool is None:
+        return {name: as_answer(value) for name, value in args.items() if value not in ("", None)}
+    with suppress(InputError):
+        args = tool.check(args)
+    fields = tool.parameters.get("properties", {})
+    return {name: value for name, value in args.items() if value != fields.get(name, {}).get("default")}
+
+
+def _same(made: Any, recorded: Any) -> bool:
+    if isinstance(made, dict) and isinstance(recorded, dict):
+        return made.keys() == recorded.keys() and all(_same(made[name], recorded[name]) for name in made)
+    if isinstance(made, list) and isinstance(recorded, list):
+        return len(made) == len(recorded) and all(map(_same, made, recorded))
+    return made == recorded or (isinstance(made, str) and _JUDGED in made)

@@ -1,0 +1,171 @@
+"""One namespace's procedures. Each is also a procedural memory, which is how it is searched, archived and erased."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, String, bindparam, func, select, update
+
+from ...errors import ConflictError, NotFoundError, did_you_mean
+from ...memory.records import Record, Source
+from ...memory.store.store import Store
+from ...memory.store.transaction import Prepared, Transaction
+from ...memory.tables.records import records
+from ...storage.lists import among
+from ...storage.statements import execute, fetch, fetch_value
+from ..routing import letters, route
+from ..routing.matching import LONGEST_GOAL
+from ..tables import procedures, recordings, wordings
+from .procedure import PROCEDURE, Figures, Procedure, Version
+from .recording import Arguments, Recording
+from .rows import Rows, free_name, to_procedure
+
+_SPACE = bindparam("space", type_=String)
+_OF_RECORD = (records.c.namespace == procedures.c.namespace) & (records.c.id == procedures.c.id)
+_STORED = select(procedures).where(procedures.c.namespace == _SPACE)
+_ACTIVE = _STORED.where(select(records.c.status).where(_OF_RECORD).scalar_subquery() == "active")
+_FITS = bindparam("letters", type_=String).like(wordings.c.pattern)
+_WORDED = _ACTIVE.where(procedures.c.id.in_(select(wordings.c.id).where(wordings.c.namespace == _SPACE, _FITS)))
+_NAMED = _ACTIVE.where(among(procedures.c.name, "names"))
+_WITH_IDS = _ACTIVE.where(among(procedures.c.id, "ids"))
+_BY_NAME = _ACTIVE.order_by(procedures.c.name)
+_HOLDING_NAME = _STORED.where(procedures.c.name == bindparam("name"))
+_OF_RUN = select(recordings.c.id).where(recordings.c.namespace == _SPACE, recordings.c.run == bindparam("run"))
+_TESTED = _ACTIVE.where(procedures.c.id.in_(_OF_RUN))
+_TEST_COUNT = select(func.count()).where(recordings.c.namespace == _SPACE, recordings.c.id == bindparam("id"))
+_ADD_FIGURES = (
+    update(procedures)
+    .where(procedures.c.namespace == _SPACE, procedures.c.id == bindparam("procedure"))
+    .values({name: procedures.c[name] + bindparam(f"more_{name}") for name in Figures.model_fields})
+)
+
+
+class Library:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def all(self) -> list[Procedure]:
+        return self._select(_BY_NAME)
+
+    def get(self, name: str) -> Procedure:
+        """By its name or its id."""
+        if found := self.named([name]) or self.with_ids([name, f"{PROCEDURE}-{name}"]):
+            return found[0]
+        hint = did_you_mean(name, (procedure.name for procedure in self.all()))
+        raise NotFoundError(f"There is no procedure {name!r}.{hint} `pengenuity procedures` lists them.")
+
+    def named(self, names: Iterable[str]) -> list[Procedure]:
+        return self._select(_NAMED, names=list(names))
+
+    def with_ids(self, ids: Sequence[str]) -> list[Procedure]:
+        return sorted(self._select(_WITH_IDS, ids=ids), key=lambda procedure: ids.index(procedure.id))
+
+    def holder_of(self, name: str) -> Procedure | None:
+        """The one that has this name, even if its memory is archived or forgotten."""
+        return next(iter(self._select(_HOLDING_NAME, name=name)), None)
+
+    def tested_by(self, run: str) -> list[Procedure]:
+        return self._select(_TESTED, run=run)
+
+    def worded_like(self, goal: str) -> list[Procedure]:
+        """Those with an example that the goal may fit."""
+        return self._select(_WORDED, letters=letters(goal)) if len(goal) <= LONGEST_GOAL else []
+
+    def versions(self, id: str) -> list[Version]:
+        with self.store.database.read() as connection:
+            return self._rows(connection, id).versions()
+
+    def tests(self, id: str) -> list[Recording]:
+        with self.store.database.read() as connection:
+            return self._rows(connection, id).recordings()
+
+    def count_tests(self, id: str) -> int:
+        with self.store.database.read() as connection:
+            return fetch_value(connection, _TEST_COUNT, {"space": self.store.namespace, "id": id}) or 0
+
+    def free_name(self, name: str, taken: Iterable[str] = ()) -> str:
+        with self.store.database.read() as connection:
+            return free_name(connection, self.store.namespace, name, taken)
+
+    def save(self, procedure: Procedure, reason: str, tests: Sequence[Recording] | None = None) -> Procedure:
+        """Store a new procedure, or the next version of one. `tests` replace those that it had."""
+        with self.store.write() as transaction:
+            transaction.take_turn()
+            rows = self._rows(transaction.connection, procedure.id)
+            stored = rows.procedure()
+            is_free = free_name(transaction.connection, self.store.namespace, procedure.name) == procedure.name
+            if (procedure.version, procedure.distrusted) != ((stored.version, stored.distrusted) if stored else (0, 0)):
+                raise ConflictError(f"{procedure.name} has been changed meanwhile. Open it again.")
+            if not is_free and not (stored and stored.name == procedure.name):
+                raise ConflictError(f"Another procedure is called {procedure.name}.")
+            if stored:
+                procedure.figures = stored.figures
+            if stored and stored.source == procedure.source:
+                rows.put(procedure)
+            else:
+                rows.put_version(procedure, reason)
+            if tests is not None:
+                rows.put_recordings(tests)
+            _remember(transaction, procedure, reason, tests or ())
+        return procedure
+
+    @contextmanager
+    def changing(self, id: str) -> Iterator[Procedure]:
+        """The procedure as it stands, to change anything but its source. No other writer comes between."""
+        with self.store.write() as transaction:
+            transaction.take_turn()
+            rows = self._rows(transaction.connection, id)
+            if (procedure := rows.procedure()) is None:
+                raise NotFoundError(f"There is no procedure {id!r}.")
+            doubts = {procedure.doubt, *procedure.objections}
+            yield procedure
+            procedure.distrusted += not {procedure.doubt, *procedure.objections} <= doubts | {None}
+            rows.put(procedure)
+
+    def count(self, connection: Connection, id: str, more: Figures) -> None:
+        added = {f"more_{name}": value for name, value in more}
+        execute(connection, _ADD_FIGURES, {"space": self.store.namespace, "procedure": id, **added})
+
+    def _rows(self, connection: Connection, id: str) -> Rows:
+        return Rows(connection, self.store.namespace, id)
+
+    def _select(self, query: Select[Any], **values: object) -> list[Procedure]:
+        with self.store.database.read() as connection:
+            return [to_procedure(row) for row in fetch(connection, query, {"space": self.store.namespace, **values})]
+
+
+def best_route(
+    goal: str, candidates: Sequence[Procedure], now: datetime, can_run: Callable[[Procedure], bool]
+) -> tuple[Procedure, Arguments] | None:
+    """A traced procedure gives way to a written one that knows the wording, and a draft to a trusted one."""
+    usable = [each for each in candidates if each.state != "retired" and can_run(each)]
+    routes = [(each, found) for each in usable if (found := route(goal, [each.program], now))]
+    routes = [pair for pair in routes if pair[0].author != "tracer"] or routes
+    routes = [pair for pair in routes if pair[0].state == "trusted"] or routes
+    if len(routes) != 1:
+        return None
+    procedure, found = routes[0]
+    by_people = (each.program for each in candidates if each.author == "person")
+    if procedure.author == "tracer" and procedure.acts and any(route(goal, [each], now) for each in by_people):
+        return None  # a trace lacks the checks that a person wrote, so it does not stand in for their program
+    rivals = (each.program for each in usable if (each.author, each.state) == (procedure.author, procedure.state))
+    if len(usable) > 1 and not route(goal, rivals, now):  # one of them reads it in several ways
+        return None
+    return procedure, found.program.to_json(found.args)
+
+
+def _remember(transaction: Transaction, procedure: Procedure, reason: str, tests: Sequence[Recording]) -> None:
+    program = procedure.program
+    text = "\n".join([program.description, *(example.goal for example in program.examples)])
+    fields = {"text": text, "details": {"name": program.name, "prerequisites": sorted(program.calls)}}
+    if known := transaction.get(procedure.id):
+        explicit = known.explicit or procedure.author == "person"
+        transaction.change(procedure.id, reason, **fields, status="active", explicit=explicit)
+        return
+    labels = {"id": procedure.id, "kind": "procedural", "type": PROCEDURE, "origin": "agent", "importance": 0.7}
+    # What a person took the trouble to write or show is not cleaned up.
+    explicit = procedure.author == "person" or any(test.is_taught for test in tests)
+    sources = [Source(run=test.run) for test in tests]
+    record = Record.model_validate(labels | fields | {"explicit": explicit, "sources": sources})
+    transaction.put([Prepared(record, None)])

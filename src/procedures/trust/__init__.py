@@ -1,0 +1,1 @@
+"""Whether a program's change may run unattended: grants, reviews, retirement, and a person's decisions."""

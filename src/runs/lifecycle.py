@@ -1,0 +1,62 @@
+"""The journal's part in export, erasing, cleanup and reports."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from ..memory.erasure import ERASED, Erasure
+from ..memory.lifecycle import Lifecycle, Removal
+from ..memory.records import Source
+from ..settings.upkeep import RetentionSettings
+from ..system import clock
+from .tables import run_events, runs
+
+
+class RunLifecycle(Lifecycle):
+    exported = (runs, run_events)
+    local_columns = ("lease", "owner", "lease_until", "stop_requested", "queued_until")
+
+    def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
+        for source in (source for record in erasure.records if record.kind == "episodic" for source in record.sources):
+            _empty_step(connection, namespace, source)
+        erasure.rewrite(connection, namespace, run_events.c.data)
+        erasure.rewrite(connection, namespace, runs.c.goal, runs.c.answer)
+
+    def expired(self, connection: Connection, namespace: str, rules: RetentionSettings) -> Iterator[Removal]:
+        size = select(func.count()).where(run_events.c.namespace == runs.c.namespace, run_events.c.run == runs.c.id)
+        query = select(runs.c.id, runs.c.status, runs.c.created_at, size.scalar_subquery().label("events"))
+        oldest, entries = clock.now() - timedelta(days=rules.log_days), 0
+        for row in connection.execute(query.where(runs.c.namespace == namespace).order_by(runs.c.key.desc())).all():
+            entries += row.events
+            if row.status in ("completed", "failed", "stopped") and row.created_at < oldest:
+                yield Removal(row.id, "drop log", f"the run is over {rules.log_days:g} days old")
+            elif row.status in ("completed", "failed") and entries > rules.log_entries:
+                yield Removal(row.id, "drop log", f"over the limit of {rules.log_entries:,} log entries")
+
+    def drop_logs(self, connection: Connection, namespace: str, ids: Sequence[str]) -> None:
+        for column in (run_events.c.run, runs.c.id):
+            connection.execute(delete(column.table).where(column.table.c.namespace == namespace, column.in_(ids)))
+
+    def figures(self, connection: Connection, namespace: str) -> dict[str, Any]:
+        return {"runs": connection.scalar(select(func.count()).where(runs.c.namespace == namespace))}
+
+    def goals(self, connection: Connection, namespace: str, run_ids: Iterable[str]) -> dict[str, str]:
+        query = select(runs.c.id, runs.c.goal).where(runs.c.namespace == namespace, runs.c.id.in_(run_ids))
+        return dict(connection.execute(query).all())
+
+    def namespaces(self, connection: Connection) -> Iterable[str]:
+        return connection.scalars(select(runs.c.namespace).distinct())
+
+
+def _empty_step(connection: Connection, namespace: str, source: Source) -> None:
+    """An episode's journal entry holds the same result, and more of it."""
+    of_run = (run_events.c.namespace == namespace, run_events.c.run == source.run)
+    for row in connection.execute(select(run_events).where(*of_run)).all():
+        if row.data["type"] == "called" and row.data["step"] == source.step:
+            emptied = update(run_events).values(data=row.data | {"text": ERASED, "value": None})
+            connection.execute(emptied.where(*of_run, run_events.c.number == row.number))
+
+
+LIFECYCLE = RunLifecycle()

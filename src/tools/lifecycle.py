@@ -1,0 +1,24 @@
+"""The part of the tools' recorded uses in export, erasing and reindexing."""
+
+from sqlalchemy import Connection, delete, select, update
+
+from ..memory.erasure import Erasure
+from ..memory.lifecycle import Lifecycle
+from ..storage.lists import among
+from .tables import tool_uses
+
+
+class ToolLifecycle(Lifecycle):
+    exported = (tool_uses,)
+    local_columns = ("vector",)
+
+    def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
+        uses = connection.execute(select(tool_uses.c.key, tool_uses.c.query).where(tool_uses.c.namespace == namespace))
+        quoting = [key for key, query in uses if erasure.applied(query) != query]
+        connection.execute(delete(tool_uses).where(among(tool_uses.c.key, "keys")), {"keys": quoting})
+
+    def discard_vectors(self, connection: Connection) -> None:
+        connection.execute(update(tool_uses).values(vector=None))
+
+
+LIFECYCLE = ToolLifecycle()
