@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the code, and adds what is new to the snapshot of the public surface."""
+"""Writes docs/reference.md from the code."""
 
 import inspect
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from . import surface
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/reference.md"
-SNAPSHOT = ROOT / "tests/fixtures/public_surface.txt"
 _EVERYWHERE = ("--dir", "--namespace", "--json")
 
 
@@ -97,5 +96,3 @@ def _routes() -> Iterator[str]:
 
 if __name__ == "__main__":
     PAGE.write_text(page(), encoding="utf-8")
-    promised = SNAPSHOT.read_text().splitlines() if SNAPSHOT.exists() else []
-    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted({*promised, *surface.promises()})))

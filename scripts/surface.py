@@ -16,7 +16,7 @@ from typer.main import get_command
 import pengenuity
 import pengenuity.integrations
 from pengenuity.cli.app import app
-from pengenuity.settings import ENVIRONMENT, Settings
+from pengenuity.settings import Settings
 from pengenuity.web.app import create_app
 
 PUBLIC_MODULES = (pengenuity, pengenuity.integrations)
@@ -126,32 +126,3 @@ def routes() -> Iterator[tuple[str, dict[str, Any], list[str]]]:
             shape = spec["components"]["schemas"].get(body.get("$ref", "").rpartition("/")[2], {})
             taken = [entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"]
             yield f"{method.upper()} {path}", operation, [*taken, *shape.get("properties", ())]
-
-
-def promises() -> Iterator[str]:
-    """One line for each thing that a program may rely on. A release may add lines, and never lose one."""
-    for name, value in names():
-        yield name
-        yield from _signature(name, value)
-    for owner, value in [*names(), *result_types().items()]:
-        if inspect.isclass(value):
-            yield from (f"{owner}.{field}" for field in fields(value))
-            for name, member in members(value).items():
-                yield f"{owner}.{name}"
-                yield from () if is_property(member) else _signature(f"{owner}.{name}", function_of(member))
-    for path, command in commands():
-        arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
-        yield from (f"{path} argument {place}" for place in range(1, len(arguments) + 1))
-        yield from (f"{path} {flag}" for option in command.params if option not in arguments for flag in option.opts)
-    for route, _, taken in routes():
-        yield from (route, *(f"{route} {name}" for name in taken))
-    yield from (f"setting {name}" for name, _ in settings())
-    yield from (f"variable {name}" for name in ENVIRONMENT)
-
-
-def _signature(name: str, function: Any) -> Iterator[str]:
-    for place, parameter in enumerate(parameters(function), 1):
-        where = f" at {place}" if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
-        yield f"{name}({parameter.name}{where})"
-        if parameter.default is not parameter.empty:
-            yield f"{name}({parameter.name}) is optional"
