@@ -14,6 +14,7 @@ runs = Table(
     Column("created_at", Moment, nullable=False),
     Column("options", JSON, nullable=False),
     Column("goal", Text, nullable=False),
+    Column("trigger", String),  # the name of the one that started it
     # The rest of this group sums up the run's events, for lists.
     Column("status", String, nullable=False),
     Column("answer", Text),
@@ -36,6 +37,7 @@ runs = Table(
     UniqueConstraint("namespace", "id"),
     Index("runs_by_age", "namespace", "key"),
     Index("runs_by_thread", "namespace", "thread", "key"),
+    Index("runs_by_trigger", "namespace", "trigger", "key"),
     sqlite_autoincrement=True,
 )
 
