@@ -11,7 +11,7 @@ from .errors import InputError, NotFoundError, PengenuityError, StorageError
 if TYPE_CHECKING:
     from .api import Agent
     from .memory.memory import Memory
-    from .tools.agent_tool import AgentTool
+    from .tools.adapters.agent_tool import AgentTool
     from .tools.sources import open_tools
     from .tools.toolbox import Toolbox
 
@@ -30,7 +30,7 @@ __all__ = [
 # Loaded on first use, so that `--help` does not wait for LangChain.
 _HOMES = {
     "Agent": ".api",
-    "AgentTool": ".tools.agent_tool",
+    "AgentTool": ".tools.adapters.agent_tool",
     "Memory": ".memory.memory",
     "Toolbox": ".tools.toolbox",
     "open_tools": ".tools.sources",

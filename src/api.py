@@ -26,7 +26,7 @@ from .runs.lease import Lease
 from .runs.result import RunResult
 from .system.background import in_thread
 from .system.watching import is_watched
-from .tools.conversion import ToolLike
+from .tools.adapters.conversion import ToolLike
 from .tools.toolbox import Toolbox
 
 if TYPE_CHECKING:

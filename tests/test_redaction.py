@@ -5,8 +5,8 @@ import pytest
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.settings import load_settings
 from pengenuity.settings.secrets import conceal, redact, reveal
-from pengenuity.tools.builtin import builtin_tools
-from pengenuity.tools.conversion import function_tool
+from pengenuity.tools.adapters.conversion import function_tool
+from pengenuity.tools.builtin.selection import builtin_tools
 from tests.support.http import Server
 
 

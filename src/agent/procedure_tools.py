@@ -11,7 +11,7 @@ from ..procedures.runtime.linking import runnable
 from ..procedures.source.program import Program
 from ..procedures.store.library import Library
 from ..runs.result import RunResult
-from ..tools.langchain_tools import READ_ONLY
+from ..tools.adapters.langchain_tools import READ_ONLY
 from ..tools.tool import Tool
 
 RunProcedure = Callable[[str, Mapping[str, Any], RunnableConfig], RunResult]

@@ -40,7 +40,7 @@ from .run_model import RunModel
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-    from ..tools.conversion import ToolLike
+    from ..tools.adapters.conversion import ToolLike
 
 CTRL_C = "It was interrupted with Ctrl-C."
 _THREAD_RUNS = 30

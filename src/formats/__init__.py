@@ -1,1 +1,1 @@
-"""What people save and type, read into plain values: tables, documents, dates and text."""
+"""What people's files and words hold: tables, workbooks, documents, Markdown, dates and plain text."""

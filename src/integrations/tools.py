@@ -16,7 +16,7 @@ from ..memory.recall import recall as recall_from
 from ..memory.records import STORE_ITEM, Hit
 from ..memory.tables.records import records
 from ..system import clock
-from ..tools.langchain_tools import MEMORY_TOOL, READ_ONLY
+from ..tools.adapters.langchain_tools import MEMORY_TOOL, READ_ONLY
 from .namespaces import Namespaces
 
 _NO_STORE_ITEMS = (records.c.type.is_distinct_from(STORE_ITEM),)

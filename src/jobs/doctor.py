@@ -108,7 +108,7 @@ def _listing(base_url: str, name: str, settings: Settings) -> str:
 
 
 def _search(settings: Settings) -> str:
-    from ..tools.web.search import provider_name
+    from ..tools.builtin.web.search import provider_name
 
     name = provider_name(settings.tools)
     return {"none": "off", "google": "Google, which closes on 2027-01-01; DuckDuckGo is the fallback"}.get(name, name)

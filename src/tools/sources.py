@@ -53,8 +53,8 @@ class ToolSources(BaseModel):
     @contextmanager
     def open(self, memory: "Memory") -> Iterator[list["Tool"]]:
         """The tools, with unique names. Servers that they need run until the block ends."""
-        from .conversion import with_unique_names
-        from .python_files import installed_tools, tools_in_file
+        from .adapters.conversion import with_unique_names
+        from .adapters.python_files import installed_tools, tools_in_file
 
         with ExitStack() as servers:
             tools = [tool for path in self.files for tool in tools_in_file(Path(path))]
@@ -76,14 +76,14 @@ class ToolSources(BaseModel):
             yield from openapi_tools(spec, timeout)
 
     def _document_tools(self, memory: "Memory") -> list["Tool"]:
-        from .conversion import from_source
+        from .adapters.conversion import from_source
         from .documents.search import document_search
 
         return from_source("documents", [document_search(memory, [*map(Path, self.docs)])] if self.docs else [])
 
 
 def _builtin_tools(memory: "Memory", taken: set[str]) -> Iterator["Tool"]:
-    from .builtin import builtin_tools
+    from .builtin.selection import builtin_tools
 
     for tool in builtin_tools(settings_of(memory)):
         if tool.name in taken:

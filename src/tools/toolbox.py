@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ..errors import InputError, NotFoundError, did_you_mean
 from ..memory.handle import settings_of, store_of
-from .conversion import ToolLike, as_tools, is_tool_object, with_unique_names
+from .adapters.conversion import ToolLike, as_tools, is_tool_object, with_unique_names
 from .tool import Tool
 from .uses import record_uses
 

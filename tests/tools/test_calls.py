@@ -12,8 +12,8 @@ from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tools import InjectedToolArg, tool
 
 from pengenuity import open_tools
-from pengenuity.tools.conversion import as_tools
-from pengenuity.tools.functions import RemoteFunction
+from pengenuity.tools.adapters.conversion import as_tools
+from pengenuity.tools.adapters.functions import RemoteFunction
 from pengenuity.tools.tool import Tool
 
 
@@ -76,7 +76,9 @@ def test_plain_functions_and_built_in_tools_import_no_heavy_library():
 import sys
 from pathlib import Path
 from pengenuity.settings import load_settings
-from pengenuity.tools import builtin, python_files, toolbox
+from pengenuity.tools.builtin import selection as builtin
+from pengenuity.tools.adapters import python_files
+from pengenuity.tools import toolbox
 offered = builtin.builtin_tools(load_settings({"tools": {"search": "searxng", "search_url": "http://127.0.0.1:1"}}))
 [ping], calculator = python_files.tools_in_file(Path("tools.py")), list(offered)[0]
 results = ping.call({}).text, calculator.call({"expression": "2+2"}).text
@@ -130,7 +132,7 @@ def test_the_pool_of_a_hung_tool_does_not_keep_the_command_alive():
 import sys, time
 from concurrent.futures import ThreadPoolExecutor
 from pengenuity.cli import app
-from pengenuity.tools.conversion import function_tool
+from pengenuity.tools.adapters.conversion import function_tool
 def command():
     print(function_tool(lambda: ThreadPoolExecutor().submit(time.sleep, 600).result()).call({}, timeout=0.2).unknown)
     sys.exit(3)

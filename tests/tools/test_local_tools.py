@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import InputError, open_tools
-from pengenuity.tools.calculator import calculator
+from pengenuity.tools.builtin.calculator import calculator
 from pengenuity.tools.toolbox import ToolSet
 from tests.support.office_files import write_word
 

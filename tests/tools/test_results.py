@@ -10,8 +10,8 @@ from PIL import Image
 
 from pengenuity import InputError
 from pengenuity.settings.secrets import reveal
-from pengenuity.tools.calculator import calculator
-from pengenuity.tools.conversion import function_tool
+from pengenuity.tools.adapters.conversion import function_tool
+from pengenuity.tools.builtin.calculator import calculator
 from pengenuity.tools.media import MAX_IMAGE_BYTES, MAX_IMAGES
 from pengenuity.tools.outcome import Outcome
 

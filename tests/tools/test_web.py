@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from pengenuity import InputError, Memory, open_tools
+from pengenuity.tools.builtin.web.pages import PageReader
 from pengenuity.tools.toolbox import ToolSet
-from pengenuity.tools.web.pages import PageReader
 from tests.support.http import Server
 
 FOUND = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...models.request import Action
-from ...tools.builtin import BUILT_IN
+from ...tools.builtin.selection import BUILT_IN
 from ...tools.tool import Tool
 from .verbs import is_named_as_look_up
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ...errors import InputError
 from ...memory.store.store import Store
-from ...tools.functions import RemoteFunction
+from ...tools.adapters.functions import RemoteFunction
 from ...tools.tool import Tool
 
 _PROPERTY = "tool schemas"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...memory.handle import settings_of, store_of
-from ..agent_tool import AgentTool
+from ..adapters.agent_tool import AgentTool
 from .index import DocumentIndex
 
 if TYPE_CHECKING:

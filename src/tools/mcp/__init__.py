@@ -1,1 +1,1 @@
-"""Private. The tools of MCP servers."""
+"""The tools of MCP servers: `config` reads which servers there are, and `servers` connects and calls them."""

@@ -10,9 +10,9 @@ from typing import Any
 
 from ...errors import InputError, needs_extra
 from ...system.background import EventLoop
-from ..conversion import safe_name
+from ..adapters.conversion import safe_name
+from ..adapters.functions import RemoteFunction
 from ..failures import CutOffError, ToolError, describe
-from ..functions import RemoteFunction
 from ..tool import Tool
 from .config import transports
 

@@ -1,1 +1,1 @@
-"""Private. The operations of an OpenAPI spec as tools."""
+"""An HTTP API as tools: `spec` loads its OpenAPI file, `tidying` repairs that, and `operations` makes the calls."""

@@ -13,9 +13,9 @@ import httpx
 from ...errors import InputError, needs_extra
 from ...formats.text import shorten
 from ...settings.secrets import keep_secret
-from ..conversion import safe_name
+from ..adapters.conversion import safe_name
+from ..adapters.functions import RemoteFunction
 from ..failures import CutOffError, ToolError, describe
-from ..functions import RemoteFunction
 from ..media import is_binary
 from ..plain_data import MAX_RESULT_CHARS
 from ..tool import Tool

@@ -10,9 +10,9 @@ from urllib.parse import quote, urljoin
 
 from pydantic import SecretStr
 
-from ...errors import InputError
-from ...settings.tools import ToolSettings
-from ..failures import ToolError, describe
+from ....errors import InputError
+from ....settings.tools import ToolSettings
+from ...failures import ToolError, describe
 from .pages import user_agent
 
 logger = logging.getLogger(__name__)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..system.watching import is_watched
-from .arguments import model_problems, schema_problems
+from ...system.watching import is_watched
+from ..arguments import model_problems, schema_problems
+from ..schemas import Schema, as_parameters, schema_of
+from ..tool import Implementation, Tool
 from .declarations import declaration_of
-from .schemas import Schema, as_parameters, schema_of
-from .tool import Implementation, Tool
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig

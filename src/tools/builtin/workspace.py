@@ -9,11 +9,11 @@ from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError
-from ..formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
-from ..system.decoding import encoding_of
-from .media import is_image
-from .plain_data import MAX_RESULT_CHARS
+from ...errors import InputError
+from ...formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
+from ...system.decoding import encoding_of
+from ..media import is_image
+from ..plain_data import MAX_RESULT_CHARS
 
 _MAX_LISTED = 1000
 _MAX_MATCHES = 100

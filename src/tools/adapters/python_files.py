@@ -11,13 +11,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..errors import InputError, did_you_mean
-from ..formats.text import digest
-from ..system.decoding import read_text
+from ...errors import InputError, did_you_mean
+from ...formats.text import digest
+from ...system.decoding import read_text
+from ..failures import describe
+from ..tool import Tool
 from .agent_tool import AgentTool
 from .conversion import ToolLike, from_source, is_tool_object
-from .failures import describe
-from .tool import Tool
 
 logger = logging.getLogger(__name__)
 

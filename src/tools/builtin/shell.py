@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ..settings.secrets import redact
-from .failures import CutOffError
+from ...settings.secrets import redact
+from ..failures import CutOffError
 
 _OUTPUT_BYTES = 1_000_000
 _SHARE_OF_TIMEOUT = 0.9  # so that it is stopped, and its output reported, before the call is given up on

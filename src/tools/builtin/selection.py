@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..settings.schema import Settings
+from ...settings.schema import Settings
+from ..adapters.conversion import function_tool
+from ..tool import Tool
 from .calculator import calculator
-from .conversion import function_tool
-from .tool import Tool
 from .workspace import Workspace
 
 BUILT_IN = "built-in"

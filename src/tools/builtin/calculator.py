@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from ..errors import InputError, did_you_mean
+from ...errors import InputError, did_you_mean
 
 MAX_EXPRESSION_CHARS = 2000
 MAX_DIGITS = 1000

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields
 
-from ..errors import InputError
+from ...errors import InputError
 from .declarations import is_injected, type_hints
 
 

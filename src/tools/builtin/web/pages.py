@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...errors import InputError
-from ...formats.documents import html_text, pdf_pages
-from ...system.decoding import decode
-from ..media import is_image
+from ....errors import InputError
+from ....formats.documents import html_text, pdf_pages
+from ....system.decoding import decode
+from ...media import is_image
 
 if TYPE_CHECKING:
     import httpx

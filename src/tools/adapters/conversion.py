@@ -9,11 +9,11 @@ from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
-from ..errors import InputError
+from ...errors import InputError
+from ..tool import Tool
 from .agent_tool import AgentTool
 from .declarations import body_of
 from .functions import Function
-from .tool import Tool
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool, BaseToolkit

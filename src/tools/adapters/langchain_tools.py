@@ -10,11 +10,11 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.tools import Tool as SimpleTool
 from pydantic import BaseModel
 
-from .arguments import model_problems, schema_problems
-from .failures import ToolError
+from ..arguments import model_problems, schema_problems
+from ..failures import ToolError
+from ..schemas import Schema, as_parameters, schema_of
+from ..tool import Tool
 from .injection import Injection
-from .schemas import Schema, as_parameters, schema_of
-from .tool import Tool
 
 READ_ONLY = "read_only"
 MEMORY_TOOL = "reads_memory"

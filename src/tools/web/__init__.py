@@ -1,1 +1,0 @@
-"""Private. Searching and reading the web."""
