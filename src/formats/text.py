@@ -3,9 +3,13 @@
 import hashlib
 import json
 import re
+from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CUT_MARK = re.compile(r"\[\.\.\. [\d,]+ of [\d,]+ (?:characters|items) cut\.")
+_DETAIL = ((10_000, 100_000), (40, 2000), (20, 300), (10, 120), (5, 80), (3, 60), (1, 40))  # items, and characters
+_RECORD_FIELDS = 20
 
 
 def digest(*parts: object, length: int = 16) -> str:
@@ -25,12 +29,42 @@ def shorten(text: str, length: int) -> str:
 
 
 def cut(text: str, limit: int, hint: str = "") -> str:
-    """`text` in about `limit` characters: its start and its end, around a mark that says what is missing."""
+    """`limit` characters of `text`, from its start and its end, around a short mark that says what is missing."""
     if len(text) <= limit:
         return text
     tail = limit // 4
-    mark = f"[... {len(text) - limit:,} of {len(text):,} characters cut. {hint}".rstrip()
-    return f"{text[: limit - tail]}\n{mark}]\n{text[len(text) - tail :]}"
+    mark = _mark(len(text), limit, "characters", hint)
+    return f"{text[: limit - tail]}\n{mark}\n{text[len(text) - tail :]}"
+
+
+def cut_json(value: Any, limit: int) -> str:
+    """Plain data as JSON of about `limit` characters. It keeps its shape, with fewer items and its texts cut."""
+    if isinstance(value, str):
+        return compact(cut(value, limit))
+    for items, characters in _DETAIL:
+        if len(text := compact(_thinned(value, items, characters))) <= limit:
+            return text
+    return cut(text, limit)
+
+
+def cut_marks(text: str) -> list[str]:
+    """The marks in `text` that stand for something that was cut."""
+    return _CUT_MARK.findall(text)
+
+
+def _mark(whole: int, kept: int, unit: str, hint: str = "") -> str:
+    return f"[... {whole - kept:,} of {whole:,} {unit} cut. {hint}".rstrip() + "]"
+
+
+def _thinned(value: Any, items: int, characters: int) -> Any:
+    if isinstance(value, list):
+        kept = [_thinned(item, items, characters) for item in value[:items]]
+        return [*kept, _mark(len(value), items, "items")] if len(value) > items else kept
+    if isinstance(value, dict):
+        most = max(items, _RECORD_FIELDS)  # a record's fields all matter, but a mapping may be as long as a list
+        fields = {name: _thinned(item, items, characters) for name, item in list(value.items())[:most]}
+        return fields | {"...": _mark(len(value), most, "items")} if len(value) > most else fields
+    return min(value, cut(value, characters), key=len) if isinstance(value, str) else value
 
 
 def storable(text: str) -> str:
