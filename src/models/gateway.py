@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from ..errors import InputError
 from ..settings import Settings
+from ..settings.models import ChatSettings
 from .profile import ModelProfile
 from .profiling import profile_of
 from .providers import provider_of
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from .asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
+
+_SHARED_WITH_READER = {"api_key", "base_url", "timeout", "requests_per_minute", "local_threads"}
+"""The other chat settings describe the main model, and would be wrong for another."""
 
 
 class Gateway:
@@ -46,6 +50,15 @@ class Gateway:
     @cached_property
     def profile(self) -> ModelProfile:
         return profile_of(self.spec, self._settings.chat, self._model)
+
+    @cached_property
+    def reader(self) -> "Gateway":
+        """The model that reads and chooses for programs: `chat.reader`, or else this one."""
+        chat = self._settings.chat
+        if not chat.reader or resolve_model(chat.reader, self._settings) == self.spec:
+            return self
+        shared = ChatSettings.model_construct(**{name: getattr(chat, name) for name in _SHARED_WITH_READER})
+        return Gateway(chat.reader, self._settings.model_copy(update={"chat": shared}))
 
     @property
     def context_tokens(self) -> int:
@@ -94,6 +107,8 @@ class Gateway:
             self.load()
         elif self.spec:
             require_key(self.spec, self._settings.chat)
+        if self.reader is not self:
+            self.reader.validate()
 
     @property
     def is_loaded(self) -> bool:

@@ -13,6 +13,8 @@ class ChatSettings(Section):
     """The key for OpenAI or for the server at `base_url`."""
     base_url: str | None = None
     """An OpenAI-compatible server to use instead of OpenAI."""
+    reader: str | None = None
+    """A cheaper model for the `ask_model` of programs, named as `model` is. Default: the run's model."""
     timeout: PositiveFloat = 120
     """Seconds to wait for one reply. The local model has no such limit."""
     protocol: Literal["auto", "tools", "schema", "prompt"] = "auto"

@@ -47,3 +47,12 @@ for name in ("local", "anthropic:x", "llama3.2:3b"):
 print(sorted({"langchain_core", "langchain", "openai", "httpx"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+def test_the_reader_shares_the_server_but_not_what_describes_the_main_model():
+    alone = gateway("large", **OWN, context_tokens=999)
+    paired = gateway("large", **OWN, context_tokens=999, reader="cheap")
+
+    assert alone.reader is alone
+    assert (paired.reader.spec.name, paired.reader.spec.base_url) == ("cheap", OWN["base_url"])
+    assert (paired.profile.context_tokens, paired.reader.profile.context_tokens) == (999, 32_768)
