@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_column, select, type_coerce
 
 from ..formats.text import digest
-from ..storage.statements import AnyRow, execute, fetch, fetch_value
+from ..storage.schema import AnyRow
 from ..system import clock
 from .namespaced import Namespaced
 from .tables.actions import action_statistics, decisions
@@ -58,11 +58,13 @@ class Actions:
 
     def record(self, rewards: Mapping[str, tuple[str, float]]) -> None:
         """Buffer decisions by their ids. One that is given again, after feedback, replaces its reward."""
+        if not rewards:
+            return
         place = {"namespace": self._store.namespace, "at": clock.now()}
         rows = [place | {"id": id, "action": action, "reward": reward} for id, (action, reward) in rewards.items()]
         with self._store.database.write(durable=False) as connection:
-            execute(connection, self._store.database.upsert(decisions, "reward"), *rows)
-            buffered = fetch_value(connection, _COUNT, self._ours) or 0
+            connection.execute(self._store.database.upsert(decisions, "reward"), rows)
+            buffered = connection.scalar(_COUNT, self._ours) or 0
         if buffered > self._store.settings.learning.buffer_size:
             self.fold()
 
@@ -82,7 +84,7 @@ class Actions:
     def figures(self) -> dict[str, Figures]:
         """Of every agent whose figures are here, and of the buffer. The best action comes first."""
         with self._store.database.read() as connection:
-            totals = self._sum(*(fetch(connection, query, self._ours) for query in (_FOLDED, _BUFFERED)))
+            totals = self._sum(*(connection.execute(query, self._ours).all() for query in (_FOLDED, _BUFFERED)))
         return dict(sorted(totals.items(), key=lambda item: (-item[1].mean, -item[1].count)))
 
     def _sum(self, folded: Sequence[AnyRow], buffered: Sequence[AnyRow]) -> dict[str, Figures]:

@@ -8,7 +8,6 @@ from sqlalchemy import bindparam, select
 
 from ..formats.text import digest, shorten
 from ..models.usage import estimate_tokens
-from ..storage.statements import fetch
 from .records import Record
 from .store.rows import is_live, to_record
 from .store.store import Store
@@ -52,7 +51,7 @@ def names_user(subject: str) -> bool:
 def standing_rules(store: Store) -> dict[str, Record]:
     """The rules that hold, each under a mark of its wording. An unknown mark is a new or edited rule."""
     with store.database.read() as connection:
-        rows = fetch(connection, _RULES, {"space": store.namespace, "most": _MOST_READ})
+        rows = connection.execute(_RULES, {"space": store.namespace, "most": _MOST_READ}).all()
     return {digest(rule.id, rule.text): rule for rule in map(to_record, rows) if is_rule(rule)}
 
 
@@ -60,7 +59,7 @@ def profile_records(store: Store, tokens: int | None = None) -> list[Record]:
     """Rules first, then the most important and the newest. Rules may exceed `tokens`, and leave half to facts."""
     most = 10**9 if tokens is None else _MOST_READ
     with store.database.read() as connection:
-        rows = fetch(connection, _CANDIDATES, {"space": store.namespace, "most": most})
+        rows = connection.execute(_CANDIDATES, {"space": store.namespace, "most": most}).all()
     found = list(filter(is_in_profile, map(to_record, rows)))
     rules, facts = [r for r in found if is_rule(r)], [r for r in found if not is_rule(r)]
     if tokens is None:

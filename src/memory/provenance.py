@@ -5,7 +5,6 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from ..storage.lists import among
-from ..storage.statements import fetch
 from .records import Record
 from .store.rows import is_live, to_record
 from .store.transaction import Transaction
@@ -37,7 +36,7 @@ def resting_on(connection: Connection, namespace: str, id: str, link: str) -> li
 
 
 def superseded_by(transaction: Transaction, ids: Collection[str]) -> list[Record]:
-    ended = fetch(transaction.connection, _SUPERSEDED, {"space": transaction.namespace, "ids": ids})
+    ended = transaction.connection.execute(_SUPERSEDED, {"space": transaction.namespace, "ids": ids}).all()
     return list(transaction.get_many(row.target for row in ended).values())
 
 

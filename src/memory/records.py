@@ -19,7 +19,7 @@ from ..settings.validation import validated
 from ..system import clock
 
 if TYPE_CHECKING:
-    from ..storage.statements import AnyRow
+    from ..storage.schema import AnyRow
 
 Kind = Literal["semantic", "episodic", "procedural", "strategic", "document"]
 Layer = Literal["working", "short", "long"]

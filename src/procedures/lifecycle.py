@@ -10,7 +10,6 @@ from ..memory.lifecycle import Lifecycle
 from ..memory.records import Record
 from ..memory.tables.records import records
 from ..storage.lists import among
-from ..storage.statements import execute
 from .tables import procedures, recordings, versions, wordings, writing_costs
 
 _DELETE = [
@@ -36,7 +35,7 @@ class ProcedureLifecycle(Lifecycle):
 
     def delete(self, connection: Connection, namespace: str, ids: Sequence[str]) -> None:
         for statement in _DELETE:
-            execute(connection, statement, {"space": namespace, "ids": ids})
+            connection.execute(statement, {"space": namespace, "ids": ids})
 
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
         from .store.transfer import erase

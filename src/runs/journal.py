@@ -17,7 +17,7 @@ from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..settings.secrets import conceal
 from ..storage.lists import among
-from ..storage.statements import AnyRow, execute, fetch
+from ..storage.schema import AnyRow
 from ..system import clock
 from . import events as ev
 from .lease import Lease
@@ -97,7 +97,7 @@ class Journal:
         """Queue a run, and return its id."""
         run = _new_run(goal, options, thread)
         with self._database.write() as connection:
-            execute(connection, _ADD_RUN, self._row_of(run) | {"queued_until": time.time() + LEASE_SECONDS})
+            connection.execute(_ADD_RUN, self._row_of(run) | {"queued_until": time.time() + LEASE_SECONDS})
         return run.id
 
     def begin(self, goal: str, options: RunOptions, *, thread: str | None = None) -> Lease:
@@ -106,7 +106,7 @@ class Journal:
         row = self._row_of(run) | {"lease": 1, "owner": this_process()}
 
         def add(transaction: Transaction) -> None:
-            execute(transaction.connection, _ADD_RUN, row)
+            transaction.connection.execute(_ADD_RUN, row)
 
         lease = Lease(
             self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, options, run.created_at))
@@ -117,7 +117,8 @@ class Journal:
     def queue(self, connection: Connection, goals: Sequence[str], options: RunOptions) -> list[str]:
         """Runs that stay queued however long they wait, in the transaction of whoever keeps their ids."""
         queued = [_new_run(goal, options) for goal in goals]
-        execute(connection, _ADD_RUN, *map(self._row_of, queued))
+        if queued:
+            connection.execute(_ADD_RUN, [self._row_of(run) for run in queued])
         return [run.id for run in queued]
 
     def keep_queued(self, run_id: str) -> None:
@@ -177,7 +178,7 @@ class Journal:
 
     def events(self, run_id: str, after: int = 0) -> list[ev.Event]:
         with self._database.read() as connection:
-            stored = fetch(connection, _EVENTS, {"space": self._store.namespace, "run": run_id, "after": after})
+            stored = connection.execute(_EVENTS, {"space": self._store.namespace, "run": run_id, "after": after}).all()
         return [ev.EVENT.validate_python(row.data) for row in stored]
 
     def claim(self, name: str, *, force: bool = False) -> Lease:
@@ -208,7 +209,7 @@ class Journal:
             if name == "last":
                 rows = connection.execute(query.order_by(runs.c.key.desc()).limit(1)).all()
             elif name and name.isprintable():
-                rows = fetch(connection, _WITH_ID, {"space": self._store.namespace, "run": name})
+                rows = connection.execute(_WITH_ID, {"space": self._store.namespace, "run": name}).all()
                 rows = (
                     rows or connection.execute(query.where(runs.c.id.startswith(name, autoescape=True)).limit(2)).all()
                 )

@@ -12,7 +12,7 @@ from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..settings.secrets import conceal
-from ..storage.statements import AnyRow, execute, fetch, fetch_value
+from ..storage.schema import AnyRow
 from . import events as ev
 from .heartbeat import beats
 from .owners import is_held, renewal, this_process
@@ -65,7 +65,7 @@ class Lease:
         claim = {"lease": row.lease + 1, "owner": this_process(), "stop_requested": stop_requested, **renewal()}
         with store.database.write(durable=False) as connection:
             as_read = {"space": store.namespace, "run": row.id, "held": row.lease}
-            if not fetch(connection, _AS_OWNER, as_read | claim):
+            if not connection.execute(_AS_OWNER, as_read | claim).all():
                 raise RunBusyError(f"The run {row.id} has just been taken by another process.")
         lease = cls(store, load(), row.lease + 1, load)
         lease.stop_requested = stop_requested
@@ -143,7 +143,7 @@ class Lease:
             return
         self._looked = time.monotonic()
         with self._store.database.read() as connection:
-            self.stop_requested |= bool(fetch_value(connection, _STOP_REQUESTED, self._ours))
+            self.stop_requested |= bool(connection.scalar(_STOP_REQUESTED, self._ours))
 
     def _write(self, events: Sequence[ev.Event]) -> None:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
@@ -153,7 +153,7 @@ class Lease:
             for write in self._also:
                 write(transaction)
             self._update(transaction.connection, **self._summary(), **ownership)
-            execute(transaction.connection, _ADD_EVENTS, *rows)
+            transaction.connection.execute(_ADD_EVENTS, rows)
 
     def _must_last(self, event: ev.Event) -> bool:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""
@@ -196,7 +196,7 @@ class Lease:
         }
 
     def _update(self, connection: Connection, **values: Any) -> None:
-        updated = fetch(connection, _AS_OWNER, self._ours | values)
+        updated = connection.execute(_AS_OWNER, self._ours | values).all()
         if not updated:
             raise LeaseLostError(f"The run {self.run.id} was taken over by another process.")
         self.stop_requested = self.stop_requested or updated[0].stop_requested

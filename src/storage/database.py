@@ -32,7 +32,6 @@ from ..settings.loading import CONFIG_FILE
 from .backup import copy_database, keep_old_format
 from .engines import DATABASE_FILE, Connections, postgres_engine, sqlite_engine
 from .schema import FORMAT, properties, whole_schema
-from .statements import fetch_value, sqlite_of
 
 T = TypeVar("T")
 
@@ -132,7 +131,7 @@ class Database:
         return _upsert(self.engine.name, table, replaced)
 
     def get_property(self, connection: Connection, namespace: str, name: str) -> str | None:
-        value: str | None = fetch_value(connection, _PROPERTY, {"namespace": namespace, "name": name})
+        value: str | None = connection.scalar(_PROPERTY, {"namespace": namespace, "name": name})
         return value
 
     def set_property(self, connection: Connection, namespace: str, name: str, value: str) -> None:
@@ -219,11 +218,10 @@ def _upsert(dialect: str, table: Table, replaced: tuple[str, ...]) -> Insert:
 
 
 def _begin(connection: Connection, durable: bool) -> None:
-    driver = sqlite_of(connection)
     if connection.info.get("durable") != durable:
-        driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         connection.info["durable"] = durable
-    driver.execute("BEGIN IMMEDIATE")
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
 def _lock_number(subject: str) -> int:

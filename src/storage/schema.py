@@ -4,11 +4,14 @@ from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
+from typing import Any, TypeAlias
 
-from sqlalchemy import BigInteger, Column, Dialect, Integer, MetaData, String, Table, TypeDecorator
+from sqlalchemy import BigInteger, Column, Dialect, Integer, MetaData, Row, String, Table, TypeDecorator
 
 FORMAT = 2
 INDEXED = "indexed"  # a namespace's property: which vector index holds its vectors, and of which kinds
+
+AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
 metadata = MetaData()
 _OWNERS = ("memory", "tools", "runs", "procedures", "jobs")  # the packages that may have tables

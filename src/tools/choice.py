@@ -20,7 +20,6 @@ from ..memory.store.store import Store
 from ..memory.tables.records import records
 from ..models.embeddings import Vector, Vectors
 from ..settings.secrets import redact
-from ..storage.statements import execute, fetch
 from .tables import tool_uses
 from .uses import QUERY_CHARS, USES_KEPT, as_recorded
 
@@ -136,13 +135,13 @@ class ToolChoice:
     def _catch_up(self) -> None:
         """Read the uses that any process has recorded since the last time."""
         with self._store.database.read() as connection:
-            rows = fetch(connection, _NEW_USES, {"namespace": self._store.namespace, "seen": self._seen})
+            rows = connection.execute(_NEW_USES, {"namespace": self._store.namespace, "seen": self._seen}).all()
         ours = [row for row in rows if row.tool in self._profiles]
         bare = [row for row in ours if row.vector is None]
         vectors = self._embedded({row.query for row in bare})
         if made := [{"row": row.key, "vector": pack(v)} for row in bare if (v := vectors[row.query]) is not None]:
             with self._store.database.write() as connection:
-                execute(connection, _KEEP_VECTOR, *made)
+                connection.execute(_KEEP_VECTOR, made)
         changed = [self._profiles[name] for name in {row.tool for row in ours}]
         before = Counter(chain.from_iterable(profile.terms for profile in changed))
         for row in ours:

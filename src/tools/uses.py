@@ -7,7 +7,6 @@ from sqlalchemy import bindparam, delete, select
 
 from ..formats.text import digest, storable
 from ..settings.secrets import redact
-from ..storage.statements import execute
 from .tables import tool_uses
 
 if TYPE_CHECKING:
@@ -35,5 +34,5 @@ def record_uses(store: "Store", query: str, served: Mapping[str, bool]) -> None:
     ]
     if rows:
         with store.database.write(durable=False) as connection:
-            execute(connection, _MAKE_ROOM, *rows)
-            execute(connection, store.database.upsert(tool_uses), *rows)
+            connection.execute(_MAKE_ROOM, rows)
+            connection.execute(store.database.upsert(tool_uses), rows)

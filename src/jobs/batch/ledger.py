@@ -14,7 +14,7 @@ from ...runs.run import RunOptions
 from ...settings.validation import validated
 from ...storage.database import Database
 from ...storage.lists import among
-from ...storage.statements import AnyRow, execute, fetch, fetch_value
+from ...storage.schema import AnyRow
 from ..tables import batch_goals, batches, workers
 from .expectation import seal
 from .goals import BatchGoal
@@ -87,7 +87,7 @@ class Ledger:
     def state(self) -> AnyRow | None:
         """None once a later round has begun."""
         with self._database.read() as connection:
-            return next(iter(fetch(connection, _STATE, self._this)), None)
+            return next(iter(connection.execute(_STATE, self._this).all()), None)
 
     def enter(self, journal: Journal, goals: Sequence[BatchGoal], first_place: int, *, retry: bool) -> list[str]:
         """Queue the goals that have yet to end. Returns each goal's run."""
@@ -111,37 +111,37 @@ class Ledger:
     def take(self, worker: str, most: int, in_hand: Collection[str]) -> Sequence[AnyRow]:
         """The first free goals. Those that this worker took before and does not have `in_hand` come again."""
         with self._database.write(durable=False) as connection:
-            free = fetch(connection, _FREE, self._this | {"taker": worker, "most": most, "runs": in_hand})
+            free = connection.execute(_FREE, self._this | {"taker": worker, "most": most, "runs": in_hand}).all()
             if free:
-                execute(connection, _CHANGE_GOALS, self._goals([row.run for row in free]) | {"worker": worker})
+                connection.execute(_CHANGE_GOALS, self._goals([row.run for row in free]) | {"worker": worker})
         return free
 
     def settle(self, run: str, ended: ev.Ended | None, tokens: int) -> None:
         """Note that a run has ended or paused, and halt the batch if no other could do better."""
         failed, limit = ended is not None and ended.status == "interrupted", self.options.max_total_tokens
         with self._database.write(durable=False) as connection:
-            counted = fetch(connection, _COUNT, self._this | {"spent": tokens, "failed": int(failed)})
+            counted = connection.execute(_COUNT, self._this | {"spent": tokens, "failed": int(failed)}).all()
             if not counted:
                 return
             [state] = counted
             if ended and (ended.refused or state.provider_failures >= _FAILURES_TO_HALT):
-                execute(connection, _HALT, self._this | {"halt_status": "interrupted", "halt_reason": ended.reason})
+                connection.execute(_HALT, self._this | {"halt_status": "interrupted", "halt_reason": ended.reason})
             elif limit and state.tokens >= limit:
                 reason = f"The limit of {limit:,} tokens for the batch was reached."
-                execute(connection, _HALT, self._this | {"halt_status": "stopped", "halt_reason": reason})
-            execute(connection, _CHANGE_GOALS, self._goals([run]) | self._settled)
+                connection.execute(_HALT, self._this | {"halt_status": "stopped", "halt_reason": reason})
+            connection.execute(_CHANGE_GOALS, self._goals([run]) | self._settled)
 
     def halt(self, reason: str) -> None:
         with self._database.write() as connection:
-            execute(connection, _CHANGE_STATE, self._this | {"halt_status": "interrupted", "halt_reason": reason})
+            connection.execute(_CHANGE_STATE, self._this | {"halt_status": "interrupted", "halt_reason": reason})
 
     def settled(self, runs: Sequence[str]) -> set[str]:
         with self._database.read() as connection:
-            return {row.run for row in fetch(connection, _SETTLED, self._this | {"runs": runs})}
+            return {row.run for row in connection.execute(_SETTLED, self._this | {"runs": runs})}
 
     def count_settled(self) -> int:
         with self._database.read() as connection:
-            return int(fetch_value(connection, _COUNT_SETTLED, self._this))
+            return connection.scalar(_COUNT_SETTLED, self._this) or 0
 
     def seconds_until_turn(self) -> float:
         """Take the next free moment for a request. Every worker's requests count."""

@@ -11,7 +11,6 @@ from ...models.embeddings import Embedder, OnnxEmbedder, Vector, Vectors, as_sto
 from ...storage.database import Database
 from ...storage.lists import among
 from ...storage.schema import INDEXED, properties
-from ...storage.statements import execute, fetch
 from ...system.background import in_thread
 from ..lifecycle import all_lifecycles
 from ..tables.vectors import embeddings
@@ -86,10 +85,10 @@ class Embeddings:
         if not self.check(connection, dimensions):
             self._adopt(connection, dimensions)
         rows = [{"key": k, "namespace": namespace, "chunks": len(v), "data": pack(v)} for k, v in present.items()]
-        execute(connection, _INSERT, *rows)
+        connection.execute(_INSERT, rows)
 
     def load(self, connection: Connection, keys: Iterable[int]) -> dict[int, Vectors]:
-        return {row.key: unpack(row.data, row.chunks) for row in fetch(connection, _LOAD, {"keys": keys})}
+        return {row.key: unpack(row.data, row.chunks) for row in connection.execute(_LOAD, {"keys": keys})}
 
     def discard_all(self) -> None:
         """Switch the store to this embedder. Each namespace is embedded again when it is next flushed."""

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, bindparam, delete, select, union_all
 
 from ...storage.database import Database
 from ...storage.lists import among, split
-from ...storage.statements import execute, fetch, fetch_value
 from ..tables.records import vocabulary
 from .postings import Postings
 
@@ -46,15 +45,15 @@ class KeywordIndex:
 
     def remove(self, connection: Connection, terms: Mapping[int, str]) -> None:
         self._postings.remove(connection, {key: (self._shelf, text) for key, text in terms.items()})
-        execute(connection, _UNUSED, {"shelf": self._shelf, "terms": self._count(connection, terms.values(), -1)})
+        connection.execute(_UNUSED, {"shelf": self._shelf, "terms": self._count(connection, terms.values(), -1)})
 
     def counts(self, connection: Connection, terms: Collection[str]) -> dict[str, int]:
         """In how many records each of `terms` occurs. Those in none are left out."""
-        return dict(fetch(connection, _COUNTS, {"shelf": self._shelf, "terms": terms})) if terms else {}
+        return dict(connection.execute(_COUNTS, {"shelf": self._shelf, "terms": terms}).all()) if terms else {}
 
     def may_have_titles(self, connection: Connection) -> bool:
         # PostgreSQL's collations do not keep the terms of titles together.
-        return not self._database.is_sqlite or fetch_value(connection, _ANY_TITLE, {"shelf": self._shelf}) is not None
+        return not self._database.is_sqlite or connection.scalar(_ANY_TITLE, {"shelf": self._shelf}) is not None
 
     def holders(self, connection: Connection, terms: Sequence[str], limit: int) -> list[int]:
         """The newest records that hold all of `terms`. The caller checks each against SQL."""
@@ -86,7 +85,7 @@ class KeywordIndex:
 
         values = {"shelf": self._shelf, "first": term[:2], "last": f"{term[:2]}\uffff", "ending": _ending(term)}
         query = _BY_EITHER_END if self._database.is_sqlite else _BY_TRIGRAMS
-        near = [known for (known,) in fetch(connection, query, values | {"term": term}) if known.isalpha()]
+        near = [known for (known,) in connection.execute(query, values | {"term": term}) if known.isalpha()]
         best = process.extractOne(term, near, scorer=distance.OSA.distance, score_cutoff=1 + (len(term) > 7))
         return best[0] if best else None
 

@@ -8,7 +8,6 @@ from sqlalchemy.exc import OperationalError
 
 from ...formats.text import digest
 from ...storage.database import Database, batched
-from ...storage.statements import sqlite_of
 from ..tables.records import records
 
 Entry = tuple[str, str]  # a record's shelf and its terms
@@ -87,16 +86,15 @@ class Fts5Postings:
         query = "SELECT rowid FROM keywords WHERE keywords MATCH ?"
         query += f" ORDER BY rowid DESC LIMIT {limit:d}" if limit else ""  # backwards is a third slower
         match = " AND ".join(f'"{shelf}{term}"' for term in terms)
-        return (
-            sqlite_of(connection).execute(f"SELECT group_concat(rowid) FROM ({query})", (match,)).fetchall()[0][0] or ""
-        )
+        return connection.exec_driver_sql(f"SELECT group_concat(rowid) FROM ({query})", (match,)).scalar() or ""
 
     def compact(self, connection: Connection) -> None:
         connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def _write(self, connection: Connection, statement: str, entries: Mapping[int, Entry]) -> None:
         rows = [(key, " ".join(_tokens(entry))) for key, entry in entries.items()]
-        sqlite_of(connection).executemany(statement, rows)
+        if rows:
+            connection.exec_driver_sql(statement, rows)
 
 
 class PostgresPostings:

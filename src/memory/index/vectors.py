@@ -10,8 +10,7 @@ from ...formats.text import digest
 from ...models.embeddings import Vectors
 from ...storage.database import Database
 from ...storage.lists import among
-from ...storage.schema import INDEXED
-from ...storage.statements import AnyRow, execute, fetch
+from ...storage.schema import INDEXED, AnyRow
 from ..records import embedded_text
 from ..tables.records import records
 from ..tables.vectors import embeddings, pending
@@ -50,7 +49,7 @@ class NamespaceVectors:
         self._unembedded.update([key for key, chunks in added.items() if chunks is None])
 
     def remove(self, connection: Connection, kinds: Mapping[int, str]) -> None:
-        gone = fetch(connection, _REMOVE, {"keys": kinds})
+        gone = connection.execute(_REMOVE, {"keys": kinds}).all()
         self._queue(connection, [(key, kinds[key], chunks) for key, chunks in gone])
 
     def flush_if_due(self) -> None:
@@ -167,15 +166,15 @@ class NamespaceVectors:
     def current_vectors(self, keys: set[int]) -> tuple[dict[int, str], dict[int, Vectors]]:
         """The kinds and vectors of the active records among `keys`. Those stored without an embedder get one here."""
         with self._database.read() as connection:
-            kinds: dict[int, str] = dict(fetch(connection, _ACTIVE_KINDS, {"keys": keys}))
+            kinds: dict[int, str] = dict(connection.execute(_ACTIVE_KINDS, {"keys": keys}).all())
             current = self._embeddings.load(connection, kinds)
-            bare = fetch(connection, _RECORDS, {"keys": kinds.keys() - current.keys()})
+            bare = connection.execute(_RECORDS, {"keys": kinds.keys() - current.keys()}).all()
         if texts := {row.key: text for row in bare if (text := embedded_text(row))}:
             made = dict(zip(texts, self._embeddings.embed(list(texts.values())), strict=True))
             with self._database.write(durable=False) as connection:
                 self._database.take_turn(connection, self._namespace)
                 done = self._embeddings.load(connection, made)
-                rows = fetch(connection, _RECORDS, {"keys": made.keys() - done.keys()})
+                rows = connection.execute(_RECORDS, {"keys": made.keys() - done.keys()}).all()
                 unchanged = [row.key for row in rows if embedded_text(row) == texts[row.key]]
                 self._embeddings.store(connection, self._namespace, {key: made[key] for key in unchanged})
                 current |= self._embeddings.load(connection, made)
@@ -218,5 +217,5 @@ class NamespaceVectors:
     def _queue(self, connection: Connection, changes: Sequence[tuple[int, str | None, int]]) -> None:
         if changes:
             names = ("namespace", "key", "old_kind", "old_chunks")
-            execute(connection, _QUEUE, *(dict(zip(names, (self._namespace, *row), strict=True)) for row in changes))
+            connection.execute(_QUEUE, [dict(zip(names, (self._namespace, *row), strict=True)) for row in changes])
             self._unflushed += len(changes)

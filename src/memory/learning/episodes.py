@@ -10,7 +10,6 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 from ...formats.text import cut, storable
 from ...settings.secrets import redact, redact_all
 from ...storage.lists import among
-from ...storage.statements import execute, fetch
 from ...system import clock
 from ..records import EMBEDDED_AS, MAX_TEXT_LENGTH, Record, Source
 from ..store.store import Store
@@ -98,17 +97,18 @@ def owe(transaction: Transaction, episodes: Sequence[Record], group: str) -> Non
     settle(transaction, episodes)
     owed = {"namespace": transaction.namespace, "group": group}
     rows = [owed | {"episode": episode.id, "at": episode.at} for episode in episodes if is_evidence(episode)]
-    execute(transaction.connection, _OWE, *rows)
+    if rows:
+        transaction.connection.execute(_OWE, rows)
 
 
 def settle(transaction: Transaction, episodes: Sequence[Record]) -> None:
     transaction.take_turn()
-    execute(transaction.connection, _SETTLE, {"space": transaction.namespace, "ids": [each.id for each in episodes]})
+    transaction.connection.execute(_SETTLE, {"space": transaction.namespace, "ids": [each.id for each in episodes]})
 
 
 def pending_episodes(store: Store, group: str) -> list[Record]:
     with store.database.read() as connection:
-        ids = [row.episode for row in fetch(connection, _OF_GROUP, {"space": store.namespace, "group": group})]
+        ids = [row.episode for row in connection.execute(_OF_GROUP, {"space": store.namespace, "group": group})]
     return list(store.get_many(ids).values())
 
 

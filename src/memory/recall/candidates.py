@@ -8,7 +8,6 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from ...models.embeddings import Vector
 from ...storage.database import batched
-from ...storage.statements import fetch
 from ..index.keywords import MOST_POSTINGS, KeywordIndex
 from ..store.store import Store
 from ..tables.records import records
@@ -104,7 +103,7 @@ class Finder:
             values: dict[str, Any] = {"namespace": self._store.namespace}
             for n in range(len(_SPAN)):  # always as many, so that the statement is compiled once
                 values |= zip((f"thread{n}", f"first{n}", f"last{n}"), batch[n % len(batch)], strict=True)
-            self.add(connection, [row.key for row in fetch(connection, _AROUND, values)])
+            self.add(connection, [row.key for row in connection.execute(_AROUND, values)])
 
     def _add_first(self, connection: Connection, keys: Iterable[int], count: int) -> int:
         """The first `count` that pass. Returns how many there were."""

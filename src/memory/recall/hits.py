@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from ...storage.lists import among
-from ...storage.statements import fetch
 from ...system import clock
 from ..language.periods import relative_periods
 from ..records import Hit, Record
@@ -31,7 +30,7 @@ class Choice(NamedTuple):
 def load_hits(store: Store, choices: Sequence[Choice]) -> list[Hit]:
     """In the same order, without those that were deleted meanwhile."""
     with store.database.read() as connection:
-        rows = {row.key: row for row in fetch(connection, _ROWS, {"keys": [choice.key for choice in choices]})}
+        rows = {row.key: row for row in connection.execute(_ROWS, {"keys": [choice.key for choice in choices]})}
     hits = []
     for key, score, relevance, reasons in (choice for choice in choices if choice.key in rows):
         ranked = {"score": round(score, 4), "relevance": relevance, "reasons": reasons, "namespace": store.namespace}

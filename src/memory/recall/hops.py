@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, select, union_all
 
 from ...formats.text import shorten
 from ...storage.lists import among
-from ...storage.statements import AnyRow, fetch
+from ...storage.schema import AnyRow
 from ..index.keywords import KeywordIndex
 from ..language.names import proper_words
 from ..language.periods import CALENDAR_WORDS
@@ -55,7 +55,7 @@ class Hops:
             p: [t for t in found if 1 < counts.get(t, 0) <= _BRIDGE_HOLDERS] for p, found in bridges.items()
         }
         values = {"namespace": namespace, "ids": [seed.id for seed in seeds.values()]}
-        self._links: Sequence[AnyRow] = fetch(connection, _LINKED, values)
+        self._links: Sequence[AnyRow] = connection.execute(_LINKED, values).all()
         self.linked = [row.key for row in self._links]
         self.counts = counts
         self.weights = {term: query.rarity(counts[term]) for found in self._bridges.values() for term in found}

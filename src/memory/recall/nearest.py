@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from ...models.embeddings import Vector
 from ...storage.database import batched
 from ...storage.lists import among
-from ...storage.statements import AnyRow, fetch
+from ...storage.schema import AnyRow
 from ..index.embeddings import unpack
 from ..index.vector_index import IndexLostError, IndexUnavailableError
 from ..index.vectors import FLUSH_AT, NamespaceVectors
@@ -70,7 +70,7 @@ def _whereabouts(
     store: Store, connection: Connection, kinds: Sequence[str]
 ) -> tuple[Sequence[AnyRow], list[str] | None]:
     """Pending rows first, then the indexed kinds: a flush in between then shows a record twice rather than never."""
-    waiting = fetch(connection, _WAITING, {"namespace": store.namespace, "kinds": kinds})
+    waiting = connection.execute(_WAITING, {"namespace": store.namespace, "kinds": kinds}).all()
     return waiting, store.vectors.indexed_kinds(connection)
 
 

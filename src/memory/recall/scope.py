@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Select, false, fun
 
 from ...storage.database import batched
 from ...storage.lists import among, joined, split
-from ...storage.statements import fetch, fetch_value
 from ..store.rows import in_namespace, is_live
 from ..tables.records import records, tags
 from ..tables.vectors import embeddings
@@ -57,7 +56,7 @@ class Scope:
     def candidates(self, connection: Connection, keys: Iterable[int]) -> Iterator[Candidate]:
         """Those of `keys` that pass the filters."""
         wanted = list(filter(self._holds, keys))
-        return map(Candidate._make, fetch(connection, self._sql.rows, {"keys": wanted}) if wanted else ())
+        return map(Candidate._make, connection.execute(self._sql.rows, {"keys": wanted}).all() if wanted else ())
 
     def _holds(self, key: int) -> bool:
         return self._search.keys is None or key in self._search.keys
@@ -66,7 +65,7 @@ class Scope:
         """The first `count` of `keys` that pass the filters."""
         passed: list[int] = []
         for batch in batched(filter(self._holds, keys), max(count, _CHECKED_AT_ONCE)):
-            allowed = set(split(fetch_value(connection, self._sql.allowed, {"keys": batch})))
+            allowed = set(split(connection.scalar(self._sql.allowed, {"keys": batch})))
             passed += [key for key in batch if key in allowed]
             if len(passed) >= count:
                 break
@@ -79,7 +78,7 @@ class Scope:
             return search.keys if len(search.keys) <= _FEW else None
         if not self.is_filtered or search.all_words:
             return None
-        found = split(fetch_value(connection, self._sql.first_few, {}))
+        found = split(connection.scalar(self._sql.first_few))
         return found if len(found) <= _FEW else None
 
 

@@ -8,8 +8,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, or_
 
 from ...errors import NotFoundError
 from ...formats.text import digest, storable
-from ...storage.schema import Moment
-from ...storage.statements import AnyRow
+from ...storage.schema import AnyRow, Moment
 from ...system import clock
 from ..language import periods
 from ..language.claims import LONGEST_CLAIM, Claim, normal, read_claim

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, select
 from ...errors import InputError
 from ...settings import Settings
 from ...storage.lists import among
-from ...storage.statements import AnyRow, fetch
+from ...storage.schema import AnyRow
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
 from ..records import Record, embedded_text
@@ -111,7 +111,7 @@ class Store:
         if not (possible := possible_ids(ids)):
             return {}
         with self.database.read() as connection:
-            rows = fetch(connection, BY_IDS, {"space": self.namespace, "ids": possible})
+            rows = connection.execute(BY_IDS, {"space": self.namespace, "ids": possible}).all()
         return {record.id: record for record in _oldest_first(rows)}
 
     def require(self, id: str) -> Record:
@@ -130,7 +130,7 @@ class Store:
     def keys_of(self, kind: str, type: str | None, most: int) -> Sequence[int]:
         values = {"namespace": self.namespace, "kind": kind, "type": type, "most": most}
         with self.database.read() as connection:
-            return [row.key for row in fetch(connection, _OF_TYPE if type else _OF_KIND, values)]
+            return [row.key for row in connection.execute(_OF_TYPE if type else _OF_KIND, values)]
 
     def at_keys(self, keys: Sequence[int], *where: ColumnElement[bool]) -> list[Record]:
         """The records in these rows that meet the conditions, in the same order."""

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 from ...models.embeddings import Vectors
 from ...storage.database import batched
 from ...storage.lists import among
-from ...storage.statements import AnyRow, execute, fetch, fetch_value
+from ...storage.schema import AnyRow
 from ...system import clock
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
@@ -117,11 +117,11 @@ class Transaction:
             self._index(KeywordIndex.remove, {row.key: row._asdict() for row in batch})
             self._vectors.remove(self.connection, {row.key: row.kind for row in batch})
             for statement in _DELETE_BY_ID:
-                execute(self.connection, statement, {"space": self.namespace, "ids": names})
+                self.connection.execute(statement, {"space": self.namespace, "ids": names})
             for lifecycle in all_lifecycles():
                 lifecycle.delete(self.connection, self.namespace, names)
             for statement in _DELETE_BY_KEY:
-                execute(self.connection, statement, {"keys": keys})
+                self.connection.execute(statement, {"keys": keys})
 
     def link(self, source: str, target: str, type: str) -> None:
         link = self.database.upsert(links)
@@ -139,7 +139,7 @@ class Transaction:
     def _rows(self, ids: Iterable[str]) -> dict[str, AnyRow]:
         self.take_turn()
         listed = possible_ids(ids)
-        rows = fetch(self.connection, BY_IDS, {"space": self.namespace, "ids": listed}) if listed else ()
+        rows = self.connection.execute(BY_IDS, {"space": self.namespace, "ids": listed}).all() if listed else ()
         return {row.id: row for row in rows}
 
     def _insert(self, prepared: Sequence[Prepared]) -> None:
@@ -151,9 +151,9 @@ class Transaction:
             | {"position": self._next_position(item.record.thread, positions)}
             for item in prepared
         ]
-        execute(self.connection, _INSERT, *rows)
+        self.connection.execute(_INSERT, rows)
         added = {"space": self.namespace, "ids": [row["id"] for row in rows]}
-        keys: dict[Any, int] = dict(fetch(self.connection, _KEYS, added))
+        keys: dict[Any, int] = dict(self.connection.execute(_KEYS, added).all())
         self._tag({keys[item.record.id]: item.record for item in prepared})
         self._index(KeywordIndex.add, {keys[row["id"]]: row for row in rows})
         self._vectors.add(self.connection, {keys[p.record.id]: p.chunks for p in prepared if embedded_text(p.record)})
@@ -167,7 +167,7 @@ class Transaction:
         terms = prepared.terms if prepared else row.terms if changes.keys() <= _UNSEARCHED else terms_of(new)
         values = to_row(new, self.namespace, terms)
         position = self._next_position(new.thread, {}) if "thread" in changes else row.position
-        execute(self.connection, _UPDATE, values | {"row": row.key, "position": position})
+        self.connection.execute(_UPDATE, values | {"row": row.key, "position": position})
         if changes and reason:
             entry = {"namespace": self.namespace, "id": new.id, "at": new.updated_at, "reason": reason}
             self.connection.execute(insert(history), entry | {"changes": changes})
@@ -188,7 +188,7 @@ class Transaction:
         if thread is None:
             return None
         if thread not in known:
-            last = fetch_value(self.connection, _LAST_POSITION, {"space": self.namespace, "thread": thread})
+            last = self.connection.scalar(_LAST_POSITION, {"space": self.namespace, "thread": thread})
             known[thread] = last or 0
         known[thread] += 1
         return known[thread]

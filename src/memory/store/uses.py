@@ -9,7 +9,6 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, case, update
 
 from ...storage.database import Database
-from ...storage.statements import execute
 from ...system import clock
 from ..tables.records import records
 
@@ -74,4 +73,5 @@ class Uses:
             | {"slower": _SLOWER_BY_SUCCESS if won else _SLOWER_BY_USE if times else 1}
             for id, (times, won, when) in changes.items()
         ]
-        execute(connection, _REINFORCE, *rows)
+        if rows:
+            connection.execute(_REINFORCE, rows)

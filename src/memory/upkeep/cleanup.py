@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from ...storage.database import batched
-from ...storage.statements import AnyRow
+from ...storage.schema import AnyRow
 from ...system import clock
 from ..lifecycle import Removal, all_lifecycles
 from ..records import Record

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from ...formats.text import digest
 from ...storage.database import batched
-from ...storage.statements import AnyRow
+from ...storage.schema import AnyRow
 from ..language.periods import relative_periods
 from ..language.words import fold
 from ..records import Record

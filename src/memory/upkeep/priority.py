@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select
 
 from ...settings.upkeep import ForgettingSettings
-from ...storage.statements import AnyRow
+from ...storage.schema import AnyRow
 from ...system import clock
 from ..records import EXCEPTIONAL_TYPES
 from ..store.store import Store

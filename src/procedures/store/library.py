@@ -13,7 +13,6 @@ from ...memory.store.store import Store
 from ...memory.store.transaction import Prepared, Transaction
 from ...memory.tables.records import records
 from ...storage.lists import among
-from ...storage.statements import execute, fetch, fetch_value
 from ..routing import letters, route
 from ..routing.matching import LONGEST_GOAL
 from ..tables import procedures, recordings, wordings
@@ -82,7 +81,7 @@ class Library:
 
     def count_tests(self, id: str) -> int:
         with self.store.database.read() as connection:
-            return fetch_value(connection, _TEST_COUNT, {"space": self.store.namespace, "id": id}) or 0
+            return connection.scalar(_TEST_COUNT, {"space": self.store.namespace, "id": id}) or 0
 
     def free_name(self, name: str, taken: Iterable[str] = ()) -> str:
         with self.store.database.read() as connection:
@@ -125,14 +124,14 @@ class Library:
 
     def count(self, connection: Connection, id: str, more: Figures) -> None:
         added = {f"more_{name}": value for name, value in more}
-        execute(connection, _ADD_FIGURES, {"space": self.store.namespace, "procedure": id, **added})
+        connection.execute(_ADD_FIGURES, {"space": self.store.namespace, "procedure": id, **added})
 
     def _rows(self, connection: Connection, id: str) -> Rows:
         return Rows(connection, self.store.namespace, id)
 
     def _select(self, query: Select[Any], **values: object) -> list[Procedure]:
         with self.store.database.read() as connection:
-            return [to_procedure(row) for row in fetch(connection, query, {"space": self.store.namespace, **values})]
+            return [to_procedure(row) for row in connection.execute(query, {"space": self.store.namespace, **values})]
 
 
 def best_route(

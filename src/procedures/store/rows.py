@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, String, Table, bindparam, delete, insert, select
 
-from ...storage.statements import AnyRow, execute, fetch
+from ...storage.schema import AnyRow
 from ...system import clock
 from ..routing import patterns
 from ..tables import procedures, recordings, versions, wordings
@@ -36,14 +36,14 @@ class Rows:
         self._connection, self._key = connection, {"namespace": namespace, "id": id}
 
     def procedure(self) -> Procedure | None:
-        return next(map(to_procedure, fetch(self._connection, _PROCEDURE, self._key)), None)
+        return next(map(to_procedure, self._connection.execute(_PROCEDURE, self._key).all()), None)
 
     def versions(self) -> list[Version]:
         rows = self._connection.execute(select(versions).filter_by(**self._key).order_by(versions.c.number))
         return [Version.model_validate(row) for row in rows.mappings()]
 
     def recordings(self) -> list[Recording]:
-        found = (row.data for row in fetch(self._connection, _RECORDINGS, self._key))
+        found = (row.data for row in self._connection.execute(_RECORDINGS, self._key))
         return sorted(map(Recording.model_validate, found), key=lambda recording: recording.now)
 
     def put(self, procedure: Procedure) -> None:
@@ -68,11 +68,12 @@ class Rows:
         self._replace(recordings, [{"run": run, "data": data} for run, data in by_run.items()])
 
     def _replace(self, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-        execute(self._connection, _DELETE[table], self._key)
+        self._connection.execute(_DELETE[table], self._key)
         self._add(table, rows)
 
     def _add(self, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-        execute(self._connection, _INSERT[table], *(self._key | row for row in rows))
+        if rows:
+            self._connection.execute(_INSERT[table], [self._key | row for row in rows])
 
 
 def free_name(connection: Connection, namespace: str, name: str, taken: Iterable[str] = ()) -> str:

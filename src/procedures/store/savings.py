@@ -13,7 +13,7 @@ from ...memory.store.store import Store
 from ...memory.store.transaction import Transaction
 from ...runs.journal import Journal, RunSummary
 from ...storage.database import batched
-from ...storage.statements import AnyRow
+from ...storage.schema import AnyRow
 from ...system import clock
 from ..tables import writing_costs
 
