@@ -170,7 +170,7 @@ class ModelPolicy:
             self._lease.note(run.response_to(request, "repeat", objection))
             return None
         more = takewhile(lambda other: self._is_plain_call(run, other), run.requests[1:])
-        return CallTools([self._call(run, each) for each in (request, *more)])
+        return CallTools([Call(each.tool, each.args, each.id) for each in (request, *more)])
 
     def _is_plain_call(self, run: Run, request: ev.Request) -> bool:
         return request.tool in self._tools and not (self._is_overtaken(run, request) or self._objection(run, request))
@@ -184,11 +184,6 @@ class ModelPolicy:
     def _objection(self, run: Run, request: ev.Request) -> str | None:
         tool = self._tools.get(request.tool)
         return repeats.objection(run, tool, request.args) if tool else None
-
-    def _call(self, run: Run, request: ev.Request) -> Call:
-        is_change = request.tool in self._tools and not self._tools[request.tool].read_only
-        is_doubtful = is_change and run.options.attended and self._model.is_small
-        return Call(request.tool, request.args, request.id, is_doubtful)
 
     def _conclude(self, run: Run, text: str) -> Move | None:
         if stale := self._briefing.stale_call(run, text):

@@ -126,7 +126,7 @@ class Runner:
             run_loop(
                 lease,
                 lambda run: by_procedure if run.replaying else by_model(),
-                Executor(lease, budget, tools, caller, partial(keep_call, lease, tools)),
+                Executor(lease, budget, tools, caller, partial(keep_call, lease, tools), lambda: model.is_small),
                 Ending(
                     lease,
                     model,

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 _AT_ONCE = 4
 _CLOSING_SECONDS = 2
-_OVERRIDDEN = ("model", "sources", "approve_all", "attended")
+_OVERRIDDEN = ("model", "sources", "approve_all")
 """The options that belong to whoever drives a run. It keeps all others."""
 
 

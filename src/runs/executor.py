@@ -14,7 +14,7 @@ from . import events as ev
 from .budget import Budget, PauseError
 from .caller import Caller
 from .lease import Lease, Write
-from .policy import CallTools
+from .policy import Call, CallTools
 from .reviews import objection_to_edit
 from .run import Step
 
@@ -25,8 +25,17 @@ _READS_AT_ONCE = 8
 
 
 class Executor:
-    def __init__(self, lease: Lease, budget: Budget, tools: Mapping[str, Tool], caller: Caller, keep: Keep) -> None:
+    def __init__(
+        self,
+        lease: Lease,
+        budget: Budget,
+        tools: Mapping[str, Tool],
+        caller: Caller,
+        keep: Keep,
+        is_model_small: Callable[[], bool],
+    ) -> None:
         self._lease, self._budget, self._tools, self._caller, self._keep = lease, budget, tools, caller, keep
+        self._is_model_small = is_model_small
 
     def accept(self, move: CallTools) -> None:
         """Make a step of each call. Nothing runs yet."""
@@ -45,7 +54,7 @@ class Executor:
                 read_only=bool(tool and tool.read_only),
                 signature=tool.signature if tool else "",
                 optional=tool.optional(call.args) if tool else [],
-                needs_approval=is_real and (call.is_doubtful or self._tools[call.tool].asks_first),
+                needs_approval=is_real and self._needs_approval(call),
                 is_rehearsal=call.is_rehearsal,
             )
             self._lease.note(decided)
@@ -64,6 +73,14 @@ class Executor:
             self._read([steps[0], *islice(more, max(0, min(_READS_AT_ONCE, self._budget.steps_left) - 1))])
         else:
             self._change(steps[0])
+
+    def _needs_approval(self, call: Call) -> bool:
+        run, tool = self._lease.run, self._tools[call.tool]
+        if call.is_doubtful or tool.asks_first:
+            return True
+        # Code that the model called, with arguments of its own, is its choice too.
+        is_models_choice = run.replaying is None or run.replaying.call_id is not None
+        return is_models_choice and not tool.read_only and (not run.options.model_may_act or self._is_model_small())
 
     def _review(self, step: Step) -> ev.Reviewed:
         tool = self._tools.get(step.tool)

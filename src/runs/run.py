@@ -26,8 +26,8 @@ class RunOptions(BaseModel):
     timeout: PositiveFloat
     retries: NonNegativeInt
     approve_all: bool = False
-    attended: bool = False
-    """A person can be asked, so side effects that a small model chooses are shown for approval."""
+    model_may_act: bool = True
+    """If not, a change that the model chose needs an approval, as a small model's always does."""
     plan: bool = False
     dry_run: bool = False
     use_memory: bool = True

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 import pytest
 
 from pengenuity import Agent, AgentTool, Memory, open_tools
+from pengenuity.agent.runner import Runner, run_options
+from tests.support.chat_server import call
 from tests.support.embeddings import WordEmbeddings
+from tests.support.scripts import in_order
 
 MEMBERS = {
     "Ada": {"fee": 40, "paid": True, "locker_id": "K-7"},
@@ -86,7 +89,7 @@ def club():
 
 @pytest.fixture
 def agent(memory, club):
-    return Agent(tools=club.tools(), memory=memory, use_memory=False)
+    return Agent(tools=club.tools(), memory=memory, use_memory=False, approve=lambda tool, args: True)
 
 
 def calls(result):
@@ -329,7 +332,7 @@ def test_the_profile_gives_values(memory, club, server):
 def test_a_standing_rule_that_bears_on_a_change_is_put_to_the_user(memory, club, server, reply, changes):
     memory.remember("Never add guests on weekdays.", explicit=True)
     server.script(lambda request: eager() if request.schema.get("anyOf") else {})
-    agent = Agent(tools=club.tools(), memory=memory)
+    agent = Agent(tools=club.tools(), memory=memory, approve=lambda tool, args: True)
     waiting = agent.run("Add Ben as a guest.")
     assert "Never add guests on weekdays." in waiting.question
     agent.resume(waiting.run_id, reply=reply)
@@ -406,3 +409,21 @@ def test_documents_are_searched_with_the_question_and_read_in_one_request(memory
         result = Agent(tools=tools, memory=memory, use_memory=False).run("When does the sauna open?")
     assert calls(result) == [("search_documents", "When does the sauna open?")]
     assert ["opens at noon" in request.text for request in server.requests] == [True]
+
+
+def test_its_change_waits_for_an_approval(memory, club, server):
+    server.script(eager())
+    agent = Agent(tools=club.tools(), memory=memory, use_memory=False)
+    waiting = agent.run("Add Ben as a guest.")
+    assert (waiting.status, waiting.waiting_for.tool, club.changes) == ("waiting", "add_guest", [])
+    assert agent.resume(waiting.run_id, approve=lambda tool, args: True).status == "completed"
+    assert club.changes == [("add", "Ben")]
+
+
+def test_any_model_may_be_held_to_that(tmp_path, server, club):
+    server.script(in_order(call("get_member", name="Ben"), call("add_guest", name="Ben"), "Added."))
+    with Memory(tmp_path / "agent_data", embeddings="none") as memory:
+        runner = Runner(memory, club.tools(), None)
+        options = run_options(runner.store.settings, model_may_act=False, use_memory=False)
+        result = runner.drive(runner.journal.create("Add Ben as a guest.", options))
+    assert (result.status, result.waiting_for.tool, club.changes) == ("waiting", "add_guest", [])

@@ -53,7 +53,7 @@ def serve(server, tools):
 
     def start(*, embeds=False):
         memory = Memory(embeddings=WordEmbeddings() if embeds else "none")
-        queue = RunQueue(memory, tools, run_options(settings_of(memory), attended=True))
+        queue = RunQueue(memory, tools, run_options(settings_of(memory)))
         http = uvicorn.Server(uvicorn.Config(create_app(queue, "test-token"), port=0, log_config=None, ws="none"))
         thread = threading.Thread(target=http.run, daemon=True)
         thread.start()

@@ -42,7 +42,7 @@ def chat(
     from ..terminal import Terminal
 
     given = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model}
-    ways = {"approve_all": yes, "use_memory": not no_memory, "attended": True}
+    ways = {"approve_all": yes, "use_memory": not no_memory}
     sources, thread = tool_sources(files, docs, mcp, openapi, no_builtin_tools), thread or f"chat-{new_id()[:8]}"
     with open_memory(directory, namespace) as memory:
         options = run_options(settings_of(memory), **given, **ways, sources=sources)

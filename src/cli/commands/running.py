@@ -53,7 +53,7 @@ def run(
     goal = checked_goal(settings.agent.objective if goal is None else goal)
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
-    ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run, "attended": True}
+    ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
     options = run_options(settings, **budgets, **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
         code = _drive(runner, runner.journal.create(goal, options, thread=thread), options, as_json)

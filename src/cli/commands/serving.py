@@ -39,7 +39,7 @@ def serve(
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
-        options = run_options(settings_of(memory), attended=True, **budgets, model=model, sources=sources)
+        options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
         serve_app(memory, tools, options, port, announce=lambda link: say(f"Open {link}"))
 
 
