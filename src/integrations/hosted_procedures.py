@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from ..errors import InputError
 from ..formats.text import digest, storable
 from ..memory.records import new_id
 from ..memory.store.store import Store
-from ..models.errors import ContextError, ReplyError
 from ..models.gateway import Gateway
-from ..procedures.replay import Pinned, question_mark
+from ..procedures.replay import Pinned
 from ..procedures.runtime.asking import Model
+from ..procedures.runtime.host import Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
 from ..procedures.runtime.linking import Links, link
-from ..procedures.runtime.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from ..procedures.runtime.sandbox import SECONDS
 from ..procedures.runtime.testing import recorded_call
 from ..procedures.source.edits import is_same_code
 from ..procedures.store.library import Library, best_route
@@ -36,7 +36,7 @@ class _Progress(BaseModel):
 
     procedure: str
     pinned: Pinned
-    replies: dict[str, str] = {}
+    replies: dict[str, JsonValue] = {}
 
 
 def procedure_reply(
@@ -66,9 +66,7 @@ def procedure_reply(
     model = Model(gateway, lambda: {"config": {"callbacks": [], "tags": ["nostream"]}})
     standing = Standing(library, [procedure, *links.procedures.values()])
     is_follow_up = any(isinstance(message, AIMessage) and not is_by_procedure(message) for message in earlier)
-    hosted = _Hosted(procedure, links, standing, progress, model, is_follow_up)
-    with progress.pinned.execute(SECONDS) as execution:
-        reply = hosted.next(execution, list(_calls(turn, tools)))
+    reply = _Hosted(procedure, links, standing, progress, model, is_follow_up, list(_calls(turn, tools))).next()
     if counts and (isinstance(reply, str) or not reply.tool_calls):
         store.uses.note([procedure.id])
         with store.database.write() as connection:
@@ -124,6 +122,13 @@ def _fits(procedure: Procedure, links: Links) -> bool:
     )
 
 
+class _NewCall(Exception):  # noqa: N818
+    """Interrupts the program with the message that asks the host for its next call."""
+
+    def __init__(self, message: AIMessage) -> None:
+        self.message = message
+
+
 @dataclass(frozen=True)
 class _Hosted:
     procedure: Procedure
@@ -132,41 +137,48 @@ class _Hosted:
     progress: _Progress
     model: Model
     is_follow_up: bool
+    made: list[RecordedCall]
+    """The calls of this turn that the program has yet to be given."""
 
-    def next(self, execution: Execution, made: list[RecordedCall]) -> AIMessage | str:
+    def next(self) -> AIMessage | str:
         try:
             self.standing.require_not_retired()
-            while True:
-                match execution.state:
-                    case Question() as question:
-                        replies, mark = self.progress.replies, question_mark(question)
-                        replies[mark] = replies[mark] if mark in replies else self.model.answer(question)
-                        execution.give(replies[mark])
-                    case ToolRequest() as request if made:
-                        self._give(execution, request, made.pop(0))
-                    case ToolRequest() as request:
-                        return self._call(request)
-                    case Finished(answer=answer):
-                        return self.standing.doubt_about_answer(self.model) or self._message(answer, [])
-                    case HandedOver(reason=reason):
-                        return reason
-        except (InputError, ReplyError, ContextError) as error:
+            with self.progress.pinned.execute(SECONDS) as execution:
+                ending = execution.run(self)
+        except _NewCall as interruption:
+            return interruption.message
+        except InputError as error:
             return str(error)
+        if isinstance(ending, Finished):
+            return self.standing.doubt_about_answer(self.model) or self._message(ending.answer, [])
+        return ending.reason
 
-    def _give(self, execution: Execution, request: ToolRequest, call: RecordedCall) -> None:
+    def call(self, request: ToolRequest) -> JsonValue:
+        if not self.made:
+            raise _NewCall(self._call(request))
+        call = self.made.pop(0)
         if (self._tool(request).name, redact_all(request.args)) != (call.tool, call.args):
             raise InputError(f"its call of {call.tool} was changed")
         if call.ok:
-            execution.give(call.result)
-        elif self._reads(request):
-            execution.fail(str(call.result))
-        else:  # a person's refusal looks like any other error, and no `except` may get round that
-            raise InputError(f"its call of {call.tool} did not succeed")
+            return call.result
+        if self._reads(request):
+            raise ToolError(call.result)
+        # A person's refusal looks like any other error, and no `except` may get round that.
+        raise InputError(f"its call of {call.tool} did not succeed")
 
-    def _call(self, request: ToolRequest) -> AIMessage | str:
-        call: dict[str, object] = {"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}
+    def ask_model(self, question: ModelQuestion) -> JsonValue:
+        if question.key not in self.progress.replies:
+            self.progress.replies[question.key] = self.model.answer(question)
+        return self.progress.replies[question.key]
+
+    def ask_user(self, question: UserQuestion) -> str:
+        raise InputError(f"it needs the user to answer: {question.question}")
+
+    def _call(self, request: ToolRequest) -> AIMessage:
         doubt = FOLLOW_UP if self.is_follow_up else self.standing.doubt_about(request)
-        return doubt if doubt and not self._reads(request) else self._message("", [call])
+        if doubt and not self._reads(request):
+            raise InputError(doubt)
+        return self._message("", [{"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}])
 
     def _tool(self, request: ToolRequest) -> Tool:
         if request.function not in self.links.tools:

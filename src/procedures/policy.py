@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from pydantic import JsonValue
+
 from ..errors import InputError
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
@@ -12,10 +14,11 @@ from ..runs.run import Run, Step
 from ..system import clock
 from ..tools.tool import Tool
 from .rehearsal import Planned, rehearse
-from .replay import Ledger, Pinned, Start, give, question_mark, recorded, start_for_goal, turn_text
+from .replay import Ledger, NextMove, Pinned, Start, recorded, result_of, start_for_goal, turn_text
 from .runtime.asking import Model
+from .runtime.host import Finished, ModelQuestion, ToolRequest, UserQuestion
 from .runtime.linking import tools_called
-from .runtime.sandbox import SECONDS, Execution, Finished, HandedOver, Question, ToolRequest
+from .runtime.sandbox import SECONDS, Execution
 from .source.python_text import function_name
 from .store.library import Library
 from .trust.review import FOLLOW_UP, Plan, Standing
@@ -65,24 +68,35 @@ class ProcedurePolicy:
         execution = self._execution or self._execute(run.replaying)
         self._ledger.catch_up(run)
         try:
-            while True:
-                match execution.state:
-                    case Question() as question:
-                        execution.give(self._consult(question))
-                    case ToolRequest() as request if self._given < len(self._ledger.steps):
-                        _check(request, self._ledger.steps[self._given])
-                        give(execution, self._ledger.steps[self._given])
-                        self._given += 1
-                    case ToolRequest() as request:
-                        return self._call(run, request)
-                    case Finished(answer=answer):
-                        return self._finish(run, answer)
-                    case HandedOver(reason=reason):
-                        raise InputError(reason)
+            ending = execution.run(self)
+            if isinstance(ending, Finished):
+                return self._finish(run, ending.answer)
+            reason = ending.reason
+        except NextMove as interruption:
+            return interruption.move
         except (InputError, ReplyError, ContextError) as error:
-            self._lease.note(ev.HandedOver(reason=str(error)))
-            self.close()
-            return None
+            reason = str(error)
+        self._lease.note(ev.HandedOver(reason=reason))
+        self.close()
+        return None
+
+    def call(self, request: ToolRequest) -> JsonValue:
+        if self._given == len(self._ledger.steps):
+            raise NextMove(self._call(self._lease.run, request))
+        step = self._ledger.steps[self._given]
+        _check(request, step)
+        self._given += 1
+        return result_of(step)
+
+    def ask_model(self, question: ModelQuestion) -> JsonValue:
+        """The same question has the same reply, in a rehearsal and after a resume."""
+        if question.key not in self._ledger.replies:
+            self._lease.commit(ev.Consulted(question=question.key, text=str(self._model.answer(question))))
+            self._ledger.catch_up(self._lease.run)
+        return self._ledger.replies[question.key]
+
+    def ask_user(self, question: UserQuestion) -> str:
+        raise InputError(f"it asks: {question.question}")
 
     def _execute(self, event: ev.Replaying) -> Execution:
         self._pinned, self._ledger, self._given = Pinned.of(event), Ledger(read=event.number), 0
@@ -110,11 +124,7 @@ class ProcedurePolicy:
             return CallTools([Call(tool.name, request.args)])
         if not self._model.is_capable:
             return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your go-ahead: {doubt}.")
-        with self._pinned.execute(SECONDS) as rehearsal:
-            seen = rehearse(rehearsal, self._ledger, self._tools, self._consult)
-        if isinstance(seen, Call):
-            return CallTools([seen])
-        self._vet(run, *seen)
+        self._vet(run, *rehearse(self._pinned, self._ledger, self._tools, self))
         return None
 
     def _doubt_about(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
@@ -161,13 +171,6 @@ class ProcedurePolicy:
         self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))
         if not verdict.go:
             raise InputError(f"it got no go-ahead. {verdict.why_not}".strip())
-
-    def _consult(self, question: Question) -> str:
-        """The same question has the same reply, in a rehearsal and after a resume."""
-        if (mark := question_mark(question)) not in self._ledger.replies:
-            self._lease.commit(ev.Consulted(question=mark, text=self._model.answer(question)))
-            self._ledger.catch_up(self._lease.run)
-        return self._ledger.replies[mark]
 
 
 def _is_routine(run: Run) -> bool:

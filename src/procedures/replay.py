@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, JsonValue
 
 from ..errors import InputError
-from ..formats.text import digest, shorten
+from ..formats.text import shorten
 from ..runs import events as ev
+from ..runs.policy import Move
 from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal
 from ..system import clock
 from ..tools.tool import Tool
+from .runtime.host import ToolError
 from .runtime.linking import Links, link
-from .runtime.sandbox import Execution, Question
+from .runtime.sandbox import Execution
 from .runtime.testing import call_text
 from .source.program import read_source
 from .store.library import Library, best_route
@@ -23,6 +25,13 @@ from .store.recording import Arguments, RecordedCall
 from .trust.review import note_changed_tools
 
 _TURN_LINE_CHARS = 1000
+
+
+class NextMove(Exception):  # noqa: N818
+    """Interrupts a program until the loop has made this move. With None, only events were noted."""
+
+    def __init__(self, move: Move | None) -> None:
+        self.move = move
 
 
 class Pinned(BaseModel):
@@ -131,10 +140,6 @@ class Ledger:
         self.read = len(run.events)
 
 
-def question_mark(question: Question) -> str:
-    return digest(question.prompt, *question.choices)
-
-
 def recorded(step: Step) -> RecordedCall:
     traits = {"read_only": step.decided.read_only, "signature": step.decided.signature}
     return RecordedCall.model_validate(
@@ -154,8 +159,8 @@ def turn_text(run: Run) -> str:
     return "\n".join(shorten(line, _TURN_LINE_CHARS) for line in lines)
 
 
-def give(execution: Execution, step: Step) -> None:
-    if step.outcome in ("ok", "planned"):
-        execution.give(step.value)
-    else:
-        execution.fail(step.text)
+def result_of(step: Step) -> JsonValue:
+    """What a program gets for its call."""
+    if step.outcome not in ("ok", "planned"):
+        raise ToolError(step.text)
+    return step.value

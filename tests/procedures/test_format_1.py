@@ -4,8 +4,10 @@ import pytest
 
 from pengenuity.procedures.format_1 import convert, convert_replay
 from pengenuity.procedures.routing import route
-from pengenuity.procedures.runtime.sandbox import Execution, Finished, Question
+from pengenuity.procedures.runtime.host import Finished
+from pengenuity.procedures.runtime.sandbox import run_program
 from pengenuity.procedures.source.program import read_source
+from tests.support import hosts
 
 NOW = datetime(2031, 11, 5, tzinfo=UTC)
 WORDING = {
@@ -63,12 +65,11 @@ def details(answer, *later, **changes):
 def test_a_list_of_steps_does_the_same_as_source(answer, end):
     converted = convert(details(answer))
     found = route("On 2031-05-17, seat 12 [guests] of Bo", [read_source(converted.source)], NOW)
-    with Execution(found.program, found.program.to_json(found.args), NOW, {}) as execution:
-        assert execution.state.args == {"day": "2031-05-17", "path": "/hosts/bo", "party": {"sizes": [12]}}
-        execution.give(TABLES)
-        state = execution.state
+    host = hosts.Noting(lambda request: TABLES)
+    state = run_program(found.program, found.program.to_json(found.args), NOW, host)
+    assert host.requests[0].args == {"day": "2031-05-17", "path": "/hosts/bo", "party": {"sizes": [12]}}
     assert end == (
-        state.answer if isinstance(state, Finished) else "asked" if isinstance(state, Question) else "handed over"
+        state.answer if isinstance(state, Finished) else "asked" if state.reason == hosts.ASKED else "handed over"
     )
     assert converted.doubt is None
 

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.procedures.runtime.sandbox import Execution, Finished, HandedOver, Question, ToolRequest, check_syntax
+from pengenuity.procedures.runtime.host import Finished
+from pengenuity.procedures.runtime.sandbox import check_syntax, run_program
 from pengenuity.procedures.source.program import read_source
+from tests.support import hosts
 
 NOW = datetime(2031, 5, 6, 7, tzinfo=UTC)
 LINES = """x = [x, x]|x = x * 10**6|x = {1: x, (2,): {3}}|x = 10**10**4|x = float("nan")|x = lambda: 1|x = b"\\xff"
@@ -26,12 +28,8 @@ import time; time.sleep(999)|x = date.max + timedelta(1)|x = chr(0)|x = timedelt
 def outcome(source, value):
     program = read_source(source)
     check_syntax(program)
-    with Execution(program, {"x": value}, NOW, {"f": program}, seconds=0.2) as execution:
-        seen = []
-        while isinstance(execution.state, ToolRequest | Question) and len(seen) < 20:
-            seen.append(execution.state)
-            execution.give(value)
-        return execution.state, seen
+    host = hosts.Noting(lambda request: value, replies=True, most=20)
+    return run_program(program, {"x": value}, NOW, host, {"f": program}, seconds=0.2), host.requests
 
 
 @given(st.lists(st.sampled_from(LINES.replace("\n", "|").split("|")), max_size=4), st.text())
@@ -40,7 +38,6 @@ def test_no_program_crashes_the_process_or_reaches_the_host(monkeypatch, capfd, 
     monkeypatch.setenv("SECRET", "marzipan")
     with suppress(InputError):
         state, seen = outcome("\n    ".join(["def f(x: str):", *lines, "return x"]), value)
-        assert isinstance(state, Finished | HandedOver) or len(seen) == 20
         assert "marzipan" not in repr([state, seen])
     assert ([path.name for path in Path().iterdir()], capfd.readouterr().out) == (["secret.txt"], "")
 

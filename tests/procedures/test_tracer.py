@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from pengenuity.procedures.routing import route
-from pengenuity.procedures.runtime.sandbox import Execution, Finished, Question, ToolRequest
+from pengenuity.procedures.runtime.host import Finished
+from pengenuity.procedures.runtime.sandbox import run_program
 from pengenuity.procedures.source.program import read_source
 from pengenuity.procedures.store.recording import RecordedCall, Recording
 from pengenuity.procedures.writing.tracer import trace
+from tests.support import hosts
 
 NOW = datetime(2031, 11, 5, 10, tzinfo=UTC)
 ACTIONS = ["renew", "mail", "reserve"]
@@ -29,13 +31,10 @@ def follow(source, goal, *results):
     """The calls that the program makes if they give these results, and how it ends."""
     if not (found := route(goal, [read_source(source)], NOW)):
         return [], NOT_ROUTED
-    calls = []
-    with Execution(found.program, found.program.to_json(found.args), NOW, {}) as execution:
-        while isinstance(request := execution.state, ToolRequest):
-            calls.append((request.function, *(value for _, value in sorted(request.args.items()))))
-            execution.give(results[len(calls) - 1])
-        state = execution.state
-    return calls, state.answer if isinstance(state, Finished) else ASKED if isinstance(state, Question) else HANDED_OVER
+    host = hosts.Noting(lambda request: results[len(host.requests) - 1])
+    end = run_program(found.program, found.program.to_json(found.args), NOW, host)
+    calls = [(request.function, *(value for _, value in sorted(request.args.items()))) for request in host.requests]
+    return calls, end.answer if isinstance(end, Finished) else ASKED if end.reason == hosts.ASKED else HANDED_OVER
 
 
 def learned(*runs):
@@ -333,15 +332,14 @@ def test_whatever_a_run_held_its_program_repeats_it_or_changes_nothing(seed):
     )
     traced = trace(run)
     program, effects = read_source(traced.source), []
-    with Execution(program, traced.args[0], NOW, {}) as execution:
-        while isinstance(request := execution.state, ToolRequest):
-            [call] = [
-                call
-                for call in run.calls
-                if (call.tool.replace("-", "_"), call.args) == (request.function, request.args)
-            ]
-            effects += [call] * (not call.read_only)
-            execution.give(call.result)
-        assert not getattr(execution.state, "is_crash", False), execution.state
-        assert bool(traced.hands_over) != isinstance(execution.state, Finished | Question)
+
+    def answer(request):
+        [call] = [c for c in run.calls if (c.tool.replace("-", "_"), c.args) == (request.function, request.args)]
+        if not call.read_only:
+            effects.append(call)
+        return call.result
+
+    end = run_program(program, traced.args[0], NOW, hosts.Noting(answer))
+    assert not getattr(end, "is_crash", False), end
+    assert bool(traced.hands_over) != (isinstance(end, Finished) or end.reason == hosts.ASKED)
     assert effects == ([] if traced.hands_over else run.side_effects)

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
-from .sandbox import Question
+from ...errors import InputError
+from ...models.errors import ContextError, ReplyError
+from .host import ModelQuestion
 from .showing import prompt
 
 if TYPE_CHECKING:
@@ -36,7 +38,14 @@ class Model:
     def judge(self, conversation: Conversation, verdict: type[T]) -> T:
         return self.gateway.ask(_messages(conversation), verdict, **self.options())
 
-    def answer(self, question: Question) -> str:
+    def answer(self, question: ModelQuestion) -> JsonValue:
+        """Raises InputError if no reply fits."""
+        try:
+            return self._answer(question)
+        except (ReplyError, ContextError) as error:
+            raise InputError(str(error)) from error
+
+    def _answer(self, question: ModelQuestion) -> JsonValue:
         conversation = [("system", prompt("ask_model")), ("user", question.prompt)]
         if not question.choices:
             return self.write(conversation).strip()

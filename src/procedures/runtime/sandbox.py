@@ -1,10 +1,10 @@
-"""Runs a program in Monty, which has no files, network or environment. It pauses for each tool and each judgment."""
+"""The one driver of the sandbox. Monty has no files, network or environment, so a program can only ask its host."""
 
 import ast
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import accumulate, count
@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...formats.text import shorten
 from ..source.program import Program
 from ..store.recording import Arguments
+from .host import Ending, Finished, HandedOver, Host, ModelQuestion, Request, ToolError, ToolRequest, UserQuestion
 from .plain_data import as_answer, plain
 from .workers import pool
 
@@ -24,6 +25,7 @@ SECONDS = 10.0
 """How long a program may compute. Waiting for a tool or a model does not count."""
 _LIMITS: monty.ResourceLimits = {"max_memory": 256 << 20, "max_suspensions": 100_000}
 _MOST_NESTED = 8
+_MOST_PRINTED = 100_000
 # Monty's generator expressions are lists, which its own `next` refuses.
 _PRELUDE = """
 from datetime import date, datetime, time, timedelta
@@ -38,56 +40,51 @@ def next(items, *default):
 """
 
 
-@dataclass(frozen=True)
-class ToolRequest:
-    function: str
-    args: Arguments
-    procedure: str
-    site: str
-    """Which call in that procedure's code. Editing the docstring does not change it."""
-
-
-@dataclass(frozen=True)
-class Question:
-    prompt: str
-    choices: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Finished:
-    answer: str
-
-
-@dataclass(frozen=True)
-class HandedOver:
-    reason: str
-    is_crash: bool = True
-    """False when the program itself asked for it."""
-
-
-State = ToolRequest | Question | Finished | HandedOver
-_Steps = Generator[ToolRequest | Question, monty.ExternalResult, JsonValue]
+_Steps = Generator[Request, monty.ExternalResult, JsonValue]
 
 
 class _Stop(Exception):  # noqa: N818
     """Ends every nested program at once. It never enters the sandbox, so no `except` there can catch it."""
 
 
+def run_program(
+    program: Program,
+    args: Arguments,
+    now: datetime,
+    host: Host,
+    others: Mapping[str, Program] | None = None,
+    seconds: float = SECONDS,
+) -> Ending:
+    """`others` are the procedures that it may call, by name."""
+    with Execution(program, args, now, others or {}, seconds) as execution:
+        return execution.run(host)
+
+
 class Execution:
-    """One run of a program. `state` is what it waits for, or how it ended. Until then it holds a worker process."""
+    """One run of a program, which its host can interrupt. Until it ends or is closed, it holds a worker process."""
+
+    _state: Request | Ending
 
     def __init__(
         self, program: Program, args: Arguments, now: datetime, others: Mapping[str, Program], seconds: float = SECONDS
     ) -> None:
-        self._now, self._others, self._seconds = now, others, seconds
+        self._now, self._others, self._seconds, self._printed = now, others, seconds, ""
         self._steps = self._run(program, args, depth=0)
         self._advance(None)
 
-    def give(self, value: JsonValue) -> None:
-        self._advance({"return_value": value})
-
-    def fail(self, message: str) -> None:
-        self._advance({"exception": RuntimeError(message)})
+    def run(self, host: Host) -> Ending:
+        """To the end. After an exception of the host's, the next `run` begins with the same request."""
+        while not isinstance(request := self._state, Ending):
+            try:
+                reply = _ask(host, request)
+            except ToolError as error:
+                self._advance({"exception": RuntimeError(str(error))})
+            except InputError as error:
+                self._state = HandedOver(str(error), is_crash=False)
+                self.close()
+            else:
+                self._advance({"return_value": reply})
+        return replace(request, printed=self._printed)
 
     def close(self) -> None:
         self._steps.close()
@@ -101,13 +98,13 @@ class Execution:
     def _advance(self, result: Any) -> None:
         self._deadline = time.monotonic() + self._seconds
         try:
-            self.state: State = self._steps.send(result)
+            self._state = self._steps.send(result)
         except StopIteration as end:
-            self.state = Finished(as_answer(end.value))
+            self._state = Finished(end.value)
         except _Stop as stop:
-            self.state = stop.args[0]
+            self._state = stop.args[0]
         except (monty.MontyError, InputError) as error:
-            self.state = HandedOver(_described(error))
+            self._state = HandedOver(_described(error))
         self._seconds = self._deadline - time.monotonic()
 
     def _run(self, program: Program, args: Mapping[str, Any], depth: int) -> _Steps:
@@ -117,8 +114,8 @@ class Execution:
         fixed: monty.OSPolicy = {"datetime": self._now, "sleep": "zero", "random_start": {"seed": str(self._now)}}
         with pool().checkout(limits=limits, os_policy=fixed) as session:
             session.feed_run(_PRELUDE)
-            code = f"{program.source}\n{program.name}(**__arguments)"
-            paused = session.feed_start(code, inputs=inputs, print_callback=lambda stream, text: None)
+            code = f"{program.source}\n{program.name}(**__arguments)" if program.name else program.source
+            paused = session.feed_start(code, inputs=inputs, print_callback=self._print)
             while not isinstance(paused, monty.MontyComplete):
                 if time.monotonic() > self._deadline:
                     raise _Stop(HandedOver("the program ran out of time"))
@@ -132,21 +129,24 @@ class Execution:
             output: JsonValue = plain(paused.output, count())
             return output
 
+    def _print(self, stream: str, text: str) -> None:
+        self._printed += text[: _MOST_PRINTED - len(self._printed)]
+
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
-    ) -> Generator[ToolRequest | Question, monty.ExternalResult, monty.ExternalResult]:
+    ) -> Generator[Request, monty.ExternalResult, monty.ExternalResult]:
         name, parts = str(call.function_name), count()
         positional, keywords = plain(call.args, parts), plain(call.kwargs, parts)
         if name == "hand_over":
             reason = " ".join(map(as_answer, [*positional, *keywords.values()]))
             raise _Stop(HandedOver(shorten(reason, 1000) or "it gave no reason", is_crash=False))
         try:
-            if name == "ask_model":
-                return (yield _question(*positional, **keywords))
+            if name in _QUESTIONS:
+                return (yield _QUESTIONS[name](*positional, **keywords))
             if positional:
                 raise TypeError(f"{name}() takes its arguments by keyword")
         except TypeError as error:
-            return {"exception": TypeError(str(error).replace("_question", name))}
+            return {"exception": TypeError(str(error).removeprefix("_"))}
         if name not in self._others:
             site = f"{name}#{bisect_left(_call_offsets(program.source), call.position.start)}"
             return (yield ToolRequest(name, keywords, program.name, site))
@@ -168,10 +168,37 @@ def check_syntax(program: Program) -> None:
             raise InputError(f"The procedure cannot run: {_described(error)}.") from None
 
 
-def _question(prompt: JsonValue, choices: JsonValue = None) -> Question:
-    if not isinstance(choices, list | None):
-        raise TypeError("ask_model() takes a list of choices")
-    return Question(as_answer(prompt), tuple(map(as_answer, choices or ())))
+def _ask(host: Host, request: Request) -> JsonValue:
+    match request:
+        case ToolRequest():
+            return host.call(request)
+        case ModelQuestion():
+            return host.ask_model(request)
+        case UserQuestion():
+            return host.ask_user(request)
+
+
+def _ask_model(
+    prompt: JsonValue, choices: JsonValue = None, *, data: JsonValue = None, schema: JsonValue = None
+) -> ModelQuestion:
+    if not isinstance(schema, dict | None):
+        raise TypeError("ask_model() takes a JSON Schema as a dict")
+    if choices is not None and schema is not None:
+        raise TypeError("ask_model() takes choices or a schema, not both")
+    return ModelQuestion(as_answer(prompt), _choices(choices), data, schema)
+
+
+def _ask_user(question: JsonValue, choices: JsonValue = None) -> UserQuestion:
+    return UserQuestion(as_answer(question), _choices(choices))
+
+
+def _choices(choices: JsonValue) -> tuple[str, ...]:
+    if choices == [] or not isinstance(choices, list | None):
+        raise TypeError("choices are a list of one text or more")
+    return tuple(map(as_answer, choices or ()))
+
+
+_QUESTIONS: dict[str, Callable[..., Request]] = {"ask_model": _ask_model, "ask_user": _ask_user}
 
 
 def _named(name: str) -> Callable[[], None]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pydantic import JsonValue
+
 from ...errors import InputError
 from ...formats.text import shorten
 from ...tools.outcome import Outcome
@@ -15,9 +17,10 @@ from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.recording import Arguments, RecordedCall, Recording
 from .answers import agree
+from .host import HandedOver, ModelQuestion, ToolError, ToolRequest, UserQuestion
 from .linking import Links
 from .plain_data import as_answer
-from .sandbox import Execution, Finished, HandedOver, Question, ToolRequest
+from .sandbox import run_program
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
@@ -90,39 +93,54 @@ def _arguments(program: Program, recording: Recording) -> Arguments:
     return program.to_json(recording.args)
 
 
+class _MismatchError(Exception):
+    """The program has left the recording."""
+
+
 class _Playback:
+    """The host of a test."""
+
     def __init__(
         self, program: Program, recording: Recording, links: Links, look_up: LookUp | None, choices: Sequence[str]
     ) -> None:
         self._program, self._recording, self._links, self._look_up = program, recording, links, look_up
         self._choices, self._chosen = choices, list[str]()
         self._unused = list(recording.calls)
-        self._looked_up = 0
+        self._looked_up = self._calls = 0
         self._trial = Trial(recording)
         self.other_paths: list[list[str]] = []
 
     def run(self) -> Trial:
-        recording = self._recording
-        with Execution(self._program, recording.args or {}, recording.now, self._links.programs) as execution:
-            self._trial.failure = self._play(execution)
+        self._trial.failure = self._play()
         if self._trial.failure and self._trial.borrowed:
             self._trial.failure += f" (the run never made {self._trial.borrowed[0]}, so it got another call's result)"
         return self._trial
 
-    def _play(self, execution: Execution) -> str | None:
-        for _ in range(_MOST_CALLS):
-            match execution.state:
-                case Question(choices=choices):
-                    execution.give(self._choose(choices) if choices else _JUDGED)
-                case ToolRequest() as request:
-                    if isinstance(call := self._result_of(request), str):
-                        return call
-                    execution.give(call.result) if call.ok else execution.fail(str(call.result))
-                case HandedOver(reason=reason, is_crash=is_crash):
-                    return f"it {'failed at' if is_crash else 'handed over:'} {reason}"
-                case Finished(answer=answer):
-                    return self._judge(answer)
-        return "it never stops calling tools"
+    def call(self, request: ToolRequest) -> JsonValue:
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            raise _MismatchError("it never stops calling tools")
+        if isinstance(call := self._result_of(request), str):
+            raise _MismatchError(call)
+        if not call.ok:
+            raise ToolError(call.result)
+        return call.result
+
+    def ask_model(self, question: ModelQuestion) -> JsonValue:
+        return self._choose(question.choices) if question.choices else _JUDGED
+
+    def ask_user(self, question: UserQuestion) -> str:
+        return self._choose(question.choices) if question.choices else _JUDGED
+
+    def _play(self) -> str | None:
+        recording = self._recording
+        try:
+            ending = run_program(self._program, recording.args or {}, recording.now, self, self._links.programs)
+        except _MismatchError as mismatch:
+            return str(mismatch)
+        if isinstance(ending, HandedOver):
+            return f"it {'failed at' if ending.is_crash else 'handed over:'} {ending.reason}"
+        return self._judge(ending.answer)
 
     def _judge(self, answer: str) -> str | None:
         if left := next(self._open_effects(), None):

@@ -21,7 +21,9 @@ LONGEST_SOURCE = 100_000
 LONGEST_NAME = 64  # what models' servers allow a tool
 MOST_PARAMETERS = 40
 MOST_EXAMPLES = 200
-PROVIDED = frozenset({"Literal", "date", "time", "datetime", "timedelta", "hand_over", "ask_model", *dir(builtins)})
+PROVIDED = frozenset(
+    {"Literal", "date", "time", "datetime", "timedelta", "hand_over", "ask_model", "ask_user", *dir(builtins)}
+)
 """The global names that are neither tools nor procedures."""
 
 EXAMPLES_HEADING = re.compile(r"\s*examples?:\s*", re.I)
@@ -35,6 +37,7 @@ class Program:
     source: str
     """Ready to run, with each line where it was in the text."""
     name: str
+    """Empty for a snippet, whose statements run as they stand."""
     description: str
     parameters: Mapping[str, Parameter]
     examples: tuple[Example, ...]
@@ -65,8 +68,6 @@ class Program:
 @lru_cache(maxsize=256)
 def read_source(text: str) -> Program:
     """The program in `text`. What is wrong with it is an `InputError` that names the line."""
-    if len(text) > LONGEST_SOURCE:
-        raise InputError(f"A procedure has at most {LONGEST_SOURCE:,} characters, and this has {len(text):,}.")
     source = _cleaned(text)
     function = procedure_in(parse(source))
     with _at(function.lineno):
@@ -75,6 +76,13 @@ def read_source(text: str) -> Program:
     description, examples = _docstring(function, parameters)
     description = description or function.name.replace("_", " ").strip().capitalize()
     return Program(source, function.name, description, parameters, examples, _free_names(source) - PROVIDED)
+
+
+def read_snippet(text: str) -> Program:
+    """Statements as a program, whose value is that of its last expression."""
+    source = _cleaned(text)
+    parse(source)
+    return Program(source, "", "", {}, (), _free_names(source) - PROVIDED)
 
 
 def parse(source: str) -> ast.Module:
@@ -117,6 +125,8 @@ def _at(line: int) -> Iterator[None]:
 
 def _cleaned(text: str) -> str:
     """Source as editors save it and as it is pasted from a page or a chat."""
+    if len(text) > LONGEST_SOURCE:
+        raise InputError(f"A procedure has at most {LONGEST_SOURCE:,} characters, and this has {len(text):,}.")
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     filled = [number for number, line in enumerate(lines) if line.strip()]
     if filled and _FENCE.fullmatch(lines[filled[0]]) and _FENCE.fullmatch(lines[filled[-1]]):

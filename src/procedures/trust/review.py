@@ -16,8 +16,8 @@ from ...memory.records import Record
 from ...tools.tool import Tool
 from ..runtime.answers import leaves
 from ..runtime.asking import Model
+from ..runtime.host import ToolRequest
 from ..runtime.linking import Links, link
-from ..runtime.sandbox import ToolRequest
 from ..runtime.showing import calls_text, moment_text, prompt
 from ..runtime.testing import call_text
 from ..source.edits import is_same_code
