@@ -1,6 +1,6 @@
 """A run as plain data: what procedures are written from, and tested against."""
 
-from pydantic import AwareDatetime, BaseModel, JsonValue
+from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 
 Arguments = dict[str, JsonValue]
 LARGEST = 500_000
@@ -26,6 +26,13 @@ class Cost(BaseModel):
     tokens: int = 0
 
 
+class Labels(BaseModel):
+    """What is right for a case. None is a label that was not given."""
+
+    output: JsonValue = None
+    effects: list[tuple[str, Arguments]] | None = None
+
+
 class Recording(BaseModel):
     goal: str
     now: AwareDatetime
@@ -38,6 +45,10 @@ class Recording(BaseModel):
     args: Arguments | None = None
     """As a procedure's test: what the goal gives that procedure."""
     cost: Cost = Cost()
+    labels: Labels | None = None
+    """Those of a case. Any other test is judged by its own side effects and answer."""
+    place: str = Field(default="", exclude=True)
+    """The file and line that a case was read from."""
 
     @property
     def side_effects(self) -> list[RecordedCall]:

@@ -1,0 +1,91 @@
+"""Whether what a program returned or changed is what a label says. A label may be the text of a table's cell."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import JsonValue
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")  # 007 is a code
+_WITH_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # 1,250 could be either
+_GROUPED = re.compile(r"[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def fits_label(label: JsonValue, value: JsonValue) -> bool:
+    """An object checks only the fields that it names. Letter case, spacing and a number's spelling do not count."""
+    if isinstance(label, str) and isinstance(value, dict | list) and label.strip():
+        with suppress(ValueError, RecursionError):
+            label = json.loads(label)
+    if isinstance(label, dict):
+        return isinstance(value, dict) and all(fits_label(each, field_of(value, name)) for name, each in label.items())
+    if isinstance(label, list):
+        return isinstance(value, list) and len(label) == len(value) and all(map(fits_label, label, value))
+    if isinstance(value, dict | list):
+        return not value and not _text(label)
+    if isinstance(value, bool) or isinstance(label, bool):
+        return _TRUTHS.get(_text(label)) is _TRUTHS.get(_text(value))
+    wanted, got = _number(label), _number(value)
+    if wanted is None or got is None:
+        return _text(label) == _text(value)
+    if isinstance(wanted, int) and isinstance(got, int):
+        return wanted == got
+    return math.isclose(wanted, got, rel_tol=1e-12, abs_tol=1e-9)
+
+
+def field_of(output: JsonValue, name: str) -> JsonValue:
+    """The field that a column's heading names, or None."""
+    if not isinstance(output, dict):
+        return None
+    if name in output:
+        return output[name]
+    return next((value for key, value in output.items() if _heading(key) == _heading(name)), None)
+
+
+def same_arguments(label: Mapping[str, Any], made: Mapping[str, Any]) -> bool:
+    """Lists may be in another order, so long as those of one length stay paired, item by item."""
+    return label.keys() == made.keys() and _unordered(label) == _unordered(made)
+
+
+def _unordered(args: Mapping[str, Any]) -> tuple[dict[str, Any], dict[tuple[str, ...], list[Any]]]:
+    lists = {name: args[name] for name in sorted(args) if isinstance(args[name], list)}
+    rows = {}
+    for length in {len(items) for items in lists.values()}:
+        names = tuple(name for name, items in lists.items() if len(items) == length)
+        rows[names] = sorted(zip(*(_exact(lists[name]) for name in names), strict=True), key=repr)
+    return {name: _exact(value) for name, value in args.items() if name not in lists}, rows
+
+
+def _exact(value: Any) -> Any:
+    """With one spelling for each number, and one order for an object's fields."""
+    if isinstance(value, dict):
+        return {name: _exact(value[name]) for name in sorted(value)}
+    if isinstance(value, list):
+        return [_exact(item) for item in value]
+    if isinstance(value, float):
+        return str(int(value) if value.is_integer() else round(value, 9))
+    return str(value) if type(value) is int else value
+
+
+def _number(value: JsonValue) -> float | None:
+    if isinstance(value, int | float):
+        return value
+    text = _text(value)
+    if _WITH_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    elif _GROUPED.fullmatch(text):
+        text = text.replace(",", "")
+    if len(text) > 100 or not _NUMBER.fullmatch(text):
+        return None
+    return float(text) if "." in text else int(text)
+
+
+def _text(value: JsonValue) -> str:
+    return "" if value is None else " ".join(str(value).split()).casefold()
+
+
+def _heading(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
