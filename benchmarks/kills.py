@@ -25,7 +25,7 @@ from tests.test_compatibility import FORMAT_1, holds, lines
 Rows = Iterator[list[Any]]
 PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim does not spend its life importing
 _PRELOADED = (
-    "api jobs.upkeep agent.model_policy models.loading models.completions storage.migration memory.recall.ranking"
+    "api jobs.upkeep agent.model_policy models.loading models.completions upgrades.formats memory.recall.ranking"
 )
 PROCESSES.set_forkserver_preload([__name__, "chromadb", *(f"pengenuity.{name}" for name in _PRELOADED.split())])
 

@@ -15,12 +15,11 @@ from sqlalchemy.exc import StatementError
 from ..errors import InputError
 from ..formats.tables import FileRow, read_rows
 from ..formats.text import digest
-from ..storage.schema import FORMAT, Moment
+from ..storage.schema import FORMAT, Moment, upgrades
 from .beliefs import Beliefs
 from .exporting import exported_tables
 from .lifecycle import all_lifecycles
 from .namespaced import Namespaced
-from .provenance import unmarked_as_outdated
 from .records import Record, make_record
 from .store.store import Store
 from .store.transaction import Prepared, Transaction
@@ -86,11 +85,13 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
     header, *body = rows
     if (found := header.fields["pengenuity"]) not in range(1, FORMAT + 1):
         raise InputError(f"{header.place}: this export has format {found}, and this version reads up to {FORMAT}.")
+    if found < FORMAT:
+        body = _upgraded(header, body)
     drafts: dict[str, Record] = {}
     lines: dict[str, FileRow] = {}
     for row in (row for row in body if "memory" in row.fields):
         with _blaming(row):
-            record = _exported_record(row.fields, trust)
+            record = _exported_record(row.fields)
             if record.id in drafts:
                 raise InputError(f"the id {record.id!r} is given twice.")
         drafts[record.id], lines[record.id] = record, row
@@ -102,9 +103,16 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
                     attached = lines[record.id].fields.get(lifecycle.attachment or "")
                     lifecycle.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
         _add_rows(transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
-        for _, message in unmarked_as_outdated(transaction.connection, store.ours) if found == 1 else ():
-            transaction.change(message.id, None, details=message.details)
     return Imported(len(new), len(drafts) - len(new))
+
+
+def _upgraded(header: FileRow, body: list[FileRow]) -> list[FileRow]:
+    """A line that an upgrade has emptied is left out."""
+    try:
+        upgrades().upgrade_export([row.fields for row in body], header.fields["pengenuity"])
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{header.place}: this export of an older format is broken: {error!r}.") from None
+    return [row for row in body if row.fields]
 
 
 @contextmanager
@@ -128,13 +136,10 @@ def _blaming(row: FileRow) -> Iterator[None]:
         raise InputError(f"{row.place}: this line is broken: {cause}.") from None
 
 
-def _exported_record(line: Mapping[str, Any], trust: bool) -> Record:
+def _exported_record(line: Mapping[str, Any]) -> Record:
     if line.keys() - {"memory", *(lifecycle.attachment for lifecycle in all_lifecycles())}:
         raise InputError("this is not a line of an export.")
-    record = make_record(line["memory"])
-    for lifecycle in all_lifecycles():
-        record = lifecycle.converted(record, line.get(lifecycle.attachment or ""), trust=trust)
-    return record
+    return make_record(line["memory"])
 
 
 def _plain_record(store: Namespaced, given: dict[str, Any]) -> Record:

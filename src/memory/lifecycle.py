@@ -36,10 +36,6 @@ class Lifecycle:
     def attached(self, connection: Connection, namespace: str, record: Record) -> Any:
         """What is exported with this memory, or None."""
 
-    def converted(self, record: Record, attached: Any, *, trust: bool) -> Record:
-        """A memory of an export as it is to be stored. `attached` is None in formats that lacked it."""
-        return record
-
     def adopt(self, connection: Connection, namespace: str, record: Record, attached: Any, *, trust: bool) -> None:
         """An import has just added this memory, in this transaction."""
 

@@ -60,18 +60,6 @@ def outdate(transaction: Transaction, fact: Record, *, unless_told: Record | Non
     withdraw_derived(transaction, fact)
 
 
-def unmarked_as_outdated(connection: Connection, *where: ColumnElement[bool]) -> list[tuple[str, Record]]:
-    """The messages of superseded facts in data of format 1, each after its namespace and with the mark added."""
-    gave = (*_GAVE, _FACTS.c.namespace == links.c.namespace, _FACTS.c.id == links.c.source)
-    ended = (_FACTS.c.valid_until.is_not(None), records.c.kind == "episodic")
-    rows = connection.execute(select(records, _FACTS.c.id.label("fact")).where(*gave, *ended, *where))
-    return [
-        (row.namespace, to_record(row).model_copy(update={"details": row.details | {OUTDATED: row.fact}}))
-        for row in rows
-        if OUTDATED not in row.details
-    ]
-
-
 def undo_outdate(transaction: Transaction, fact: Record) -> None:
     for episode in [fact, *told_in(transaction, fact)]:
         if episode.details.get(OUTDATED) == fact.id:

@@ -31,7 +31,7 @@ from ..formats.text import digest
 from ..settings.loading import CONFIG_FILE
 from .backup import copy_database, keep_old_format
 from .engines import DATABASE_FILE, Connections, postgres_engine, sqlite_engine
-from .schema import FORMAT, properties, whole_schema
+from .schema import FORMAT, properties, upgrades, whole_schema
 
 T = TypeVar("T")
 
@@ -169,8 +169,6 @@ class Database:
         return int(found) if found else None
 
     def _migrate(self) -> None:
-        from .migration import migrate
-
         with self.exclusive("migrate"), self.write() as connection:
             found = self._format() or FORMAT
             if found == FORMAT:
@@ -179,7 +177,7 @@ class Database:
                 with self.read() as reading:  # SQLite does not copy through a connection that is writing
                     keep_old_format(reading, self.directory, found)
             self.take_long(connection)
-            migrate(connection, found)
+            upgrades().upgrade_store(connection, found)
             self.set_property(connection, "", "format", str(FORMAT))
 
     def _create(self) -> None:

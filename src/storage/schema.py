@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import BigInteger, Column, Dialect, Integer, MetaData, Row, String, Table, TypeDecorator
 
-FORMAT = 2
+FORMAT = 3
 INDEXED = "indexed"  # a namespace's property: which vector index holds its vectors, and of which kinds
 
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
@@ -47,9 +47,14 @@ properties = Table(
 
 
 def owners_modules(name: str) -> list[ModuleType]:
-    """The module `tables`, `migration` or `lifecycle` of each package that has one, lowest layer first."""
+    """The module `tables` or `lifecycle` of each package that has one, lowest layer first."""
     packages = [package for owner in _OWNERS if find_spec(package := f"pengenuity.{owner}")]
     return [import_module(module) for package in packages if find_spec(module := f"{package}.{name}")]
+
+
+def upgrades() -> ModuleType:
+    """Found by name, since it stands above the packages whose data it converts. Only old data pays for loading it."""
+    return import_module("pengenuity.upgrades.formats")
 
 
 def whole_schema() -> MetaData:

@@ -19,9 +19,12 @@ from tests.test_compatibility import holds, lines
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPEN = "import sys, pengenuity; pengenuity.Memory('old', embeddings='none').close(); print('alembic' in sys.modules)"
 
-_SPY = "import os, pengenuity.storage.migration as m; real = m.migrate;"
-TELLING = _SPY + "m.migrate = lambda *given: (print('migrated'), real(*given));"
-DYING = _SPY + "m.migrate = lambda c, f: (real(c, f), c.exec_driver_sql('DROP TABLE links'), os.kill(os.getpid(), 9));"
+_SPY = "import os, pengenuity.upgrades.formats as m; real = m.upgrade_store;"
+TELLING = _SPY + "m.upgrade_store = lambda *given: (print('migrated'), real(*given));"
+DYING = (
+    _SPY
+    + "m.upgrade_store = lambda c, f: (real(c, f), c.exec_driver_sql('DROP TABLE links'), os.kill(os.getpid(), 9));"
+)
 
 
 @pytest.fixture

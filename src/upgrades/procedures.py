@@ -6,10 +6,10 @@ from alembic.operations import Operations
 from sqlalchemy import Connection, select
 
 from ..memory.tables.records import records
+from ..procedures.format_1 import LOST_DECISIONS
+from ..procedures.store.procedure import PROCEDURE
+from ..procedures.store.transfer import add, from_format_1
 from ..runs.tables import run_events
-from .format_1 import LOST_DECISIONS
-from .store.procedure import PROCEDURE
-from .store.transfer import add, from_format_1
 
 logger = logging.getLogger(__name__)
 

@@ -1,25 +1,38 @@
-"""Bringing an older store to today's format. Only a store that needs it imports this module, and so Alembic."""
+"""Bringing an older store or export to today's format, one format at a time."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import Connection
 
-from .schema import FORMAT, owners_modules, whole_schema
+from ..storage.schema import FORMAT, whole_schema
 
 
-def migrate(connection: Connection, found: int) -> None:
-    """All in the caller's transaction, so that a crash leaves the old format whole.
-
-    Whatever the packages' tables have gained is added first. Then each package's `migration.to_format_N(op)`
-    converts its rows, and renames or drops what it must.
-    """
+def upgrade_store(connection: Connection, found: int) -> None:
+    """All in the caller's transaction, so that a crash leaves the old format whole."""
     op = Operations(MigrationContext.configure(connection, opts={"compare_type": False, "include_name": _is_declared}))
     _add_what_is_missing(op)
+    for step in _steps("to_format", found):
+        step(op)
+
+
+def upgrade_export(lines: list[dict[str, Any]], found: int) -> None:
+    for step in _steps("export_to_format", found):
+        step(lines)
+
+
+def _steps(prefix: str, found: int) -> Iterator[Callable[[Any], None]]:
+    modules = [import_module(f"{__package__}.{each.name}") for each in iter_modules([str(Path(__file__).parent)])]
     for format in range(found + 1, FORMAT + 1):
-        for module in owners_modules("migration"):
-            if step := getattr(module, f"to_format_{format}", None):
-                step(op)
+        for module in modules:
+            if step := getattr(module, f"{prefix}_{format}", None):
+                yield step
 
 
 def _add_what_is_missing(op: Operations) -> None:
