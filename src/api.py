@@ -79,6 +79,7 @@ class Agent(Runnable[str, RunResult]):
         self,
         goal: str,
         *,
+        input: Any = None,
         check: Check | None = None,
         response_format: type[BaseModel] | None = None,
         thread: str | None = None,
@@ -88,11 +89,13 @@ class Agent(Runnable[str, RunResult]):
     ) -> RunResult:
         """Solve a goal. `check` says whether an answer is right; goals of one `thread` see the earlier ones.
 
+        With an `input`, a text or JSON data that someone else wrote, the goal is a runbook that is applied to it.
         `plan` plans first, and revisits the task list after each task. In a `dry_run`, only reads run.
         """
         return self._solve(
             goal,
             Caller(config=config),
+            input=input,
             check=check,
             response_format=response_format,
             thread=thread,
@@ -170,15 +173,15 @@ class Agent(Runnable[str, RunResult]):
         )
 
     def invoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
-        """As `run`. The input is the goal, or a dict with `goal`."""
-        return self.run(_goal_in(input), config=config, **kwargs)
+        """As `run`. It takes the goal, or a dict with `goal` and optionally `input`."""
+        return self.run(**_request_in(input), config=config, **kwargs)
 
     async def ainvoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
         """As `run`. Async tools run on the caller's loop. Cancelling interrupts the run, which can be resumed."""
         stop = threading.Event()
         caller = Caller(config=config, stop=stop, loop=asyncio.get_running_loop())
         try:
-            return await asyncio.wrap_future(in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs)))
+            return await asyncio.wrap_future(in_thread(lambda: self._solve(**_request_in(input), caller=caller, **kwargs)))
         finally:
             stop.set()
 
@@ -186,7 +189,7 @@ class Agent(Runnable[str, RunResult]):
         """The run's events as they happen, and last its result. Closing the stream interrupts the run."""
         events, stop = queue.SimpleQueue[ev.Event | None](), threading.Event()
         caller = Caller(config=config, stop=stop, on_event=events.put, wants_tokens=True)
-        future = in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs))
+        future = in_thread(lambda: self._solve(**_request_in(input), caller=caller, **kwargs))
         future.add_done_callback(lambda _: events.put(None))
         try:
             yield from iter(events.get, None)
@@ -203,7 +206,7 @@ class Agent(Runnable[str, RunResult]):
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
         caller = Caller(config=config, stop=stop, loop=loop, on_event=put, wants_tokens=True)
-        future = in_thread(lambda: self._solve(_goal_in(input), caller, **kwargs))
+        future = in_thread(lambda: self._solve(**_request_in(input), caller=caller, **kwargs))
         future.add_done_callback(lambda _: put(None))
         try:
             while (event := await events.get()) is not None:
@@ -217,6 +220,7 @@ class Agent(Runnable[str, RunResult]):
         goal: str,
         caller: Caller,
         *,
+        input: Any = None,
         check: Check | None = None,
         response_format: type[BaseModel] | None = None,
         thread: str | None = None,
@@ -229,7 +233,7 @@ class Agent(Runnable[str, RunResult]):
         schema = shape.model_json_schema() if shape else None
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
         return self._drive(
-            self._runner.journal.begin(goal, options, thread=thread), goal, replace(caller, check=check), shape
+            self._runner.journal.begin(goal, options, thread=thread, input=input), goal, replace(caller, check=check), shape
         )
 
     def _run_procedure(self, name: str, args: Mapping[str, Any], config: RunnableConfig | None) -> RunResult:
@@ -252,9 +256,11 @@ class Agent(Runnable[str, RunResult]):
         return result
 
 
-def _goal_in(input: Any) -> Any:
-    if isinstance(input, Mapping) and input.get("dry_run"):
+def _request_in(given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        return {"goal": given.to_string() if hasattr(given, "to_string") else given}
+    if given.get("dry_run"):
         raise InputError("Give dry_run as a keyword, and not in the input: invoke(goal, dry_run=True).")
-    if isinstance(input, Mapping) and ("goal" in input or len(input) == 1):
-        return input.get("goal", next(iter(input.values())))
-    return input.to_string() if hasattr(input, "to_string") else input
+    if "goal" in given:
+        return {"goal": given["goal"], "input": given.get("input")}
+    return {"goal": next(iter(given.values())) if len(given) == 1 else given}

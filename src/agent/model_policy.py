@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .small import Guide
 
 _FOLDS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
+_INPUT_SHARE = 0.6  # of the context
 _OVERTAKEN = "It did not run, since you called it before the user had replied. Call it again if it is still wanted."
 
 
@@ -83,6 +84,9 @@ class ModelPolicy:
         planning.plan(self._lease, self._model, self._instructions, "\n\n".join(filter(None, [*tools, *said])))
 
     def _ask(self, run: Run) -> Fail | None:
+        room = int(_INPUT_SHARE * self._model.gateway.context_tokens)
+        if (tokens := estimate_tokens(compact(run.input))) > room:  # a cut input could lead to a wrong change
+            return Fail(f"The input has about {tokens:,} tokens, and this model has room for {room:,}.")
         try:
             turn = self._guided_turn(run) if self._model.is_small else self._turn(run)
         except (ReplyError, ContextError) as error:

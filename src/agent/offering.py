@@ -49,9 +49,9 @@ class Offering:
 
     def nearby(self, run: Run, earlier: Sequence[Run]) -> offers.Nearby:
         """Nothing once a procedure has handed over, since another would begin the work again."""
-        if run.first_replay:
+        if run.first_replay or run.input is not None:  # a runbook has one program, which it goes to by itself
             return offers.Nearby([], [], is_close=False)
-        may_write = run.options.learns and not (run.options.plan or earlier)  # a follow-up must not become an example
+        may_write = run.remembers and not (run.options.plan or earlier)  # a follow-up must not become an example
         in_use = [past.first_replay.procedure for past in earlier if past.first_replay][-1:]
         near = offers.nearby(
             self._library, run.goal, self._allowed, in_use, is_capable=self._model.is_capable, may_write=may_write

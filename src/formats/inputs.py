@@ -3,8 +3,9 @@
 import email
 import email.policy
 import json
+from contextlib import suppress
 from pathlib import Path, PurePath
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -12,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from ..errors import InputError
 from ..system.decoding import decode, read_bytes
 from .documents import file_text, html_text
-from .text import compact, storable
+from .text import compact, digest, storable
 
 MAX_INPUT_CHARS = 1_000_000
 MAX_INPUT_FILE_BYTES = 25_000_000
@@ -27,17 +28,37 @@ def checked_input(value: object) -> JsonValue:
         data = _JSON.validate_python(to_jsonable_python(value, inf_nan_mode="null"))
     except (PydanticSerializationError, ValidationError, ValueError) as error:
         raise InputError(f"The input must be text or JSON data: {str(error).splitlines()[0]:.200}") from None
-    if (length := len(data if isinstance(data, str) else compact(data))) > MAX_INPUT_CHARS:
+    if (length := len(input_text(data))) > MAX_INPUT_CHARS:
         raise InputError(f"The input has {length:,} characters, over the limit of {MAX_INPUT_CHARS:,}.")
     if data is None or (isinstance(data, str) and not data.strip()):
         raise InputError("The input is empty.")
     return _storable(data)
 
 
+def input_text(data: JsonValue) -> str:
+    return data if isinstance(data, str) else compact(data)
+
+
+def runbook_key(text: str) -> str:
+    """The same for two runbooks that differ only in their spacing."""
+    return digest(*text.split())
+
+
 def read_input(path: Path) -> JsonValue:
-    if path.is_file() and (size := path.stat().st_size) > MAX_INPUT_FILE_BYTES:
-        raise InputError(f"{path} has {size:,} bytes, over an input's limit of {MAX_INPUT_FILE_BYTES:,}.")
+    if path.is_file():
+        _check_size(path.stat().st_size, str(path))
     return parse_input(read_bytes(path), str(path))
+
+
+def read_piped_input(stream: BinaryIO) -> JsonValue:
+    """It has no name to go by, so a JSON object or list is data, and all else is text."""
+    data = stream.read(MAX_INPUT_FILE_BYTES + 1)
+    _check_size(len(data), "stdin")
+    text = parse_input(data, "stdin")
+    if isinstance(text, str) and text.lstrip().startswith(("{", "[")):
+        with suppress(InputError):
+            return checked_input(_json(text, "stdin"))
+    return text
 
 
 def parse_input(data: bytes, name: str) -> JsonValue:
@@ -56,6 +77,11 @@ def parse_input(data: bytes, name: str) -> JsonValue:
         return checked_input(value)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_INPUT_FILE_BYTES:
+        raise InputError(f"{name} is larger than an input may be: {MAX_INPUT_FILE_BYTES:,} bytes.")
 
 
 def _json(text: str, name: str) -> JsonValue:

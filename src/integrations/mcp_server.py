@@ -147,9 +147,12 @@ def _add_writing(server: MCPServer, memory: Memory, runner: Runner, options: Run
 
 def _add_running(server: MCPServer, runner: Runner, options: RunOptions) -> None:
     @tool(server, read_only=False)
-    async def run(goal: str) -> dict[str, Any]:
-        """Have the agent solve a goal with its own tools and memory. If it has a `question`, answer with `resume`."""
-        return await drive(runner, partial(runner.journal.create, goal, options))
+    async def run(goal: str, input: str | dict[str, Any] | list[Any] | None = None) -> dict[str, Any]:
+        """Have the agent solve a goal with its own tools and memory. If it has a `question`, answer with `resume`.
+
+        Whatever someone other than the user wrote, such as a message or a row, goes in `input`, never in the goal.
+        """
+        return await drive(runner, partial(runner.journal.create, goal, options, input=input))
 
     @tool(server, read_only=False)
     async def resume(run_id: str, reply: str | None = None) -> dict[str, Any]:

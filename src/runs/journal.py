@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from ..errors import InputError, NotFoundError
-from ..formats.text import storable
+from ..formats.inputs import checked_input, input_text, runbook_key
+from ..formats.text import shorten, storable
 from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..memory.store.transaction import Transaction
@@ -28,6 +29,7 @@ from .tables import run_events, runs
 
 MAX_GOAL_CHARS = 50_000
 _MAX_THREAD_CHARS = 500
+_SUMMARY_INPUT_CHARS = 200
 _OWNER_DIED = "The process that ran it has ended."
 _NEVER_BEGUN = "The process that queued it has ended."
 _ADD_RUN = insert(runs)
@@ -43,6 +45,8 @@ _EVENTS = (
 class RunSummary(BaseModel):
     run_id: str
     goal: str
+    input: str | None
+    """The start of its input, if it has one."""
     status: ev.Status
     answer: str | None
     replayed: bool
@@ -81,42 +85,36 @@ def checked_goal(goal: object, noun: str = "goal") -> str:
     return str(conceal(text))
 
 
-def _new_run(goal: str, options: RunOptions, thread: str | None = None) -> Run:
-    if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
-        raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
-    return Run(new_id(), checked_goal(goal), thread, options, clock.now())
-
-
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._database = store.database
         self._ours = runs.c.namespace == store.namespace
 
-    def create(self, goal: str, options: RunOptions, *, thread: str | None = None) -> str:
+    def create(self, goal: str, options: RunOptions, *, thread: str | None = None, input: object = None) -> str:
         """Queue a run, and return its id."""
-        run = _new_run(goal, options, thread)
+        run = self._new_run(goal, options, thread, input)
         with self._database.write() as connection:
             connection.execute(_ADD_RUN, self._row_of(run) | {"queued_until": time.time() + LEASE_SECONDS})
         return run.id
 
-    def begin(self, goal: str, options: RunOptions, *, thread: str | None = None) -> Lease:
+    def begin(self, goal: str, options: RunOptions, *, thread: str | None = None, input: object = None) -> Lease:
         """A new run that this process owns from the start. It is stored with its first events."""
-        run = _new_run(goal, options, thread)
+        run = self._new_run(goal, options, thread, input)
         row = self._row_of(run) | {"lease": 1, "owner": this_process()}
 
         def add(transaction: Transaction) -> None:
             transaction.connection.execute(_ADD_RUN, row)
 
         lease = Lease(
-            self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, options, run.created_at))
+            self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, run.options, run.created_at, run.input))
         )
         lease.note(also=add)
         return lease
 
     def queue(self, connection: Connection, goals: Sequence[str], options: RunOptions) -> list[str]:
         """Runs that stay queued however long they wait, in the transaction of whoever keeps their ids."""
-        queued = [_new_run(goal, options) for goal in goals]
+        queued = [self._new_run(goal, options) for goal in goals]
         if queued:
             connection.execute(_ADD_RUN, [self._row_of(run) for run in queued])
         return [run.id for run in queued]
@@ -195,13 +193,34 @@ class Journal:
             connection.execute(update(runs).where(runs.c.key == row.key).values(stop_requested=True))
 
     def earlier_in_thread(self, run: Run, most: int) -> list[Run]:
-        """The runs that came before this one in its thread, oldest first."""
+        """The runs that came before this one in its thread, oldest first. One input never sees another's runs."""
         if run.thread is None:
             return []
         query = select(runs).where(self._ours, runs.c.thread == run.thread, runs.c.key < self._find(run.id).key)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
-        return [self._replay_events(row) for row in reversed(rows)]
+        earlier = [self._replay_events(row) for row in reversed(rows)]
+        return [past for past in earlier if run.input is None or not past.is_private]
+
+    def of_runbook(self, runbook: str, most: int) -> list[Run]:
+        """The latest runs that applied this goal to an input, newest first."""
+        query = select(runs).where(self._ours, runs.c.runbook == runbook_key(runbook))
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
+        return [self._replay_events(row) for row in rows]
+
+    def _new_run(self, goal: str, options: RunOptions, thread: str | None = None, input: object = None) -> Run:
+        if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
+            raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
+        if thread is not None and self._has_input(thread):
+            options = options.model_copy(update={"follows_input": True})
+        data = None if input is None else conceal(checked_input(input))
+        return Run(new_id(), checked_goal(goal), thread, options, clock.now(), data)
+
+    def _has_input(self, thread: str) -> bool:
+        query = select(runs.c.key).where(self._ours, runs.c.thread == thread, runs.c.runbook.is_not(None))
+        with self._database.read() as connection:
+            return connection.scalar(query.limit(1)) is not None
 
     def _find(self, name: str) -> AnyRow:
         query = select(runs).where(self._ours)
@@ -224,7 +243,7 @@ class Journal:
 
     def _replay_events(self, row: AnyRow) -> Run:
         options = RunOptions.model_validate(row.options)
-        return self._caught_up(Run(row.id, row.goal, row.thread, options, row.created_at))
+        return self._caught_up(Run(row.id, row.goal, row.thread, options, row.created_at, row.input))
 
     def _caught_up(self, run: Run) -> Run:
         for event in self.events(run.id):
@@ -232,7 +251,8 @@ class Journal:
         return run
 
     def _row_of(self, run: Run) -> dict[str, Any]:
-        row = {name: getattr(run, name) for name in ("id", "goal", "thread", "status", "created_at")}
+        row = {name: getattr(run, name) for name in ("id", "goal", "input", "thread", "status", "created_at")}
+        row["runbook"] = None if run.input is None else runbook_key(run.goal)
         return row | {"namespace": self._store.namespace, "options": run.options.model_dump(mode="json")}
 
     def _summary(self, row: AnyRow) -> RunSummary:
@@ -240,6 +260,7 @@ class Journal:
         if row.was_rejected is None:
             fields |= standing_of(self._replay_events(row))
         fields |= {"run_id": row.id, "status": status, "dry_run": row.options.get("dry_run", False)}
+        fields["input"] = None if row.input is None else shorten(input_text(row.input), _SUMMARY_INPUT_CHARS)
         usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
         stopping = row.stop_requested and status in ("queued", "running")
         return RunSummary.model_validate(fields | {"usage": usage, "stopping": stopping})

@@ -33,6 +33,8 @@ class RunOptions(BaseModel):
     use_memory: bool = True
     isolated: bool = False
     """It recalls, but leaves nothing for other runs."""
+    follows_input: bool = False
+    """An earlier run of its thread had an input."""
     model: str | None = None
     sources: ToolSources | None = None
     """`None` when the tools were Python objects, which only their own program can give again."""
@@ -97,6 +99,8 @@ class Run:
     thread: str | None
     options: RunOptions
     created_at: datetime
+    input: JsonValue = None
+    """What the goal is applied to. Someone else wrote it, so it is data."""
     status: ev.Status = "queued"
     stop_reason: str | None = None
     events: list[ev.Event] = field(default_factory=list)
@@ -125,6 +129,15 @@ class Run:
     budget_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
     """Budgets count from here: the beginning, or the last time that one ran out."""
     attempt_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
+
+    @property
+    def is_private(self) -> bool:
+        """What it sees belongs to the writer of one input, so it leaves no memory that another run could recall."""
+        return self.input is not None or self.options.follows_input
+
+    @property
+    def remembers(self) -> bool:
+        return self.options.learns and not self.is_private
 
     @property
     def usage(self) -> Usage:

@@ -14,6 +14,8 @@ runs = Table(
     Column("created_at", Moment, nullable=False),
     Column("options", JSON, nullable=False),
     Column("goal", Text, nullable=False),
+    Column("input", JSON(none_as_null=True)),
+    Column("runbook", String),  # the key of its goal, if it has an input
     Column("trigger", String),  # the name of the one that started it
     # The rest of this group sums up the run's events, for lists.
     Column("status", String, nullable=False),
@@ -36,6 +38,7 @@ runs = Table(
     Column("queued_until", Double),  # renewed by a process that keeps it waiting; null for a batch's durable queue
     UniqueConstraint("namespace", "id"),
     Index("runs_by_age", "namespace", "key"),
+    Index("runs_by_runbook", "namespace", "runbook", "key"),
     Index("runs_by_thread", "namespace", "thread", "key"),
     Index("runs_by_trigger", "namespace", "trigger", "key"),
     sqlite_autoincrement=True,

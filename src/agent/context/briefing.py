@@ -62,8 +62,9 @@ class Briefing:
         advice = [] if self._is_small else Lessons(self._store).before(text, 3)  # it takes a way that it is warned of
         found = (*advice, *relevant(self._store, text, self._profile, except_run=run.id))
         fresh = (m for m in found if (m.id, m.text) not in told and not (m.episode or m.id).startswith(turns))
-        if near.is_close and any(offer.procedure for offer in near.offers):
-            fresh = (m for m in fresh if not m.episode)  # a procedure makes its own look-ups
+        # A procedure makes its own look-ups, and an input's writer must not get what tools said of others.
+        if run.input is not None or (near.is_close and any(offer.procedure for offer in near.offers)):
+            fresh = (m for m in fresh if not m.episode)
         is_lean = self._is_small or near.is_close
         memories = within_budget(fresh, self._store.settings.agent.recall_tokens // (4 if is_lean else 1))
         self._store.uses.note(memory.id for memory in memories)
@@ -116,7 +117,7 @@ def _without_forgotten(store: Store, earlier: Sequence[Run]) -> Sequence[Run]:
         if not (texts := [text for at, texts in forgotten if at >= run.created_at for text in texts]):
             return run
         erasure = Erasure([], texts)
-        copy = Run(run.id, erasure.applied(run.goal), run.thread, run.options, run.created_at)
+        copy = Run(run.id, erasure.applied(run.goal), run.thread, run.options, run.created_at, run.input)
         for event in run.events:
             copy.apply(event.model_validate(erasure.applied(event.model_dump(mode="json"))))
         return copy

@@ -54,6 +54,7 @@ class Debrief:
             self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
         if run.replayed:
             self._store.uses.note(run.memories_used[:1])
+        if run.replayed or run.is_private:
             return events
         if attempt.ended_well:
             self._record_uses(run)

@@ -11,7 +11,7 @@ from ...tools.tool import Tool
 
 
 def keep_words(run: Run, words: str, id: str = "goal") -> Write | None:
-    if not run.options.learns:
+    if not run.remembers:
         return None
     episode = user_episode(run.id, words, id, run.thread, asked=run.asked.question if run.asked else "")
     # Without its speaker's name it is the text that was just searched for, whose vector is at hand.
@@ -23,7 +23,7 @@ def keep_call(lease: Lease, tools: Mapping[str, Tool], step: Step, outcome: Outc
     run, by_procedure = lease.run, step.decided.task is None
     # A stored goal with no first call would be recalled as something that the user told, and not asked for.
     is_routine = by_procedure and step.decided.read_only and not (run.recalled and step.number == 1)
-    if is_routine or not (run.options.learns and tools[step.tool].is_evidence):
+    if is_routine or not (run.remembers and tools[step.tool].is_evidence):
         return None
     context = run.task.text if run.task else run.goal
     episode = call_episode(run.id, step.number, step.tool, step.args, outcome.ok, outcome.text, context)

@@ -53,7 +53,8 @@ class Lessons:
         """Returns the lessons in words. A verdict takes the place of the one before it on the same run."""
         run, asked = attempt.run, _without_values(attempt)
         earlier = _earlier_outcome(attempt)
-        found = dict.fromkeys([*_from_calls(attempt), *_from_outcome(attempt, asked)])
+        from_calls = () if run.is_private else _from_calls(attempt)  # they quote the calls' values
+        found = dict.fromkeys([*from_calls, *_from_outcome(attempt, asked)])
         shown = [memory.id for memory in run.memories if memory.id.startswith(LESSON)]
         if not (found or shown or earlier is False):
             return []

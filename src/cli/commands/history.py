@@ -32,7 +32,7 @@ def runs(
             f"{r.created_at:%Y-%m-%d %H:%M}",
             r.status + " (replay)" * r.replayed,
             r.usage.total_tokens,
-            shorten(r.goal, 60),
+            shorten(r.goal, 60) if r.input is None else f"{shorten(r.goal, 25)}: {shorten(r.input, 40)}",
         )
         for r in found
     ]
@@ -45,6 +45,7 @@ def show(
     run: RunName = "last", directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
     """Show what a run recalled, called, learned and cost."""
+    from ...formats.inputs import input_text
     from ...runs.journal import Journal
     from ...runs.result import result_of
     from ..progress import lines
@@ -53,6 +54,8 @@ def show(
         found = Journal(store_of(memory)).load(run)
     result = result_of(found)
     text = [line for event in found.events for line in lines(event, _SHOWN_CHARS)] or [f"Queued   {found.goal}"]
+    if found.input is not None:
+        text.insert(1, f"Input    {shorten(input_text(found.input), _SHOWN_CHARS)}")
     if found.replayed and found.replaying:
         before, usage = found.replaying, found.usage
         calls, tokens = before.model_calls_before - usage.model_calls, before.tokens_before - usage.total_tokens
@@ -65,4 +68,4 @@ def show(
     text += (
         [f"Answer   {result.answer}"] if result.answer else [f"Status   {result.status}. {result.stop_reason or ''}"]
     )
-    report({**dict(result), "goal": found.goal, "events": found.events}, "\n".join(text), as_json)
+    report({**dict(result), "goal": found.goal, "input": found.input, "events": found.events}, "\n".join(text), as_json)

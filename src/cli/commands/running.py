@@ -1,5 +1,7 @@
 """The commands `run` and `resume`."""
 
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,6 +23,10 @@ commands = typer.Typer()
 @commands.command()
 def run(
     goal: Annotated[str | None, typer.Argument(help="What to do. Default: AGENT_OBJECTIVE")] = None,
+    runbook: Annotated[Path | None, typer.Option(help="A file, or a folder with a SKILL.md, as the goal.")] = None,
+    input_file: Annotated[
+        Path | None, typer.Option("--input", help="What someone else wrote, to apply the goal to. - is stdin.")
+    ] = None,
     files: ToolFiles = None,
     docs: Docs = None,
     mcp: McpConfigs = None,
@@ -45,6 +51,9 @@ def run(
     from ...settings import load_settings
 
     settings = load_settings({"directory": directory, "namespace": namespace})
+    if runbook:
+        goal = _runbook_text(runbook, goal)
+    data = _input_in(input_file) if input_file else None
     if goal is None and not settings.agent.objective:
         raise InputError(
             'There is no goal. Give one, as in: pengenuity run "What is 17 * 23?", or set AGENT_OBJECTIVE.'
@@ -56,7 +65,7 @@ def run(
     ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
     options = run_options(settings, **budgets, **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
-        code = _drive(runner, runner.journal.create(goal, options, thread=thread), options, as_json)
+        code = _drive(runner, runner.journal.create(goal, options, thread=thread, input=data), options, as_json)
     raise typer.Exit(code)
 
 
@@ -107,6 +116,20 @@ def resume(
                 runner.reply(paused.id, reply)
             code = _drive(runner, paused.id, options, as_json)
     raise typer.Exit(code)
+
+
+def _runbook_text(path: Path, goal: str | None) -> str:
+    from ...procedures.runbooks.folder import read_runbook
+
+    if goal is not None:
+        raise InputError("Give either a goal or --runbook, and not both.")
+    return read_runbook(path).text
+
+
+def _input_in(path: Path) -> object:
+    from ...formats.inputs import read_input, read_piped_input
+
+    return read_piped_input(sys.stdin.buffer) if str(path) == "-" else read_input(path)
 
 
 def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from pydantic import JsonValue
 
 from ...agent.learning.debrief import give_feedback
 from ...errors import InputError
@@ -28,6 +29,7 @@ _Filter = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
 
 class NewRun(Body):
     goal: str
+    input: JsonValue = None
     thread: str | None = None
     follows: str | None = None
     plan: bool = False
@@ -53,6 +55,7 @@ class Feedback(Body):
 
 class RunDetail(RunResult):
     goal: str
+    input: JsonValue
     thread: str | None
     plan: bool
     dry_run: bool
@@ -79,14 +82,13 @@ def list_runs(
 
 @router.post("", status_code=202)
 def start_run(new: NewRun, memory: TheMemory, queue: TheQueue) -> RunDetail:
-    """Start a goal in the background. It continues the thread of the run that it `follows`."""
+    """Start a goal in the background, on an `input` if one is given. It continues the thread of the run that it `follows`."""
     if new.follows is not None and new.thread is not None:
         raise InputError("Give either thread or follows, and not both.")
     journal = Journal(store_of(memory))
     options = queue.options.model_copy(update={"plan": new.plan, "dry_run": new.dry_run})
-    run_id = journal.create(
-        new.goal, options, thread=new.thread if new.follows is None else journal.thread_of(new.follows)
-    )
+    thread = new.thread if new.follows is None else journal.thread_of(new.follows)
+    run_id = journal.create(new.goal, options, thread=thread, input=new.input)
     queue.start(memory, run_id)
     return get_run(run_id, memory, queue)
 
@@ -100,6 +102,7 @@ def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
     return RunDetail(
         **dict(result_of(run)),
         goal=run.goal,
+        input=run.input,
         thread=run.thread,
         plan=run.options.plan,
         dry_run=run.options.dry_run,
