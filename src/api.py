@@ -181,7 +181,9 @@ class Agent(Runnable[str, RunResult]):
         stop = threading.Event()
         caller = Caller(config=config, stop=stop, loop=asyncio.get_running_loop())
         try:
-            return await asyncio.wrap_future(in_thread(lambda: self._solve(**_request_in(input), caller=caller, **kwargs)))
+            return await asyncio.wrap_future(
+                in_thread(lambda: self._solve(**_request_in(input), caller=caller, **kwargs))
+            )
         finally:
             stop.set()
 
@@ -233,7 +235,10 @@ class Agent(Runnable[str, RunResult]):
         schema = shape.model_json_schema() if shape else None
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
         return self._drive(
-            self._runner.journal.begin(goal, options, thread=thread, input=input), goal, replace(caller, check=check), shape
+            self._runner.journal.begin(goal, options, thread=thread, input=input),
+            goal,
+            replace(caller, check=check),
+            shape,
         )
 
     def _run_procedure(self, name: str, args: Mapping[str, Any], config: RunnableConfig | None) -> RunResult:

@@ -107,7 +107,10 @@ class Journal:
             transaction.connection.execute(_ADD_RUN, row)
 
         lease = Lease(
-            self._store, run, 1, lambda: self._caught_up(Run(run.id, run.goal, thread, run.options, run.created_at, run.input))
+            self._store,
+            run,
+            1,
+            lambda: self._caught_up(Run(run.id, run.goal, thread, run.options, run.created_at, run.input)),
         )
         lease.note(also=add)
         return lease

@@ -75,7 +75,11 @@ def test_an_input_that_the_model_cannot_hold_is_not_cut(agent, server):
     assert (result.status, "has room for" in result.stop_reason, server.requests) == ("failed", True, [])
 
 
-@pytest.mark.parametrize(("bad", "why"), [(" \n", "empty"), (object(), "JSON data"), ("x" * 1_000_001, "limit")], ids=["blank", "object", "long"])
+@pytest.mark.parametrize(
+    ("bad", "why"),
+    [(" \n", "empty"), (object(), "JSON data"), ("x" * 1_000_001, "limit")],
+    ids=["blank", "object", "long"],
+)
 def test_a_bad_input_is_refused(agent, bad, why):
     with pytest.raises(InputError, match=why):
         agent.run(RUNBOOK, input=bad)
@@ -103,7 +107,12 @@ MAIL_TEXT = "From: Zoë <zoe@example.com>\nSubject: Ward\nAttachments (not read)
 
 @pytest.mark.parametrize(
     ("name", "content", "value"),
-    [("a.JSON", '\ufeff{"n": 1}', {"n": 1}), ("a.txt", '{"n": 1}', '{"n": 1}'), ("a.eml", MAIL, MAIL_TEXT), ("-", "[1]", [1])],
+    [
+        ("a.JSON", '\ufeff{"n": 1}', {"n": 1}),
+        ("a.txt", '{"n": 1}', '{"n": 1}'),
+        ("a.eml", MAIL, MAIL_TEXT),
+        ("-", "[1]", [1]),
+    ],
     ids=["json", "text", "mail", "stdin"],
 )
 def test_the_command_line_reads_a_runbook_and_an_input(cli, server, monkeypatch, name, content, value):

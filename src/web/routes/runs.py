@@ -82,7 +82,7 @@ def list_runs(
 
 @router.post("", status_code=202)
 def start_run(new: NewRun, memory: TheMemory, queue: TheQueue) -> RunDetail:
-    """Start a goal in the background, on an `input` if one is given. It continues the thread of the run that it `follows`."""
+    """Start a goal in the background, on any `input`. It continues the thread of the run that it `follows`."""
     if new.follows is not None and new.thread is not None:
         raise InputError("Give either thread or follows, and not both.")
     journal = Journal(store_of(memory))
