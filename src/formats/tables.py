@@ -1,20 +1,21 @@
 """Tables as people save them: CSV, TSV, xlsx, JSON Lines, or plain text with one value a line."""
 
 import csv
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, did_you_mean
 from ..system.decoding import decode, read_bytes
-from .workbooks import Rows, sheets
+from .workbooks import Row, Rows, require_saved_values, sheets
 
-_HEADER_WITHIN = 30  # lines
+HEADER_WITHIN = 30  # lines
 _DELIMITERS = ",;\t|"
 _LONGEST_CELL = 10_000_000
 _FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.S)
@@ -28,29 +29,56 @@ class FileRow:
 
 
 def read_rows(path: Path, main: str, known: Sequence[str] = ()) -> list[FileRow]:
+    return list(each_row(path, main, known))
+
+
+def each_row(path: Path, main: str, known: Sequence[str] = ()) -> Iterator[FileRow]:
     """The rows of a file that has a column `main`. That and the `known` names are read in any case or padding."""
-    data, suffix, names = read_bytes(path), path.suffix.lower(), (main, *known)
+    content, suffix, names = sheets_or_text(path), path.suffix.lower(), (main, *known)
+    if not isinstance(content, str):
+        return _table(path, _sheet(path, content, main), names)
+    if is_json(path, content):
+        return json_rows(path, content, names)
+    delimiter = _delimiter(content, main)
+    first = next((line.strip() for line in _lines(content) if line.strip()), "")
+    if suffix in (".csv", ".tsv") or (delimiter and (delimiter in first or heading(first) == main)):
+        return _table(path, _cells(path, content, delimiter or ("\t" if suffix == ".tsv" else ",")), names)
+    lines = enumerate(_lines(content), 1)
+    return (FileRow(f"{path}, line {number}", {main: line.strip()}) for number, line in lines if line.strip())
+
+
+def sheets_or_text(path: Path) -> dict[str, Rows] | str:
+    data = read_bytes(path)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is in Excel's old format, or has a password. Save it as .xlsx or CSV.")
-    if data.startswith(b"PK\x03\x04"):
-        return _table(path, _sheet(path, data, main), names)
-    text = _unfenced(decode(data, str(path)))
-    if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and text.lstrip().startswith('{"')):
-        return list(json_rows(path, text, names))
-    delimiter = _delimiter(text, main)
-    first = text.strip().partition("\n")[0]
-    if suffix in (".csv", ".tsv") or (delimiter and (delimiter in first or _name(first) == main)):
-        return _table(path, _cells(path, text, delimiter or ("\t" if suffix == ".tsv" else ",")), names)
-    lines = enumerate(text.split("\n"), 1)
-    return [FileRow(f"{path}, line {number}", {main: line.strip()}) for number, line in lines if line.strip()]
+    if not data.startswith(b"PK\x03\x04"):
+        return _unfenced(decode(data, str(path)))
+    found = sheets(data, str(path))
+    require_saved_values(data, str(path))
+    for rows in found.values():
+        # In a sheet, a cell beyond the last heading is a column with no name, and no sign of a stray separator.
+        width = max((len(cells) for _, cells in rows), default=0)
+        for _, cells in rows[:HEADER_WITHIN]:
+            cells += [""] * (width - len(cells))
+    return found
 
 
-def delimited_rows(path: Path, text: str) -> Rows:
-    """The rows of a CSV or TSV file whose columns are not known. The separator is the one that most lines have."""
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+def is_json(path: Path, text: str) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in (".jsonl", ".ndjson", ".json") or (
+        suffix not in (".csv", ".tsv") and bool(re.match(r'\s*{"', text))
+    )
 
-    def agreement(delimiter: str) -> int:
-        return max(Counter(line.count(delimiter) for line in lines if delimiter in line).values(), default=0)
+
+def delimited_rows(path: Path, text: str) -> Iterator[Row]:
+    """The rows of a CSV or TSV file whose columns are not known. Its separator makes the most rows equally long."""
+
+    def agreement(delimiter: str) -> tuple[int, int]:
+        lengths: Counter[int] = Counter()
+        with suppress(InputError):  # quotes fit only the right separator
+            for _, cells in islice(_cells(path, text, delimiter), HEADER_WITHIN):
+                lengths[len(cells)] += len(cells) > 1
+        return max(((rows, length) for length, rows in lengths.items() if rows), default=(0, 0))
 
     return _cells(path, text, max("\t;|,", key=agreement))
 
@@ -87,12 +115,13 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a number")
 
 
-def _name(cell: object) -> str:
+def heading(cell: object) -> str:
+    """A column's name, whatever its case and padding."""
     return str(cell).replace("\ufeff", "").replace("\u200b", "").strip().strip('"').strip().casefold()
 
 
 def _renamed(row: FileRow, names: Sequence[str]) -> FileRow:
-    fields = {_name(key) if _name(key) in names else key: value for key, value in row.fields.items()}
+    fields = {heading(key) if heading(key) in names else key: value for key, value in row.fields.items()}
     if len(fields) < len(row.fields):
         raise InputError(f"{row.place}: a field is given twice.")
     return FileRow(row.place, fields)
@@ -100,63 +129,61 @@ def _renamed(row: FileRow, names: Sequence[str]) -> FileRow:
 
 def _delimiter(text: str, main: str) -> str | None:
     """The one that makes `main` a column of the header."""
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    for line in sorted(lines, key=lambda line: _name(line) == main):
+    for line in sorted(islice(_lines(text), HEADER_WITHIN), key=lambda line: heading(line) == main):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            if main in map(_name, line.split(delimiter)):
+            if main in map(heading, line.split(delimiter)):
                 return delimiter
     return None
 
 
-def _cells(path: Path, text: str, delimiter: str) -> Rows:
+def _lines(text: str) -> Iterator[str]:
+    """With their ends, and with no copy of the whole."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def _cells(path: Path, text: str, delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(_LONGEST_CELL)
-    reader = csv.reader(io.StringIO(text.rstrip("\x1a")), delimiter=delimiter, strict=True, skipinitialspace=True)
-    rows, line = [], 1
+    reader, line = csv.reader(_lines(text.rstrip("\x1a")), delimiter=delimiter, strict=True, skipinitialspace=True), 1
     try:
         for cells in reader:
-            rows.append((line, cells))
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: a quote is not closed, or text follows it ({error}).") from None
-    return rows
 
 
-def _sheet(path: Path, data: bytes, main: str) -> Rows:
-    found = sheets(data, str(path))
+def _sheet(path: Path, found: dict[str, Rows], main: str) -> Iterator[Row]:
     fitting = [title for title, rows in found.items() if _header(rows, main) is not None]
     if len(fitting) > 1:
         raise InputError(f"{path} has a {main!r} column on several sheets ({', '.join(fitting)}). Keep one.")
-    rows = found[fitting[0]] if fitting else next(iter(found.values()), [])
-    # In a sheet, a cell beyond the last heading is a column with no name, and no sign of a stray separator.
-    width = max((len(cells) for _, cells in rows), default=0)
-    for _, cells in rows[:_HEADER_WITHIN]:
-        cells += [""] * (width - len(cells))
-    return rows
+    return iter(found[fitting[0]] if fitting else next(iter(found.values()), []))
 
 
 def _header(rows: Rows, main: str) -> int | None:
     """A title above the header may itself be the one word `main`; then the wider row is the header."""
-    found = [place for place, (_, cells) in enumerate(rows[:_HEADER_WITHIN]) if main in map(_name, cells)]
+    found = [place for place, (_, cells) in enumerate(rows[:HEADER_WITHIN]) if main in map(heading, cells)]
     wide = (place for place in found if sum(bool(cell.strip()) for cell in rows[place][1]) > 1)
     return next(wide, found[0]) if found else None
 
 
-def _table(path: Path, rows: Rows, names: Sequence[str]) -> list[FileRow]:
-    start = _header(rows, names[0])
+def _table(path: Path, rows: Iterator[Row], names: Sequence[str]) -> Iterator[FileRow]:
+    top = list(islice(rows, HEADER_WITHIN))
+    start = _header(top, names[0])
     if start is None:
-        line, cells = next(((line, cells) for line, cells in rows if any(cells)), (1, []))
-        hint = did_you_mean(names[0], map(_name, cells)).replace("Did you mean", "Should it be")
+        line, cells = next(((line, cells) for line, cells in top if any(cells)), (1, []))
+        hint = did_you_mean(names[0], map(heading, cells)).replace("Did you mean", "Should it be")
         raise InputError(f"{path}, line {line}: there is no column called {names[0]!r}.{hint}")
-    line, cells = rows[start]
-    header = [_name(cell) if _name(cell) in names else cell.strip() for cell in cells]
+    return rows_below(path, top[start], chain(top[start + 1 :], rows), names)
+
+
+def rows_below(path: Path, header_row: Row, rows: Iterable[Row], names: Sequence[str] = ()) -> Iterator[FileRow]:
+    """Each row by its headings. Empty rows and repeats of the header are left out."""
+    line, cells = header_row
+    header = [heading(cell) if heading(cell) in names else cell.strip() for cell in cells]
     if twice := next((name for name, times in Counter(header).items() if name and times > 1), None):
         raise InputError(f"{path}, line {line}: there are two columns called {twice!r}.")
-    return list(_body(path, header, rows[start + 1 :]))
-
-
-def _body(path: Path, header: list[str], rows: Rows) -> Iterator[FileRow]:
     named = [(n, name) for n, name in enumerate(header) if name]
-    repeated_header = [_name(name) for _, name in named]
+    repeated_header = [heading(name) for _, name in named]
     for line, raw in rows:
         cells = [cell.strip() for cell in raw]
         if any(cells[len(header) :]):
@@ -164,7 +191,7 @@ def _body(path: Path, header: list[str], rows: Rows) -> Iterator[FileRow]:
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} headings. "
                 "Put quotes around a text that holds the separator."
             )
-        if any(cells) and [name for name in map(_name, cells) if name] != repeated_header:
+        if any(cells) and [name for name in map(heading, cells) if name] != repeated_header:
             unnamed = {f"column {n + 1}": cell for n, cell in enumerate(cells) if cell and not header[n]}
             fields = {name: cells[n] if n < len(cells) else "" for n, name in named}
             yield FileRow(f"{path}, line {line}", fields | unnamed)

@@ -1,18 +1,22 @@
 """The cells of an .xlsx file, at a cost that follows what is written in it and not how far its styles reach."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Sequence
 from datetime import date
+from itertools import chain
 from typing import Any
 
 from ..errors import InputError
 
-Rows = list[tuple[int, list[str]]]
-"""Each row's number and cells."""
+Row = tuple[int, list[str]]
+"""Its number and its cells."""
+Rows = list[Row]
 
 _MAX_UNPACKED_BYTES = 200_000_000
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
 
 
 def sheets(data: bytes, name: str) -> dict[str, Rows]:
@@ -30,6 +34,26 @@ def sheets(data: bytes, name: str) -> dict[str, Rows]:
     except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
         raise InputError(f"{name} cannot be read as an .xlsx file: {error}") from error
     return found
+
+
+def require_saved_values(data: bytes, name: str) -> None:
+    """A formula that no spreadsheet program has worked out would read as an empty cell."""
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if not any(_FORMULA.search(archive.read(part)) for part in archive.namelist() if "worksheets/" in part):
+            return
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        books = [load_workbook(io.BytesIO(data), read_only=True, data_only=saved) for saved in (False, True)]
+        for written, saved in zip(*(book.worksheets for book in books), strict=True):
+            written.reset_dimensions()
+            saved.reset_dimensions()
+            for cell, value in zip(chain.from_iterable(written), chain.from_iterable(saved), strict=True):
+                if cell.data_type == "f" and value.data_type == "n" and value.value is None:
+                    raise InputError(
+                        f"{name}, cell {written.title}!{cell.coordinate}: its formula has no saved value. "
+                        "Open the file in a spreadsheet program, and save it."
+                    )
 
 
 def check_unpacked_size(office_file: bytes) -> None:
