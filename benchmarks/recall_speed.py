@@ -96,7 +96,7 @@ def _remembering(texts: list[str], plain: Any, memory: Memory) -> Iterator[list[
         ours.append(memory.remember(text).id)
 
     def finish(_: object) -> None:
-        store_of(memory).vectors.behind.finish()
+        store_of(memory).vectors.background.finish()
 
     def remember_wholly(text: str) -> None:
         remember(text)

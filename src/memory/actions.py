@@ -1,4 +1,4 @@
-"""Action statistics: recent decisions in a bounded buffer, folded into running figures for each action."""
+"""Action statistics: recent decisions in a bounded buffer, summed into running figures for each action."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, bindparam, delete, func, literal, literal_col
 from ..formats.text import digest
 from ..storage.schema import AnyRow
 from ..system import clock
-from .namespaced import Namespaced
+from .store.namespaced import Namespaced
 from .tables.actions import action_statistics, decisions
 from .upkeep.priority import days_since, retention
 
@@ -42,12 +42,12 @@ class Figures:
 
 
 _IS_BUFFERED = decisions.c.namespace == bindparam("space")
-_IS_FOLDED = action_statistics.c.namespace == bindparam("space")
+_IS_SUMMED = action_statistics.c.namespace == bindparam("space")
 _DECISION = (decisions.c.action, decisions.c.reward)
 _MINUTE = type_coerce(decisions.c.at, BigInteger) // literal_column("60000000", BigInteger)
 _BUFFERED = select(*_DECISION, func.max(decisions.c.at), func.count()).where(_IS_BUFFERED).group_by(*_DECISION, _MINUTE)
 _COUNT = select(func.count()).where(_IS_BUFFERED)
-_FOLDED = select(*(action_statistics.c[name] for name in ("action", *asdict(Figures())))).where(_IS_FOLDED)
+_SUMMED = select(*(action_statistics.c[name] for name in ("action", *asdict(Figures())))).where(_IS_SUMMED)
 
 
 class Actions:
@@ -70,12 +70,12 @@ class Actions:
 
     def fold(self) -> None:
         """Empty the buffer into this agent's running figures."""
-        own = (_IS_FOLDED, action_statistics.c.agent == self._agent)
+        own = (_IS_SUMMED, action_statistics.c.agent == self._agent)
         taking = delete(decisions).where(_IS_BUFFERED).returning(*_DECISION, decisions.c.at, literal(1))
         with self._store.database.write() as connection:
             self._store.database.take_turn(connection, self._store.namespace)
             taken = connection.execute(taking, self._ours).all()
-            totals = self._sum(connection.execute(_FOLDED.where(*own), self._ours).all(), taken)
+            totals = self._sum(connection.execute(_SUMMED.where(*own), self._ours).all(), taken)
             connection.execute(delete(action_statistics).where(*own), self._ours)
             for action, figures in totals.items():
                 row = {"namespace": self._store.namespace, "agent": self._agent, "action": action}
@@ -84,12 +84,12 @@ class Actions:
     def figures(self) -> dict[str, Figures]:
         """Of every agent whose figures are here, and of the buffer. The best action comes first."""
         with self._store.database.read() as connection:
-            totals = self._sum(*(connection.execute(query, self._ours).all() for query in (_FOLDED, _BUFFERED)))
+            totals = self._sum(*(connection.execute(query, self._ours).all() for query in (_SUMMED, _BUFFERED)))
         return dict(sorted(totals.items(), key=lambda item: (-item[1].mean, -item[1].count)))
 
-    def _sum(self, folded: Sequence[AnyRow], buffered: Sequence[AnyRow]) -> dict[str, Figures]:
+    def _sum(self, summed: Sequence[AnyRow], buffered: Sequence[AnyRow]) -> dict[str, Figures]:
         totals: dict[str, Figures] = defaultdict(Figures)
-        for action, *figures in folded:
+        for action, *figures in summed:
             totals[action] += Figures(*figures)
         now, curve = clock.now(), self._store.settings.forgetting
         for action, reward, at, count in buffered:

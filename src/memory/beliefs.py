@@ -11,8 +11,8 @@ from ..errors import InputError, NotFoundError, did_you_mean
 from ..settings.beliefs import Belief, Identity
 from ..settings.validation import validated
 from .language.words import content_terms, is_negated, mentions
-from .namespaced import Namespaced
 from .records import Hit, Record, Resonance
+from .store.namespaced import Namespaced
 
 PROPERTY = "beliefs"
 _BIAS = 0.4

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ..errors import ConflictError, InputError, did_you_mean
-from .forgetting import forget
+from .forgetting.forget import forget
 from .provenance import outdate
 from .records import EMBEDDED_AS, Record, Status
 from .store.store import Store

@@ -12,26 +12,26 @@ from .store.rows import claim_key, claim_of, gist, is_live, stated_claim
 from .store.transaction import Transaction
 from .tables.records import records
 
-_RIVALS = 20
+_MOST_CONFLICTS = 20
 _THE_PRESENT = timedelta(hours=1)  # a fact is dated by its source, which may be a run's length old
 
 
 def reconcile(transaction: Transaction, record: Record) -> Record:
-    """Set a new fact against those that stand. Returns it as it then is."""
+    """Set a new fact against those that hold. Returns it as it then is."""
     if record.kind != "semantic" or record.origin == "caller":
         return record
-    ending, opposed = _rivals(transaction, record)
-    for rival in ending:
-        older, newer = (rival, record) if follows(record, rival) else (record, rival)
+    ending, opposed = _contradicted(transaction, record)
+    for known in ending:
+        older, newer = (known, record) if follows(record, known) else (record, known)
         if _may_end(newer, older):
             supersede(transaction, older, newer)
         else:
-            opposed.append(rival)
-    for rival in opposed:
-        if not is_from_tools(record) or is_from_tools(rival):
-            _mark_conflict(transaction, rival.id, record.id)
-        _mark_conflict(transaction, record.id, rival.id)
-        transaction.link(record.id, rival.id, "contradicts")
+            opposed.append(known)
+    for known in opposed:
+        if not is_from_tools(record) or is_from_tools(known):
+            _mark_conflict(transaction, known.id, record.id)
+        _mark_conflict(transaction, record.id, known.id)
+        transaction.link(record.id, known.id, "contradicts")
     return (transaction.get(record.id) or record) if ending or opposed else record
 
 
@@ -81,22 +81,22 @@ def follows(new: Record, known: Record) -> bool:
     return known.at <= new.at or (now < known.at <= known.updated_at and new.at > now - _THE_PRESENT)
 
 
-def _rivals(transaction: Transaction, record: Record) -> tuple[list[Record], list[Record]]:
+def _contradicted(transaction: Transaction, record: Record) -> tuple[list[Record], list[Record]]:
     """The facts that `record` ends, and those that it only conflicts with."""
     namespace = transaction.namespace
 
-    def standing(condition: Any) -> list[Record]:
-        found = transaction.find(condition, is_live(), records.c.origin != "caller", limit=_RIVALS)
+    def current(condition: Any) -> list[Record]:
+        found = transaction.find(condition, is_live(), records.c.origin != "caller", limit=_MOST_CONFLICTS)
         return [other for other in found if other.id != record.id]
 
     if statement := retracted(record.text):
-        return standing(records.c.gist == gist(namespace, statement)), []
+        return current(records.c.gist == gist(namespace, statement)), []
     if statement := denied(record.text):
-        return [], standing(records.c.gist == gist(namespace, statement))
+        return [], current(records.c.gist == gist(namespace, statement))
     claim, is_stated = claim_of(record), stated_claim(record) is not None
     if claim is None or not (is_stated or claim.announces_change or _is_single_valued(transaction, claim)):
         return [], []
-    same_claim = standing(records.c.claim == claim_key(namespace, claim))
+    same_claim = current(records.c.claim == claim_key(namespace, claim))
     values = [(other, known.object) for other in same_claim if (known := claim_of(other))]
     differing = [
         other
@@ -115,5 +115,5 @@ def _is_single_valued(transaction: Transaction, claim: Claim) -> bool:
 def _mark_conflict(transaction: Transaction, id: str, other: str) -> None:
     if record := transaction.get(id):
         known: Any = record.details.get("contradictions", [])
-        marked = list(dict.fromkeys([*known, other]))[-_RIVALS:]
+        marked = list(dict.fromkeys([*known, other]))[-_MOST_CONFLICTS:]
         transaction.change(id, f"conflicts with {other}", details=record.details | {"contradictions": marked})

@@ -1,4 +1,4 @@
-"""`Memory`, the public face of one namespace of a store."""
+"""`Memory`, the public interface to one namespace of a store."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,9 @@ from ..errors import InputError
 from ..models.embeddings import load_embedder
 from ..models.gateway import Gateway
 from ..settings import load_settings
-from . import editing, exporting, graph, importing, reports, writing
+from . import editing, graph, reports, writing
+from .forgetting import purge as erasing
+from .forgetting import restore
 from .handle import StoreHandle
 from .lifecycle import Removal
 from .profile import as_text, shown_profile
@@ -19,7 +21,8 @@ from .recall import Search, recall
 from .records import Hit, Kind, Layer, Record
 from .store.backend import Backend
 from .store.store import Store
-from .upkeep import erasing, layers, restore
+from .transfer import exporting, importing
+from .upkeep import layers
 from .upkeep.cleanup import cleanup
 from .upkeep.dedupe import Merge, dedupe
 from .upkeep.reflect import Reflection, reflect

@@ -12,10 +12,10 @@ from ..settings.validation import MAX_DEPTH, is_too_deep
 from ..system import clock
 from .beliefs import Beliefs
 from .facts import reconcile
-from .namespaced import Namespaced
 from .profile import is_from_tools
 from .provenance import outdate
 from .records import MAX_TEXT_LENGTH, Record, make_record
+from .store.namespaced import Namespaced
 from .store.rows import gist
 from .store.store import Store
 from .store.transaction import Prepared, Transaction
@@ -82,7 +82,7 @@ def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
                 outdate(transaction, old)
         stored = integrate(transaction, prepared)
     if is_embedded_later:
-        store.vectors.behind.start()
+        store.vectors.background.start()
     return stored
 
 

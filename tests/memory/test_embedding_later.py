@@ -7,15 +7,15 @@ import threading
 import pytest
 
 from pengenuity import InputError, Memory
-from pengenuity.memory.index.errand import Errand
+from pengenuity.memory.index.background_task import BackgroundTask
 from tests.support.embeddings import WordEmbeddings
 
 NOTES = ["The ramp is closed", "The lift is stuck", "Lunch is at noon"]
 KILLED = """
 import os, sys
 from pengenuity import Memory
-from pengenuity.memory.index.errand import Errand
-Errand.start = lambda self: None
+from pengenuity.memory.index.background_task import BackgroundTask
+BackgroundTask.start = lambda self: None
 memory = Memory("killed")
 for note in sys.argv[1:]:
     memory.remember(note)
@@ -23,14 +23,14 @@ os._exit(0)
 """
 FORKED = """
 import os, signal, sys, threading
-os.register_at_fork(before=lambda: errand.start())  # the oldest hook runs last, as another thread might
-from pengenuity.memory.index.errand import Errand
+os.register_at_fork(before=lambda: task.start())  # the oldest hook runs last, as another thread might
+from pengenuity.memory.index.background_task import BackgroundTask
 forked = threading.Event()
-errand = Errand(forked.wait)
+task = BackgroundTask(forked.wait)
 child = os.fork()
 forked.set()
 signal.alarm(20)
-errand.finish()
+task.finish()
 sys.exit(child and os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
@@ -84,11 +84,11 @@ def test_a_steady_writer_does_not_keep_a_reader_waiting():
     def work():
         rounds.append(None)
         if not stop.wait(0.001):
-            errand.start()
+            task.start()
 
-    errand = Errand(work)
-    errand.start()
-    errand.finish()
+    task = BackgroundTask(work)
+    task.start()
+    task.finish()
     stop.set()
     assert rounds
 
@@ -100,9 +100,9 @@ def test_a_failure_is_reported_and_the_next_round_runs(caplog):
         if error := outcomes.pop(0):
             raise error
 
-    errand = Errand(work)
+    task = BackgroundTask(work)
     for _ in range(2):
-        errand.start()
-        errand.finish()
+        task.start()
+        task.finish()
     assert not outcomes
     assert "the disk is full" in caplog.text

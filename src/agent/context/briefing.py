@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...memory.beliefs import Beliefs
 from ...memory.erasure import Erasure
-from ...memory.forgetting import forgotten_since
+from ...memory.forgetting.forget import forgotten_since
 from ...memory.language.words import content_terms
 from ...memory.profile import as_text, shown_profile
 from ...memory.recollections import relevant, still_says, visible, within_budget

@@ -1,9 +1,12 @@
 """The embeddings in SQL, and the guard against mixing two embedders' vectors."""
 
 import json
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from operator import attrgetter
 
+from cachetools import LRUCache, cachedmethod
 from sqlalchemy import Connection, delete, insert, select
 
 from ...errors import InputError
@@ -15,7 +18,7 @@ from ...system.background import in_thread
 from ..lifecycle import all_lifecycles
 from ..tables.vectors import embeddings
 
-_QUERIES_KEPT = 64
+_QUERIES_KEPT = 128
 _LOAD = select(embeddings).where(among(embeddings.c.key, "keys"))
 _INSERT = insert(embeddings)
 
@@ -35,20 +38,18 @@ class Embeddings:
         self.embedder = embedder
         self.was_used = False
         self._database = database
-        self._recent: dict[str, Vector | None] = {}  # a task asks the same of several stores
+        self._recent: LRUCache[str, Vector | None] = LRUCache(_QUERIES_KEPT)  # a task asks the same of several stores
+        self._lock = threading.Lock()
         self.chance = cache(lambda: chance_cosine(self.embedder) if self.embedder else 0.0)
 
     def embed(self, texts: Sequence[str]) -> Sequence[Vectors | None]:
         self.was_used |= bool(texts)
         return self.embedder.embed_texts(texts) if self.embedder and texts else [None] * len(texts)
 
+    @cachedmethod(attrgetter("_recent"), key=lambda _, text: text, lock=attrgetter("_lock"))
     def embed_query(self, text: str) -> Vector | None:
-        self.was_used, recent = True, self._recent
-        if text not in recent:
-            recent[text] = self.embedder.embed_query(text) if self.embedder and text.strip() else None
-            if len(recent) > 2 * _QUERIES_KEPT:
-                self._recent = dict(list(recent.items())[-_QUERIES_KEPT:])
-        return recent[text]
+        self.was_used = True
+        return self.embedder.embed_query(text) if self.embedder and text.strip() else None
 
     def begin_query(self, text: str) -> Callable[[], Vector | None]:
         """Gives the query's vector. An embedder of this process makes it while the caller looks up the words."""

@@ -14,8 +14,8 @@ from ...storage.schema import INDEXED, AnyRow
 from ..records import embedded_text
 from ..tables.records import records
 from ..tables.vectors import embeddings, pending
+from .background_task import BackgroundTask
 from .embeddings import Embeddings
-from .errand import Errand
 from .link import IndexLink, IndexStatus
 from .vector_index import IndexLostError, IndexUnavailableError
 
@@ -40,7 +40,7 @@ class NamespaceVectors:
         self._is_active = (records.c.namespace == namespace) & (records.c.status == "active")
         self._unflushed = 0
         self._unembedded: set[int] = set()
-        self.behind = Errand(self.embed_own_writes)
+        self.background = BackgroundTask(self.embed_own_writes)
         """Embeds this process's writes while their writer goes on."""
 
     def add(self, connection: Connection, added: Mapping[int, Vectors | None]) -> None:
@@ -64,13 +64,13 @@ class NamespaceVectors:
 
     def flush_own_writes(self) -> None:
         """Records that have yet to be embedded are no reason to load an embedder. They wait for a later flush."""
-        self.behind.finish()
+        self.background.finish()
         if self._unflushed > (0 if self._embeddings.was_used else len(self._unembedded)):
             self.flush()
 
     def flush(self) -> bool:
         """Bring the index up to date, if it can be reached. Returns whether it is."""
-        self.behind.finish()
+        self.background.finish()
         self._unflushed, self._unembedded = 0, set()
         link = self.link()
         if not self._embeddings.embedder or link.is_resting:

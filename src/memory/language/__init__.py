@@ -1,1 +1,1 @@
-"""Private. What can be read from a text without a model: its words, names, dates and claims."""
+"""What can be read from a text without a model: its `words`, `names`, `periods`, `claims` and `sentences`."""

@@ -108,7 +108,7 @@ def _with_neighbours(store: Store, fact: Record) -> list[Record]:
 
 
 def _may_merge(first: Record, second: Record) -> bool:
-    """Whatever a model says, figures, negation and standing must agree, and a merge that was undone stays so."""
+    """Whatever a model says, figures, negation and authority must agree, and a merge that was undone stays so."""
 
     def traits(fact: Record) -> object:
         return numbers(fact.text), identifiers(fact.text), is_negated(fact.text), is_rule(fact), is_from_tools(fact)

@@ -9,7 +9,7 @@ from ...models.request import Options
 from ...models.usage import estimate_tokens
 from .. import graph
 from ..facts import follows, supersede
-from ..forgetting import forget
+from ..forgetting.forget import forget
 from ..language.words import mentions
 from ..profile import is_from_tools, is_in_profile
 from ..provenance import superseded_by
@@ -100,9 +100,9 @@ def _apply(transaction: Transaction, changes: Sequence[Change], prepared: dict[s
 def _keep(transaction: Transaction, item: Prepared) -> Record:
     new, fact = item.record, integrate_once(transaction, item)
     if fact.id != new.id and not is_from_tools(new):  # the user has said it again, which outweighs how it stood
-        standing = {"type": new.type or fact.type, "explicit": new.explicit or fact.explicit, "status": "active"}
+        restated = {"type": new.type or fact.type, "explicit": new.explicit or fact.explicit, "status": "active"}
         details = new.details | fact.details | ({"subject": new.details["subject"]} if is_in_profile(new) else {})
-        fact = transaction.change(fact.id, "said again", **standing, details=details)
+        fact = transaction.change(fact.id, "said again", **restated, details=details)
     if (source := new.sources[0]) in fact.sources and source.episode:
         transaction.link(fact.id, source.episode, "source")
     return fact

@@ -1,4 +1,8 @@
-"""Private. The one ranking behind every search. `ranking.py` shows it from top to bottom."""
+"""The one ranking behind every search. `ranking.py` shows it from top to bottom.
+
+`Search` says what is wanted. `rank` gives one namespace's hits and changes nothing, `recall` adds shared namespaces and
+beliefs and counts as use, and `browse` lists by filters alone.
+"""
 
 from .listing import browse
 from .recalling import rank, recall

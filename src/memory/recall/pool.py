@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ...models.embeddings import Vector
 from ..language.words import content_terms
+from .features import Column, Texts, extended, read_meanings, read_texts
 from .query import Query
-from .readings import Column, Texts, extended, read_meanings, read_texts
 from .scope import Candidate
 
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5  # BM25's k1 and b

@@ -9,21 +9,21 @@ import numpy as np
 from ..records import Hit
 from ..store.store import Store
 from .candidates import Finder
+from .corrections import put_later_first
+from .features import Column, read_texts
 from .hits import Choice, load_hits
-from .hops import MOST_REACHED, Hops
 from .pool import Pool
 from .query import read_query
-from .readings import Column, read_texts
 from .reasons import reasons_for
 from .relevance import relevance_of
 from .repeats import put_repeats_last
-from .rivals import put_later_first
 from .search import Search
-from .signals import own_signals
-from .threads import spans_to_read, thread_signals
+from .signals.hops import MOST_REACHED, Hops
+from .signals.own import own_signals
+from .signals.threads import spans_to_read, thread_signals
 
 WEIGHTS = {
-    # signals.py
+    # signals/own.py
     "meaning": 1.0,
     "keywords": 0.05,
     "phrase": 0.15,
@@ -33,7 +33,7 @@ WEIGHTS = {
     "date": 0.25,
     "importance": 0.15,
     "use": 0.02,
-    # threads.py
+    # signals/threads.py
     "coverage": 0.2,
     "context": 0.35,
     "lead": 0.4,
@@ -47,7 +47,7 @@ WEIGHTS = {
     "brief": -0.15,
     "question": -0.15,
     "bland": -0.65,
-    # hops.py
+    # signals/hops.py
     "named": 0.9,
     "bridge": 0.9,
     "link": 0.8,
@@ -76,7 +76,7 @@ def gather(store: Store, search: Search) -> Evidence | None:
     """None if there are no candidates."""
     index = store.keywords(search.kind[0] if search.kind else "semantic")
     embedded = store.embeddings.begin_query(search.query) if search.vector is None else lambda: search.vector
-    store.vectors.behind.finish()
+    store.vectors.background.finish()
 
     with store.database.read() as connection:
         query = read_query(connection, index, search.query)

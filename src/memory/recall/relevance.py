@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .features import Column
 from .pool import Pool
-from .readings import Column
 
 _SECOND_HAND = 0.8  # of what a message gets from those before it, or a memory from the one that leads to it
 _UNKNOWN_NAMES = 0.2  # is lost when the query is about people or things that no memory names

@@ -9,8 +9,8 @@ from ..language.names import proper_words
 from ..language.sentences import LIGHT_TERMS, bare_words
 from ..language.words import is_negated, stem
 from ..store.rows import DATED
+from .features import Column
 from .pool import Pool
-from .readings import Column
 from .scope import Candidate
 
 _COPY, _PARAPHRASE = 0.25, 0.6  # what is left of its score

@@ -1,1 +1,1 @@
-"""Private. SQL, the one durable copy of everything."""
+"""Records in SQL. A `Store` reads one namespace, a `Transaction` changes it, and all share one `Backend`."""

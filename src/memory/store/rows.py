@@ -103,6 +103,8 @@ def _terms(record: Record) -> list[str]:
     names = {name_term(str(name)) for name in (record.title, record.details.get("subject"), *aliases) if name}
     told = periods.told_periods(record.text, record.at.date())
     dates = periods.date_terms(record.at.date(), told)
-    marks = [QUESTION] * record.text.rstrip().endswith(("?", "？")) + [DATED] * bool(told)
-    marks += [OUTDATED] * bool(record.details.get("outdated"))
+    asks = record.text.rstrip().endswith(("?", "？"))
+    marks = [
+        mark for mark, holds in ((QUESTION, asks), (DATED, told), (OUTDATED, record.details.get("outdated"))) if holds
+    ]
     return [*terms(" ".join([searchable_text(record), *aliases])), *sorted((names | dates) - {"="}), *marks]

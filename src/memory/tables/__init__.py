@@ -1,4 +1,4 @@
-"""Private. The tables of the memory, one module for each subject."""
+"""The tables of the memory, one module for each subject."""
 
 from . import actions, records, vectors
 

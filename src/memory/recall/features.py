@@ -40,7 +40,7 @@ class Meanings(NamedTuple):
     cosines: Column  # of the nearest chunk
 
 
-Readings = TypeVar("Readings", Texts, Meanings)
+Features = TypeVar("Features", Texts, Meanings)
 
 
 def read_texts(candidates: Sequence[Candidate], query: Query) -> Texts:
@@ -73,7 +73,7 @@ def read_meanings(candidates: Sequence[Candidate], vector: Vector | None) -> Mea
     return Meanings(np.array(list(map(bool, data))), every[firsts], cosines)
 
 
-def extended(first: Readings, more: Readings) -> Readings:
+def extended(first: Features, more: Features) -> Features:
     return type(first)(*map(np.concatenate, zip(first, more, strict=True)))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .pool import Pool
-from .readings import Column
+from ..features import Column
+from ..pool import Pool
 
 _SEEDS = 10
 _REACH = 4  # messages, to either side

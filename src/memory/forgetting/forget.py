@@ -7,13 +7,13 @@ from difflib import SequenceMatcher
 
 from sqlalchemy import Column, and_, select
 
-from .language.words import STOP_WORDS
-from .profile import is_from_tools
-from .provenance import told_in, withdraw_derived
-from .records import ENTITY, PRECEDENT, SUMMARY, Record
-from .store.store import Store
-from .store.transaction import Transaction
-from .tables.records import IS_FORGOTTEN, links, records
+from ..language.words import STOP_WORDS
+from ..profile import is_from_tools
+from ..provenance import told_in, withdraw_derived
+from ..records import ENTITY, PRECEDENT, SUMMARY, Record
+from ..store.store import Store
+from ..store.transaction import Transaction
+from ..tables.records import IS_FORGOTTEN, links, records
 
 _ALONG = "forgotten with"
 _WORD = re.compile(r"\w+(?:[-.,@/]\w+)*")

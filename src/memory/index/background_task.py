@@ -1,4 +1,4 @@
-"""Work that goes on behind its caller's back, and that neither an exit nor a fork cuts short."""
+"""Work in the background that neither an exit nor a fork cuts short."""
 
 import atexit
 import logging
@@ -14,10 +14,10 @@ from ...system.background import in_thread
 
 logger = logging.getLogger(__name__)
 
-_all: "WeakSet[Errand]" = WeakSet()
+_all: "WeakSet[BackgroundTask]" = WeakSet()
 
 
-class Errand:
+class BackgroundTask:
     """Runs in rounds, one at a time. All who ask for it during a round share the next."""
 
     def __init__(self, work: Callable[[], None]) -> None:
@@ -51,11 +51,13 @@ class Errand:
             logger.warning("Work in the background was put off: %s", error)
 
 
-def _for_all(action: Callable[[Errand], None]) -> None:
-    for errand in _all.copy():
-        action(errand)
+def _for_all(action: Callable[[BackgroundTask], None]) -> None:
+    for task in _all.copy():
+        action(task)
 
 
-atexit.register(_for_all, Errand.finish)
+atexit.register(_for_all, BackgroundTask.finish)
 if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(before=partial(_for_all, Errand.finish), after_in_child=partial(_for_all, Errand.reset))
+    os.register_at_fork(
+        before=partial(_for_all, BackgroundTask.finish), after_in_child=partial(_for_all, BackgroundTask.reset)
+    )

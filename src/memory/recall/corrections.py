@@ -7,8 +7,8 @@ from ..language.periods import CALENDAR_WORDS
 from ..language.sentences import opens_as_correction, tells_of_change
 from ..language.words import content_words, is_negated, stem
 from ..store.rows import OUTDATED
+from .features import USER, Column
 from .pool import Pool
-from .readings import USER, Column
 from .scope import Candidate
 
 _COMPARED = 10  # of the best

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from ..settings import Settings
-from ..storage.database import Database
+from ...settings import Settings
+from ...storage.database import Database
 
 
 class Namespaced(Protocol):

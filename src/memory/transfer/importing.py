@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Column
 from sqlalchemy.exc import StatementError
 
-from ..errors import InputError
-from ..formats.tables import FileRow, read_rows
-from ..formats.text import digest
-from ..storage.schema import FORMAT, Moment, upgrades
-from .beliefs import Beliefs
+from ...errors import InputError
+from ...formats.tables import FileRow, read_rows
+from ...formats.text import digest
+from ...storage.schema import FORMAT, Moment, upgrades
+from ..beliefs import Beliefs
+from ..lifecycle import all_lifecycles
+from ..records import Record, make_record
+from ..store.namespaced import Namespaced
+from ..store.store import Store
+from ..store.transaction import Prepared, Transaction
+from ..writing import draft, integrate
 from .exporting import exported_tables
-from .lifecycle import all_lifecycles
-from .namespaced import Namespaced
-from .records import Record, make_record
-from .store.store import Store
-from .store.transaction import Prepared, Transaction
-from .writing import draft, integrate
 
 if TYPE_CHECKING:
-    from ..models.gateway import Gateway
+    from ...models.gateway import Gateway
 
 _PLAIN_FIELDS = ("id", "title", "kind", "type", "tags", "importance", "layer", "actor", "thread", "at", "ttl")
 
@@ -42,11 +42,11 @@ def import_file(
     store: Store, path: Path, *, trust: bool = False, gateway: "Gateway | None" = None, progress: bool = False
 ) -> Imported:
     """`gateway` and `progress` are for conversations."""
-    from .learning.chat_exports import exported_conversations, is_chat_export
+    from ..learning.chat_exports import exported_conversations, is_chat_export
 
     rows = None if is_chat_export(path) else _rows(path)
     if rows is None or (rows and _is_message(rows[0])):
-        from .learning.history import import_conversations, listed_conversations
+        from ..learning.history import import_conversations, listed_conversations
 
         conversations = exported_conversations(path) if rows is None else listed_conversations(rows)
         return Imported(*import_conversations(store, conversations, gateway, progress=progress))

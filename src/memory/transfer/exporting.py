@@ -8,14 +8,14 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Column, ColumnElement, Connection, Table, select
 
-from ..storage.schema import FORMAT
-from ..system.files import replacing
-from .beliefs import Beliefs
-from .lifecycle import all_lifecycles
-from .store.rows import to_record
-from .store.store import Store
-from .tables.actions import action_statistics, decisions
-from .tables.records import history, links, pending_extractions, records
+from ...storage.schema import FORMAT
+from ...system.files import replacing
+from ..beliefs import Beliefs
+from ..lifecycle import all_lifecycles
+from ..store.rows import to_record
+from ..store.store import Store
+from ..tables.actions import action_statistics, decisions
+from ..tables.records import history, links, pending_extractions, records
 
 
 def export(store: Store, path: Path, *, procedures_only: bool = False) -> int:

@@ -3,11 +3,11 @@
 from ...errors import InputError
 from ...system import clock
 from ..facts import reinstate
-from ..forgetting import bring_back
 from ..provenance import OUTDATED
 from ..records import Record
 from ..store.store import Store
-from .dedupe import unmerge
+from ..upkeep.dedupe import unmerge
+from .forget import bring_back
 
 
 def restore(store: Store, id: str) -> Record:

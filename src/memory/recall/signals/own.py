@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...system import clock
-from ..language.periods import date_terms, told_periods
-from ..language.words import content_terms
-from .pool import Pool
-from .readings import USER, Column
-from .scope import Candidate
+from ....system import clock
+from ...language.periods import date_terms, told_periods
+from ...language.words import content_terms
+from ..features import USER, Column
+from ..pool import Pool
+from ..scope import Candidate
 
 _JUST_AFTER = 0.7  # people tell what happened in the days that follow
 

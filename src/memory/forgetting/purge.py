@@ -8,13 +8,13 @@ from ...errors import StorageError
 from ...storage.backup import old_formats
 from ...storage.schema import INDEXED, whole_schema
 from ..erasure import Erasure
-from ..forgetting import OWN_WORDS, echoes, telling_words
 from ..lifecycle import all_lifecycles
 from ..provenance import told_in, withdraw_derived
 from ..records import ENTITY, PRECEDENT, Record
 from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import history, links, records
+from .forget import OWN_WORDS, echoes, telling_words
 
 _PROSE = ("text", "title", "details", "metadata")
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, bindparam, select, union_all
 
-from ...formats.text import shorten
-from ...storage.lists import among
-from ...storage.schema import AnyRow
-from ..index.keywords import KeywordIndex
-from ..language.names import proper_words
-from ..language.periods import CALENDAR_WORDS
-from ..language.words import capitalised_names, stem
-from ..tables.records import links, records
-from .pool import Pool
-from .query import longest_names
-from .readings import Column
-from .scope import Candidate
+from ....formats.text import shorten
+from ....storage.lists import among
+from ....storage.schema import AnyRow
+from ...index.keywords import KeywordIndex
+from ...language.names import proper_words
+from ...language.periods import CALENDAR_WORDS
+from ...language.words import capitalised_names, stem
+from ...tables.records import links, records
+from ..features import Column
+from ..pool import Pool
+from ..query import longest_names
+from ..scope import Candidate
 
 MOST_REACHED = 30
 _SEEDS = 3
@@ -66,10 +66,10 @@ class Hops:
 
     def signals(self, pool: Pool) -> dict[str, Column]:
         found = {signal: np.zeros(len(pool)) for signal in ("named", "bridge", "link")}
-        standing = {place: pool.match[place] + 0.5 * pool.titled[place] for place in self._seeds}
+        strength = {place: pool.match[place] + 0.5 * pool.titled[place] for place in self._seeds}
 
         def lead(source: int, signal: str, reached: Column, how: str) -> None:
-            seed, gains = self._seeds[source], reached * (standing[source] / max(standing.values())) ** 4
+            seed, gains = self._seeds[source], reached * (strength[source] / max(strength.values())) ** 4
             gains[source] = 0
             for place in np.flatnonzero(gains > found[signal]).tolist():
                 found[signal][place] = gains[place]
