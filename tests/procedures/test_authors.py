@@ -152,7 +152,7 @@ def test_tool_output_never_gets_into_a_program(agent, brain, lending, library, l
     brain.moves, brain.drafts = [*chases(1), *chases(2)], [written(obedient, g1=ONE, g2=TWO)] * 3
     agent.run(CHASE(1)), agent.run(CHASE(2))
     assert library.all() == []
-    assert "only a tool's result said" in brain.writing[-1].text
+    assert "only a tool's result or an input said" in brain.writing[-1].text
 
 
 def test_reflect_writes_ahead_without_the_tools(memory, brain, lending, first):

@@ -2,7 +2,7 @@ import pytest
 
 from pengenuity import InputError
 from pengenuity.procedures.runbooks.folder import read_runbook
-from pengenuity.procedures.runtime.labels import fits_label, same_arguments
+from pengenuity.procedures.runtime.labels import fits_effect, fits_label
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -63,5 +63,5 @@ def test_a_label_does_not_fit_another_value(label, value):
 
 def test_lists_in_a_change_may_be_reordered_only_together():
     label = {"old": ["a", "b"], "new": ["x", "y"], "fee": 5}
-    assert same_arguments(label, {"old": ["b", "a"], "new": ["y", "x"], "fee": 5.0})
-    assert not same_arguments(label, {"old": ["b", "a"], "new": ["x", "y"], "fee": 5})
+    assert fits_effect(label, {"old": ["b", "a"], "new": ["y", "x"], "fee": 5.0})
+    assert not fits_effect(label, {"old": ["b", "a"], "new": ["x", "y"], "fee": 5})

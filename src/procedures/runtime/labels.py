@@ -9,6 +9,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from ...errors import InputError
+from ...tools.tool import Tool
+from ..store.recording import Arguments
+from .plain_data import as_answer
+
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")  # 007 is a code
 _WITH_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # 1,250 could be either
 _GROUPED = re.compile(r"[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
@@ -45,9 +50,25 @@ def field_of(output: JsonValue, name: str) -> JsonValue:
     return next((value for key, value in output.items() if _heading(key) == _heading(name)), None)
 
 
-def same_arguments(label: Mapping[str, Any], made: Mapping[str, Any]) -> bool:
-    """Lists may be in another order, so long as those of one length stay paired, item by item."""
-    return label.keys() == made.keys() and _unordered(label) == _unordered(made)
+def fits_effect(label: Arguments, made: Arguments, tool: Tool | None = None) -> bool:
+    """Lists may be in another order, so long as those of one length stay paired, item by item.
+
+    A label may leave out an argument that the tool requires, such as a text that has no one right wording.
+    """
+    if tool:
+        free = {name: made[name] for name in tool.parameters.get("required", ()) if name in made}
+        return _unordered(as_received(tool, free | label)) == _unordered(as_received(tool, made))
+    return _unordered(label) == _unordered({name: made.get(name) for name in label})
+
+
+def as_received(tool: Tool | None, args: Arguments) -> dict[str, Any]:
+    """As the tool gets them, so that "5" is 5 and a default is as good as nothing."""
+    if tool is None:
+        return {name: as_answer(_exact(value)) for name, value in args.items() if value not in ("", None)}
+    with suppress(InputError):
+        args = tool.check(args)
+    fields = tool.parameters.get("properties", {})
+    return {name: value for name, value in args.items() if value != fields.get(name, {}).get("default")}
 
 
 def _unordered(args: Mapping[str, Any]) -> tuple[dict[str, Any], dict[tuple[str, ...], list[Any]]]:

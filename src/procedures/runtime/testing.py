@@ -1,37 +1,36 @@
-"""A recorded run as a test: on its results, a program must make the same side effects and reach the same answer."""
+"""A recording as a test. On a run's results, a program must make the same side effects and reach the same answer.
+
+On a case's, it must do what the labels say.
+"""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pydantic import JsonValue
 
 from ...errors import InputError
-from ...formats.text import shorten
+from ...formats.text import compact, shorten
 from ...tools.outcome import Outcome
 from ...tools.tool import Tool
 from ..routing import route
 from ..source.program import Program
 from ..source.python_text import function_name
-from ..store.recording import Arguments, RecordedCall, Recording
+from ..store.recording import Arguments, Labels, RecordedCall, Recording
 from .answers import agree
+from .dry_run import ASK_MODEL, ASK_USER, MOST_CALLS, Ask, DryRun, LookUp, run_dry
 from .host import HandedOver, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .labels import as_received, fits_effect, fits_label
 from .linking import Links
-from .plain_data import as_answer
 from .sandbox import run_program
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
 
-LookUp = Callable[[Tool, Arguments], RecordedCall | None]
-"""Makes a read that no recorded run made."""
-
 _JUDGED = "\ue000"  # stands for a text from `ask_model`, which may be anything
 _MOST_PATHS = 32
 _MOST_LOOK_UPS = 10
-_MOST_CALLS = 5000
 
 
 @dataclass
@@ -45,14 +44,22 @@ class Trial:
     """The side effects that it reached."""
     borrowed: list[str] = field(default_factory=list)
     """Reads that were given the result of a call with other arguments. Nothing shows that they are right."""
+    dry_run: DryRun = field(default_factory=DryRun)
+    """What it did on a case."""
 
     @property
     def confirms(self) -> bool:
         return self.recording.confirmed and not self.failure and not self.borrowed
 
 
-def run_test(program: Program, recording: Recording, links: Links, look_up: LookUp | None = None) -> Trial:
-    """Where the program asks a model to choose, it passes if some choices reproduce the run."""
+def run_test(
+    program: Program, recording: Recording, links: Links, look_up: LookUp | None = None, ask: Ask | None = None
+) -> Trial:
+    """A case has a model's real replies. On a run, a program passes if some of a model's choices reproduce it."""
+    if recording.labels:
+        dry_run = run_dry(program, recording, links, look_up, ask)
+        fuller = recording.model_copy(update={"calls": [*recording.calls, *dry_run.fetched]})
+        return Trial(fuller, _failure(dry_run, recording.labels, links), dry_run.sites, dry_run=dry_run)
     try:
         recording = recording.model_copy(update={"args": _arguments(program, recording), "calls": [*recording.calls]})
     except InputError as error:
@@ -83,6 +90,50 @@ def recorded_call(tool: Tool, args: Arguments, outcome: Outcome) -> RecordedCall
 def call_text(tool: str, args: Arguments) -> str:
     listed = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
     return f"{function_name(tool)}({listed})"
+
+
+def ending_text(dry_run: DryRun) -> str | None:
+    """How it ended, if it did not return."""
+    if isinstance(ending := dry_run.ending, HandedOver):
+        return _hand_over_text(ending)
+    if not (call := dry_run.unanswered):
+        return None
+    if call.tool == ASK_USER:
+        return f"it asked a person {shorten(str(call.args['question']), 300)!r}, and no reply is recorded"
+    if call.tool == ASK_MODEL:
+        return f"it asked a model {shorten(str(call.args['prompt']), 100)!r}, and no reply is recorded"
+    return f"it called {shorten(call_text(call.tool, call.args), 600)}, and no result is recorded"
+
+
+def _hand_over_text(ending: HandedOver) -> str:
+    return f"it {'failed at' if ending.is_crash else 'handed over:'} {ending.reason}"
+
+
+def _failure(dry_run: DryRun, labels: Labels, links: Links) -> str | None:
+    """Asking a person is no failure if the labels ask for nothing that comes later. Handing over meets no label."""
+    waits = dry_run.unanswered and dry_run.unanswered.tool == ASK_USER and labels.output is None
+    declines = isinstance(dry_run.ending, HandedOver) and not dry_run.ending.is_crash and labels == Labels()
+    if (ending := ending_text(dry_run)) and not (waits or declines):
+        return ending
+    faults = list(_wrong_effects(dry_run.effects, labels.effects, links)) if labels.effects is not None else []
+    if labels.output is not None and not fits_label(labels.output, dry_run.output):
+        got, wanted = (shorten(compact(value), 600) for value in (dry_run.output, labels.output))
+        faults.append(f"it returned {got}, and the label is {wanted}")
+    return "; ".join(faults) or None
+
+
+def _wrong_effects(
+    made: Sequence[RecordedCall], wanted: Sequence[tuple[str, Arguments]], links: Links
+) -> Iterator[str]:
+    left = list(made)
+    for name, args in sorted(wanted, key=lambda effect: -len(effect[1])):  # a label that names less can take any call
+        function = function_name(name)
+        same = (c for c in left if c.tool == function and fits_effect(args, c.args, links.tools.get(function)))
+        if call := next(same, None):
+            left.remove(call)
+        else:
+            yield f"it never called {shorten(call_text(name, args), 600)}"
+    yield from (f"it should not have called {shorten(call_text(call.tool, call.args), 600)}" for call in left[:10])
 
 
 def _arguments(program: Program, recording: Recording) -> Arguments:
@@ -118,7 +169,7 @@ class _Playback:
 
     def call(self, request: ToolRequest) -> JsonValue:
         self._calls += 1
-        if self._calls > _MOST_CALLS:
+        if self._calls > MOST_CALLS:
             raise _MismatchError("it never stops calling tools")
         if isinstance(call := self._result_of(request), str):
             raise _MismatchError(call)
@@ -139,7 +190,7 @@ class _Playback:
         except _MismatchError as mismatch:
             return str(mismatch)
         if isinstance(ending, HandedOver):
-            return f"it {'failed at' if ending.is_crash else 'handed over:'} {ending.reason}"
+            return _hand_over_text(ending)
         return self._judge(ending.answer)
 
     def _judge(self, answer: str) -> str | None:
@@ -165,7 +216,7 @@ class _Playback:
         if tool and _JUDGED not in asked and (objection := tool.objection(request.args)):
             return f"it called {asked}. {objection.rstrip('.')}"
         of_tool = [call for call in self._recording.calls if function_name(call.tool) == request.function]
-        same = [call for call in of_tool if _same(_filled(tool, request.args), _filled(tool, call.args))]
+        same = [call for call in of_tool if _same(as_received(tool, request.args), as_received(tool, call.args))]
         reads = tool.read_only if tool else any(call.read_only for call in of_tool)
         if call := self._take(same):
             if not reads and request.procedure == self._program.name:
@@ -197,16 +248,6 @@ class _Playback:
 
     def _open_effects(self) -> Iterator[RecordedCall]:
         return (call for call in self._unused if call.ok and not call.read_only)
-
-
-def _filled(tool: Tool | None, args: Arguments) -> dict[str, Any]:
-    """As the tool gets them, so that "5" is 5 and a default is as good as nothing."""
-    if tool is None:
-        return {name: as_answer(value) for name, value in args.items() if value not in ("", None)}
-    with suppress(InputError):
-        args = tool.check(args)
-    fields = tool.parameters.get("properties", {})
-    return {name: value for name, value in args.items() if value != fields.get(name, {}).get("default")}
 
 
 def _same(made: Any, recorded: Any) -> bool:

@@ -12,7 +12,8 @@ from ..source.edits import renamed
 from ..store.procedure import Procedure
 from ..store.recording import Arguments, Cost, Recording
 from ..store.solved_runs import Precedent, Precedents, nearest, precedents_among
-from .author import Author, Commission, Written
+from .author import Author, Written
+from .from_runs import FromRuns
 
 UNCONFIRMED = "it has not reproduced a confirmed run yet"
 _MOST_RUNS = 3
@@ -79,7 +80,7 @@ def _write(
     base = base or _of_the_same_tools(author, runs[-1], near)
     complaints = [why for each in near for why in each.objections.values()]
     tests = [test for test in library.tests(base.id) if test.run not in {run.run for run in runs}] if base else []
-    commission = Commission(runs, [rule.text for rule in rules.values()], waiting, base, tests, hand_over, complaints)
+    commission = FromRuns(runs, [rule.text for rule in rules.values()], waiting, base, tests, hand_over, complaints)
     precedents = Precedents(library.store)
     if (written := author.compose(commission)) is None:
         precedents.decline(run.run for run in runs)
@@ -104,7 +105,7 @@ def _of_the_same_tools(author: Author, run: Recording, near: Sequence[Procedure]
     return None
 
 
-def _procedure(author: Author, written: Written, commission: Commission) -> Procedure:
+def _procedure(author: Author, written: Written, commission: FromRuns) -> Procedure:
     """What is stored. It inherits no trust: that comes from the confirmed runs which this very code reproduces."""
     library, program, trials = author.library, written.program, written.trials
     known = commission.base if written.is_rewrite else _traced_from(author, written)

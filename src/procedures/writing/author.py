@@ -1,58 +1,83 @@
-"""A capable model writes a program from recorded runs, and repairs it when a test fails."""
+"""A capable model writes a program, and repairs it when a test fails. A commission says for what, and tests it."""
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from typing import Any, Protocol
 
 from ...errors import InputError, did_you_mean
+from ...settings.secrets import redact
 from ...tools.tool import Tool
-from ..routing import route, with_example
 from ..runtime.asking import Conversation
-from ..runtime.linking import link
+from ..runtime.dry_run import Ask, LookUp
 from ..runtime.sandbox import check_syntax
-from ..runtime.showing import calls_text, moment_text, prompt, tool_text
-from ..runtime.testing import LookUp, Trial, run_test
-from ..source.program import Program, read_source
+from ..runtime.showing import prompt, tool_text
+from ..runtime.testing import Trial
+from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.library import Library
-from ..store.procedure import Procedure
 from ..store.recording import Arguments, Recording
-from .copied import copied_output
+from .copied import copied_data
 
-_REPAIRS = 2
-_RESULT_CHARS = 5000  # for each run
-_TOOLS_IN_FULL = 30
 _TOOLS_NAMED = 150
+_REPAIRS_REMEMBERED = 2
 _BLOCK = re.compile(r"^```(\w*)[ \t]*\n(.*?)^```", re.M | re.S)
 
 
 @dataclass(frozen=True)
-class Commission:
-    """What the author is given."""
+class Reply:
+    source: str | None
+    data: dict[str, Any]
+    """Its json block."""
 
-    runs: Sequence[Recording]
-    rules: Sequence[str] = ()
-    waiting: tuple[str, datetime] | None = None
-    """A goal that has not been run yet, and its clock."""
-    base: Procedure | None = None
-    """A procedure that a model wrote, which may be of this kind."""
-    base_tests: Sequence[Recording] = ()
-    hand_over: str | None = None
-    """Why `base` handed the last run over."""
-    complaints: Sequence[str] = ()
-    """Why earlier procedures for such goals were retired."""
+    @classmethod
+    def read(cls, text: str) -> "Reply":
+        blocks = {language.lower() or "python": block for language, block in _BLOCK.findall(text)}
+        try:
+            data = json.loads(blocks.get("json", "{}"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The json block cannot be read: {error}.") from None
+        if not isinstance(data, dict):
+            raise InputError("The json block must hold an object.")
+        return cls(blocks.get("python") or blocks.get("py"), data)
 
 
 @dataclass(frozen=True)
 class Written:
-    """Source that has passed its tests."""
+    """A program, and how it did on its tests."""
 
     program: Program
     trials: list[Trial]
-    is_rewrite: bool
+    is_rewrite: bool = False
     waiting_args: Arguments | None = None
+    faults: str | None = None
+    """What the author is asked to mend."""
+
+    @property
+    def passed(self) -> int:
+        return sum(not trial.failure for trial in self.trials)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the author has asked to see before it writes."""
+
+    text: str
+
+
+class Commission(Protocol):
+    @property
+    def instructions(self) -> str:
+        """The name of its part of the prompt."""
+
+    @property
+    def most_requests(self) -> int: ...
+
+    def brief(self, author: "Author") -> str: ...
+
+    def examine(self, author: "Author", reply: Reply) -> Written | Findings | None:
+        """None if the author has no more to offer. Raises InputError, worded for it, if the reply is of no use."""
 
 
 @dataclass(frozen=True)
@@ -63,117 +88,62 @@ class Author:
     look_up: LookUp | None = None
     rank: Callable[[str, int], list[str]] | None = None
     """The names of the tools that best fit a goal."""
+    ask: Ask | None = None
+    """Answers the `ask_model` of a program that is tried on a case."""
 
     def compose(self, commission: Commission) -> Written | None:
-        conversation = [("system", prompt("author")), ("user", self._brief(commission))]
-        for _ in range(_REPAIRS + 1):
-            reply = self.write(conversation)
-            blocks = {language.lower() or "python": text for language, text in _BLOCK.findall(reply)}
-            if not (source := blocks.get("python") or blocks.get("py")):
-                return None
+        """The program that passed the most tests, which for some commissions need not be all."""
+        system = "\n\n".join(map(prompt, ("author", "sandbox", commission.instructions)))
+        opening, repairs = [("system", system), ("user", commission.brief(self))], list[tuple[str, str]]()
+        best = None
+        for _ in range(commission.most_requests):
+            reply = self.write([*opening, *repairs[-2 * _REPAIRS_REMEMBERED :]])
             try:
-                return self._accept(commission, source, _arguments(blocks.get("json", "{}")))
+                result = commission.examine(self, Reply.read(reply))
             except InputError as error:
-                advice = "Mend the cause, for the whole kind of goal, and give both blocks again. Or reply NONE."
-                conversation += [("assistant", reply), ("user", f"{error}\n\n{advice}")]
-        return None
+                repairs += [("assistant", reply), ("user", str(error))]
+                continue
+            if isinstance(result, Findings):
+                opening, repairs = [*opening, *repairs[-2:], ("assistant", reply), ("user", result.text)], []
+                continue
+            if result and (best is None or not result.faults or result.passed >= best.passed):
+                best = result
+            if result is None or not result.faults:
+                break
+            repairs += [("assistant", reply), ("user", result.faults)]
+        return best
 
-    def _brief(self, commission: Commission) -> str:
-        used = {call.tool for run in commission.runs for call in run.calls}
-        is_crowded = self.rank and len(self.tools) > _TOOLS_IN_FULL
-        fitting = self.rank(commission.runs[-1].goal, _TOOLS_NAMED) if self.rank and is_crowded else []
-        names = dict.fromkeys([*sorted(used), *fitting, *self.tools])
+    def background(
+        self, goal: str, used: Iterable[str], nearest: int, rules: Sequence[str], complaints: Sequence[str]
+    ) -> list[str]:
+        """How every brief begins. It has in full the tools that were `used`, that the goal names, and the `nearest`."""
+        needed = sorted({*used, *re.findall(r"\w+", goal)} & self.tools.keys())
+        in_full = len(needed) + nearest
+        fitting = self.rank(goal, _TOOLS_NAMED) if self.rank and len(self.tools) > in_full else []
+        names = dict.fromkeys([*needed, *fitting, *self.tools])
         tools = [self.tools[name] for name in names if name in self.tools][:_TOOLS_NAMED]
-        listed = (tool_text(tool, in_full=place < _TOOLS_IN_FULL) for place, tool in enumerate(tools))
-        parts = ["Tools (those that ACT have side effects):\n" + "\n".join(sorted(listed))]
-        if commission.rules:
-            rules = "\n".join(f"- {rule}" for rule in commission.rules)
-            parts.append(f"The user's rules. Hand over where the code cannot keep one:\n{rules}")
-        parts += [f"An earlier procedure for a goal like these was retired: {why}" for why in commission.complaints]
-        parts += [f"Goal {number}{_run_text(run)}" for number, run in enumerate(commission.runs, 1)]
-        if commission.waiting:
-            goal, now = commission.waiting
-            parts.append(f"Goal {len(commission.runs) + 1}, on {moment_text(now)}, not run yet: {goal}")
-        if base := commission.base:
-            task = (
-                f"This procedure began the last run and handed over ({commission.hand_over}). Extend it to such cases,"
-                " unless they need a model or a person."
-                if commission.hand_over
-                else "If this procedure is for the same kind of goal, extend it. Otherwise write one with another name."
+        listed = (tool_text(tool, in_full=place < in_full) for place, tool in enumerate(tools))
+        parts = ["Tools (those that ACT have side effects):\n" + ("\n".join(sorted(listed)) or "none")]
+        if rules:
+            lines = "\n".join(f"- {rule}" for rule in rules)
+            parts.append(f"The user's rules. Hand over where the code cannot keep one:\n{lines}")
+        return parts + [f"An earlier procedure for a goal like these was retired: {why}" for why in complaints]
+
+    def check(self, program: Program, recordings: Sequence[Recording], vouched: Iterable[str]) -> None:
+        """Raises InputError unless the code may be kept. `vouched` is what the user has said."""
+        self.check_runnable(program)
+        if redact(program.source) != program.source:
+            raise InputError("The source holds a key or a password. Those stay in the tools.")
+        if copied := copied_data(program, recordings, [*vouched, *map(tool_text, self.tools.values())]):
+            raise InputError(
+                f"The source holds {copied!r}, which only a tool's result or an input said. That is never allowed, "
+                "not even as an example in a prompt or a comment."
             )
-            keep = "To extend it, keep its name, parameters, examples and reads: its earlier tests must still pass."
-            parts.append(f"{task} {keep}\n```python\n{base.source}```")
-        return "\n\n".join(parts)
 
-    def _accept(self, commission: Commission, source: str, given: Mapping[str, Arguments | None]) -> Written:
-        """Raises InputError, worded for the author."""
-        program, base = read_source(source), commission.base
-        is_rewrite = base is not None and base.name == program.name
-        runs = {
-            f"goal {number}": run.model_copy(update={"args": given.get(str(number))})
-            for number, run in enumerate(commission.runs, 1)
-            if given.get(str(number), {}) is not None
-        }
-        if not runs:
-            raise InputError("A procedure needs at least one recorded run of its kind.")
-        for run in runs.values():
-            program = _knowing(program, run.goal, run.args, run.now)
-        waiting_args = None
-        if commission.waiting and (args := given.get(str(len(commission.runs) + 1))) is not None:
-            program = _knowing(program, commission.waiting[0], args, commission.waiting[1])
-            waiting_args = program.to_json(args)
-        if is_rewrite:
-            runs |= {f"an earlier goal{_run_text(test)}\nThere": test for test in commission.base_tests}
-        self._check_code(program, commission, [*commission.runs, *commission.base_tests])
-        links = link(program, self.tools, self.library)
-        trials = {name: run_test(program, run, links, self.look_up) for name, run in runs.items()}
-        if failed := [
-            f"The test failed on {name}: {trial.failure}." for name, trial in trials.items() if trial.failure
-        ]:
-            raise InputError("\n".join(failed[:3]))
-        return Written(program, list(trials.values()), is_rewrite, waiting_args)
-
-    def _check_code(self, program: Program, commission: Commission, runs: Sequence[Recording]) -> None:
+    def check_runnable(self, program: Program) -> None:
         known = {function_name(name) for name in self.tools}
         if program.name in known:
             raise InputError(f"A tool is called {program.name}. Give the procedure another name.")
         if unknown := min(program.calls - known, default=None):
             raise InputError(f"There is no tool {unknown}.{did_you_mean(unknown, known)}")
         check_syntax(program)
-        vouched = [
-            *commission.rules,
-            *commission.complaints,
-            *map(tool_text, self.tools.values()),
-            *(commission.waiting or ())[:1],
-        ]
-        if copied := copied_output(program, runs, [*vouched, commission.base.source if commission.base else ""]):
-            raise InputError(f"The source holds {copied!r}, which only a tool's result said. That is never allowed.")
-
-
-def _run_text(run: Recording) -> str:
-    verdict = "confirmed as right" if run.confirmed else "not checked"
-    calls = calls_text(run.calls, _RESULT_CHARS)
-    return f", on {moment_text(run.now)}, {verdict}: {run.goal}\n{calls}\nAnswer: {run.answer[:1500]}"
-
-
-def _arguments(block: str) -> dict[str, Arguments | None]:
-    try:
-        given = json.loads(block)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The json block cannot be read: {error}.") from None
-    if not isinstance(given, dict) or not all(isinstance(args, dict | None) for args in given.values()):
-        raise InputError("The json block must give each goal's number its arguments, or null.")
-    return given
-
-
-def _knowing(program: Program, goal: str, args: Arguments | None, now: datetime) -> Program:
-    """The program with this goal among its examples, where it can be. Its examples must not misread it."""
-    if args is None:
-        return program
-    if not (found := route(goal, [program], now)):
-        return read_source(with_example(program.source, goal, args, now) or program.source)
-    meant = program.check_args(args)
-    for name, parameter in program.parameters.items():
-        if (read := found.args.get(name, parameter.default)) != meant.get(name, parameter.default):
-            raise InputError(f"In {goal!r} the examples read {name} as {read!s}, and you gave {meant.get(name)!s}.")
-    return program
