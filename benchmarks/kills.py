@@ -24,9 +24,7 @@ from tests.test_compatibility import FORMAT_1, holds, lines
 
 Rows = Iterator[list[Any]]
 PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim does not spend its life importing
-_PRELOADED = (
-    "api jobs.upkeep agent.model_policy models.loading models.completions upgrades.formats memory.recall.ranking"
-)
+_PRELOADED = "api jobs.upkeep agent.model_policy models.clients.compatible upgrades.formats memory.recall.ranking"
 PROCESSES.set_forkserver_preload([__name__, "chromadb", *(f"pengenuity.{name}" for name in _PRELOADED.split())])
 
 JOBS = "remember run program writing migration import run program writing migration upkeep reindex remember_many"

@@ -59,7 +59,7 @@ def server(monkeypatch):
     with ChatServer() as scripted:
         for name, value in scripted.env.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("pengenuity.models.endpoint.FIRST_WAIT", 0.01)
+        monkeypatch.setattr("pengenuity.models.sending.endpoint.FIRST_WAIT", 0.01)
         yield scripted
 
 

@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall
 from langchain_core.tools import BaseTool
 
 from ..formats.text import compact
-from ..models.prompting import as_tool, describe
+from ..models.questions.prompting import as_tool, describe
 from ..models.request import Action
 from ..tools.tool import Tool
 from .notes import Line

@@ -1,5 +1,6 @@
 """Checks of everything that a run needs. Only what the settings name is contacted."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -85,18 +86,18 @@ def _model(gateway: Gateway, settings: Settings) -> str:
 
 def _listing(base_url: str, name: str, settings: Settings) -> str:
     """What the server's list of models says of this one. Asking costs no tokens."""
-    import httpx
+    import openai
 
-    key = {"Authorization": f"Bearer {settings.chat.api_key.get_secret_value()}"} if settings.chat.api_key else {}
+    from ..models.clients.sdk import openai_client
+
     try:
-        response = httpx.get(f"{base_url}/models", headers=key, timeout=_SECONDS)
-    except httpx.HTTPError as error:
-        raise ProviderError(f"{base_url} cannot be reached: {error}.") from error
-    if response.status_code in (401, 403):
-        raise ProviderError(f"{base_url} refused the key. Check OPENAI_API_KEY.")
-    try:
-        listed = {entry["id"]: entry for entry in response.json()["data"]}
-    except (ValueError, KeyError, TypeError):
+        with openai_client(base_url, settings.chat.key, _SECONDS) as client:
+            listed = {entry["id"]: entry for entry in json.loads(client.get("/models", cast_to=str))["data"]}
+    except openai.APIConnectionError as error:
+        raise ProviderError(f"{base_url} cannot be reached: {error.__cause__ or error}.") from error
+    except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+        raise ProviderError(f"{base_url} refused the key. Check OPENAI_API_KEY.") from error
+    except (openai.APIStatusError, ValueError, KeyError, TypeError):
         return "the server answers, but does not list its models"
     if name not in listed:
         return f"the server does not list it. It has {', '.join(list(listed)[:10]) or 'none'}"

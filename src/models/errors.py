@@ -1,5 +1,7 @@
 """How a request to a chat model can fail."""
 
+from typing import Any
+
 from ..errors import PengenuityError, ProviderError
 
 
@@ -21,3 +23,14 @@ class ReplyError(PengenuityError):
 
 class ContextError(PengenuityError):
     """The prompt does not fit the model's context, even with its long messages cut."""
+
+
+class NoReplyError(Exception):
+    """The server reported success, but its body holds no message, or an error."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body.get("error") if isinstance(body, dict) else None
+        is_text = isinstance(body, str)
+        super().__init__(
+            f"its reply is not JSON, but begins {body[:40]!r}" if is_text else "the provider returned no reply"
+        )

@@ -10,17 +10,15 @@ from pydantic import BaseModel
 from ..errors import InputError
 from ..settings import Settings
 from ..settings.models import ChatSettings
-from .profile import ModelProfile
-from .profiling import profile_of
-from .providers import provider_of
+from .profiles import ModelProfile, profile_of, provider_of
 from .request import Action, JsonSchema, Options, Turn
-from .spec import ModelSpec, require_key, resolve_model
+from .spec import ModelSpec, require_server, resolve_model
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
-    from .asking import Asker
+    from .sending.asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -89,8 +87,8 @@ class Gateway:
 
         `unlisted` names tools that are not shown but may be called.
         """
-        from .prompting import with_images_placed
         from .questions import TurnQuestion
+        from .questions.prompting import with_images_placed
 
         asker = self.load()
         messages = with_images_placed(messages, sees_images=self.profile.sees_images)
@@ -106,7 +104,7 @@ class Gateway:
         elif self.spec and self.spec.kind == "provider":
             self.load()
         elif self.spec:
-            require_key(self.spec, self._settings.chat)
+            require_server(self.spec, self._settings.chat)
         if self.reader is not self:
             self.reader.validate()
 
@@ -120,14 +118,19 @@ class Gateway:
             return self._asker
 
     def _connect(self) -> "Asker":
-        from .asking import Asker
-        from .calling import Caller
-        from .endpoint import Endpoint
-        from .loading import load_model
+        from .clients.calling import Caller
+        from .clients.loading import load_model
+        from .sending.asking import Asker
+        from .sending.endpoint import Endpoint
 
         chat, spec = self._settings.chat, self.spec
         model = load_model(spec, self.profile, chat) if spec else self._model
         self.profile = profile_of(spec, chat, model)  # a provider's package knows more about its models
-        label, key_variable = str(spec or type(model).__name__), provider_of(spec, model).key_variable
-        endpoint = Endpoint(Caller(model, self.profile), label, key_variable, chat.requests_per_minute)
+        endpoint = Endpoint(
+            Caller(model, self.profile),
+            label=str(spec or type(model).__name__),
+            key_variable=provider_of(spec, model).key_variable,
+            requests_per_minute=chat.requests_per_minute,
+            timeout=chat.timeout if spec and spec.kind != "local" else None,  # a user's object has its own
+        )
         return Asker(endpoint, self.profile)

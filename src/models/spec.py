@@ -1,5 +1,6 @@
 """Which model the settings name. Nothing is loaded or contacted here."""
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -58,9 +59,13 @@ def resolve_model(model: str | None, settings: Settings) -> ModelSpec:
     return ModelSpec("server", name, chat.base_url or OPENAI_URL)
 
 
-def require_key(spec: ModelSpec, settings: ChatSettings) -> None:
+def require_server(spec: ModelSpec, settings: ChatSettings) -> None:
+    """Refuse a server that cannot be meant, before a prompt or a key is sent to it."""
     if spec.is_openai and not settings.api_key:
         raise InputError(
             f"The model {spec.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
             "The model 'local' needs neither."
         )
+    langchains = os.environ.get("OPENAI_API_BASE", "").strip()
+    if langchains and urlsplit(langchains).netloc != urlsplit(spec.base_url).netloc:
+        raise InputError("OPENAI_API_BASE and OPENAI_BASE_URL name different servers. Unset one of them.")

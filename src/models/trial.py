@@ -57,7 +57,7 @@ def _ignore(text: str) -> None:
 
 
 def _report(gateway: Gateway) -> str:
-    from .workarounds import first_protocol
+    from .sending.workarounds import first_protocol
 
     profile, needed = gateway.profile, gateway.load().workarounds.names()
     protocol = first_protocol(profile.protocols, needed)

@@ -25,6 +25,7 @@ CONFIG_FILE = "config.yaml"
 ENVIRONMENT = {
     "OPENAI_API_KEY": "chat.api_key",
     "OPENAI_API_MODEL": "model",
+    "OPENAI_API_BASE": "chat.base_url",  # LangChain's name
     "OPENAI_BASE_URL": "chat.base_url",
     "GOOGLE_API_KEY": "tools.google_api_key",
     "GOOGLE_CSE_ID": "tools.google_cse_id",

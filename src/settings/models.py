@@ -16,7 +16,7 @@ class ChatSettings(Section):
     reader: str | None = None
     """A cheaper model for the `ask_model` of programs, named as `model` is. Default: the run's model."""
     timeout: PositiveFloat = 120
-    """Seconds to wait for one reply. The local model has no such limit."""
+    """Seconds to wait for a reply, or for the next piece of a streamed one. The local model has no such limit."""
     protocol: Literal["auto", "tools", "schema", "prompt"] = "auto"
     """How structured replies are asked for: native tool calls, a JSON schema or the prompt alone."""
     context_tokens: int | None = Field(default=None, ge=512)
@@ -39,6 +39,10 @@ class ChatSettings(Section):
     """The most requests that one agent sends in a minute."""
     local_threads: PositiveInt | None = None
     """Threads of the local model. Default: one for each core."""
+
+    @property
+    def key(self) -> str | None:
+        return self.api_key.get_secret_value() if self.api_key else None
 
     @field_validator("base_url")
     @classmethod

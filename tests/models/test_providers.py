@@ -146,6 +146,16 @@ def test_openrouters_client_does_not_retry_by_itself(start):
     assert len(usages) == service.count == 2
 
 
+@pytest.mark.parametrize(
+    "level", [{"type": "integer", "enum": [1, 2]}, {"type": "array", "items": {"type": "integer", "enum": [1, 2]}}]
+)
+def test_gemini_is_told_of_choices_that_are_numbers(start, level):
+    service = start(providers.Gemini, lambda results: [("rank", {"level": 2})])
+    rank = Action("rank", "Rank.", {"type": "object", "properties": {"level": level}})
+    assert gateway().turn(ASK, [rank]).calls[0].args == {"level": 2}
+    assert "One of [1,2]" in json.dumps(service.requests[0])
+
+
 def test_ollama_gets_the_settings(start, configure):
     service = start(providers.Ollama, lambda results: ANSWER)
     configure(chat={"context_tokens": 2000, "max_output_tokens": 300})

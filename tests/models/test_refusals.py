@@ -18,8 +18,12 @@ def counts(request):
     return Reply(calls=[(request.tools[0], "{}")]) if request.tools else COUNT
 
 
+def has(request, parameter):
+    return request.get(parameter, False) is not False
+
+
 def refusing(parameter, refusal):
-    return lambda request: refusal if parameter in request else counts
+    return lambda request: refusal if has(request, parameter) else counts
 
 
 @pytest.mark.parametrize(
@@ -63,14 +67,15 @@ def test_a_refusal_that_may_be_about_one_conversation_changes_only_that(server, 
 )
 def test_what_a_server_never_takes_is_refused_once_and_tried_again_later(server, monkeypatch, parameter, refusal):
     server.script(refusing(parameter, refusal))
+    now, later = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: now() + sum(later))
     model = gateway()
     for messages in (ASK, OTHER):
         assert model.turn(messages, STOCK, temperature=0, on_text=print).calls
-    assert [parameter in request for request in server.requests] == [True, False, False]
-    now = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: now() + 601)
+    assert [has(request, parameter) for request in server.requests] == [True, False, False]
+    later.append(601)
     model.turn(ASK, STOCK, temperature=0, on_text=print)
-    assert parameter in server.requests[3]
+    assert has(server.requests[3], parameter)
 
 
 def test_a_workaround_that_did_not_help_is_not_kept(server):

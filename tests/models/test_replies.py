@@ -1,14 +1,14 @@
 import json
-from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 
 from pengenuity.models.questions import MalformedError, TurnQuestion
-from pengenuity.models.replies import find_json, without_reasoning
+from pengenuity.models.questions.replies import find_json, without_reasoning
 from pengenuity.models.request import Action
-from pengenuity.models.streaming import TextStream
+from pengenuity.models.sending.streaming import TextStream
 
 JSON = st.recursive(
     st.none() | st.integers() | st.text(),
@@ -51,11 +51,15 @@ def test_an_object_that_was_cut_off_is_never_completed(value, data):
     assert find_json(text[: data.draw(st.integers(0, len(text) - 1))]) == []
 
 
-@given(st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join))
-def test_any_reply_is_a_known_call_an_answer_or_malformed(text):
-    with suppress(MalformedError):
-        turn = TurnQuestion([], [Action("add", "", {})]).read(AIMessage(text))
-        assert {call.name for call in turn.calls} == {"add"} or (not turn.calls and turn.text)
+@given(OBJECTS, WRAPPINGS, st.data())
+def test_a_written_call_is_read_whole_or_not_at_all(args, wrapping, data):
+    question, text = TurnQuestion([], [Action("add", "", {})]), json.dumps({"tool": "add", "args": args})
+    [call] = question.read(AIMessage(wrapping.format(text))).calls
+    assert (call.name, call.args) == ("add", args)
+    with pytest.raises(MalformedError):
+        question.read(AIMessage(text[: data.draw(st.integers(0, len(text) - 1))]))
+    with pytest.raises(MalformedError, match="no tool 'subtract'"):
+        question.read(AIMessage(json.dumps({"tool": "subtract", "args": args})))
 
 
 @given(st.lists(PIECES | st.sampled_from(["</think>", " ", "\n", "word", "Final Answer:"]), max_size=12))

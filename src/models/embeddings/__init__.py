@@ -48,8 +48,7 @@ def load_embedder(spec: str | Embeddings, settings: Settings) -> Embedder | None
         return _local(model)
     if provider == "voyage":
         return HostedEmbedder.voyage(model, os.environ.get("VOYAGE_API_KEY"), os.environ.get("VOYAGE_BASE_URL"))
-    key = settings.chat.api_key
-    return HostedEmbedder.openai(model, key.get_secret_value() if key else None, settings.chat.base_url)
+    return HostedEmbedder.openai(model, settings.chat)
 
 
 def as_stored(embedder: Embedder, stored_name: str) -> Embedder:

@@ -1,1 +1,1 @@
-"""The embedded chat model: llama.cpp in this process."""
+"""The model that needs no key: `weights` fetches and converts it, and `server` runs it on llama.cpp."""

@@ -9,10 +9,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel, ValidationError
 
 from ...formats.text import compact
-from ..prompting import as_plain_turns, as_tool, wire_name, with_instruction
-from ..replies import find_json, without_reasoning
 from ..request import Action, JsonSchema, Protocol, Request
+from .prompting import as_plain_turns, as_tool, wire_name, with_instruction
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
+from .replies import find_json, without_reasoning
 from .schemas import inlined, outline, without
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from ...formats.text import compact
-from ..replies import find_json, is_only_json
 from ..request import RequestedCall
+from .replies import find_json, is_only_json
 
 ARGUMENT_KEYS = ("args", "arguments", "parameters", "action_input", "input", "tool_input")
 

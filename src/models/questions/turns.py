@@ -8,10 +8,10 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ...formats.text import compact, storable
-from ..prompting import as_plain_turns, as_tool, describe, wire_name, with_instruction, with_wire_names
-from ..replies import find_json, is_only_json, prose_before_json, without_reasoning
 from ..request import Action, Protocol, Request, RequestedCall, Turn
+from .prompting import as_plain_turns, as_tool, describe, wire_name, with_instruction, with_wire_names
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
+from .replies import find_json, is_only_json, prose_before_json, without_reasoning
 from .schemas import inlined
 from .turn_messages import new_turn
 from .written_calls import is_meant_as_call, written_calls

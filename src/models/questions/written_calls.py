@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..replies import find_json
+from .replies import find_json
 
 _NAMED_FIRST = re.compile(
     r"^[ \t]*+Action ?:\s*+(\S++)\s++Action Input ?:|<function=([^\s<>]++)>|\[TOOL_CALLS\]\s*+([\w.-]+)", re.I | re.M

@@ -1,9 +1,9 @@
-"""A function as a tool. It is called directly, unless LangChain is there to watch or to fill an argument."""
+"""A function as a tool. It is called directly, in a run that LangChain has no part in, which saves its import."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ...system.watching import is_watched
 from ..arguments import model_problems, schema_problems
 from ..schemas import Schema, as_parameters, schema_of
 from ..tool import Implementation, Tool
@@ -26,7 +26,7 @@ class Function:
         return model_problems(self.declaration.model, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if self.declaration.wants_config or is_watched(config):
+        if self.declaration.wants_config or _has_langchain(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._apply(dict(self.declaration.model.model_validate(args)), None)
 
@@ -60,7 +60,7 @@ class RemoteFunction:
         return schema_problems(self._schema, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if is_watched(config):
+        if _has_langchain(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._send(args)
 
@@ -68,6 +68,10 @@ class RemoteFunction:
         from .langchain_tools import parcel_tool
 
         return parcel_tool(tool, tool.parameters, lambda given, config: self._send(given), is_async=False)
+
+
+def _has_langchain(config: "RunnableConfig | None") -> bool:
+    return config is not None or "LANGSMITH_TRACING" in os.environ or "LANGCHAIN_TRACING_V2" in os.environ
 
 
 def _through_langchain(tool: Tool) -> Implementation:

@@ -8,15 +8,17 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from .errors import ContextError
-from .profile import ModelProfile
-from .usage import estimate_tokens
+from ...formats.text import cut
+from ..errors import ContextError
+from ..profiles.profile import ModelProfile
+from ..usage import estimate_tokens
 from .workarounds import KEPT_SECONDS
 
 _REPLY_TOKENS = 512
 _SHRINK = 0.6
 _SMALLEST_SHARE = 60  # tokens; a message that is cut below this no longer says anything
-_MARK = "\n[… {:,} characters cut to fit the model's context …]\n"
+_HINT = "It did not fit the context."
+_MARK_CHARACTERS = 80
 
 
 class PromptLimit:
@@ -37,10 +39,10 @@ class PromptLimit:
         tokens = min(prompt_tokens(messages, tools) * _SHRINK, (named_by_server or math.inf) * 0.8)
         self._lowered = (int(tokens), time.monotonic() + KEPT_SECONDS)
 
-    def fitted(self, messages: Sequence[BaseMessage], tools: Sequence[Any], *, cut: bool) -> Sequence[BaseMessage]:
+    def fitted(self, messages: Sequence[BaseMessage], tools: Sequence[Any], *, may_cut: bool) -> Sequence[BaseMessage]:
         if (limit := self.tokens) is None or prompt_tokens(messages, tools) <= limit:
             return messages
-        if not cut:
+        if not may_cut:
             raise ContextError("The prompt does not fit the model's context.")
         try:
             return _fit(messages, limit - prompt_tokens([], tools))
@@ -87,5 +89,5 @@ def _fair_share(sizes: Sequence[int], room: int) -> int:
 
 def _cut(message: BaseMessage, fraction: float) -> BaseMessage:
     text = message.text
-    half = max(1, (int(len(text) * fraction) - len(_MARK) - 10) // 2)
-    return message.model_copy(update={"content": text[:half] + _MARK.format(len(text) - 2 * half) + text[-half:]})
+    kept = max(1, int(len(text) * fraction) - _MARK_CHARACTERS)
+    return message.model_copy(update={"content": cut(text, kept, _HINT)})

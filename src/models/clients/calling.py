@@ -1,20 +1,18 @@
 """One call of a LangChain chat model. Parameters have Chat Completions' names, and are translated here."""
 
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.globals import get_llm_cache
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 
-from ..system.watching import is_watched
+from ...formats.text import compact
+from ..profiles.profile import ModelProfile
+from ..profiles.providers import OTHER, is_a, provider_of
+from ..questions.replies import strictly_parsed
+from ..request import Request
 from .endings import stated_ending
-from .profile import ModelProfile
-from .providers import OTHER, is_a, provider_of
-from .reasoning import CALL_EXTRAS
-from .replies import strictly_parsed
-from .request import Request
+from .reasoning import CALL_EXTRAS, REASONING_FIELDS, with_reasoning_on_wire
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
@@ -41,33 +39,40 @@ def parameters_of(
         schema = dict(request.schema)
         named = {"name": schema.pop("title", "reply"), "schema": schema}
         wanted["response_format"] = {"type": "json_schema", "json_schema": named}
-    return {name: value for name, value in wanted.items() if value is not None and name not in workarounds}
+    sent = {name: value for name, value in wanted.items() if value is not None and name not in workarounds}
+    return _with_text_enums(sent) if "text_enums" in workarounds else sent
+
+
+def _with_text_enums(value: Any) -> Any:
+    """Gemini takes only texts in `enum`. Other choices keep their type, and are listed in the description."""
+    if isinstance(value, list):
+        return [_with_text_enums(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    schema = {key: _with_text_enums(item) for key, item in value.items()}
+    choices = schema.get("enum")
+    if isinstance(choices, list) and not all(isinstance(choice, str) for choice in choices):
+        del schema["enum"]
+        schema["description"] = f"{schema.get('description', '')} One of {compact(choices)}.".lstrip()
+    return schema
 
 
 class Caller:
     def __init__(self, model: Any, profile: ModelProfile) -> None:
-        if not is_a(model, "ChatCompletions"):
-            # OpenAI's client looks into this module even while another thread is still importing it for Chroma.
-            import httpx  # noqa: F401
+        # OpenAI's client looks into this module even while another thread is still importing it for Chroma.
+        import httpx  # noqa: F401
+
         if is_a(model, "ChatOllama") and model.num_ctx is None:
             model = model.model_copy(update={"num_ctx": profile.context_tokens})
         self._model = model
         self._states_endings = provider_of(None, model) is not OTHER
-        self._last_binding: tuple[object, Any] = (None, None)
+        self._is_openai = is_a(model, "BaseChatOpenAI")
 
     def call(
         self, messages: Sequence[BaseMessage], parameters: dict[str, Any], config: "RunnableConfig | None"
     ) -> Generator[Any, None, None]:
         """The chunks of a stream, or the whole reply as the only item."""
-        if is_a(self._model, "ChatCompletions"):
-            arguments = {name: value for name, value in parameters.items() if name != "stream"}
-            if get_llm_cache() is None and not is_watched(config):
-                ours, streams = self._model, parameters.get("stream")
-                yield from ours.chunks(messages, **arguments) if streams else [ours.reply(messages, **arguments)]
-                return
-            model = self._watched
-        else:
-            model, arguments = self._bound(parameters), self._arguments(messages, parameters)
+        model, arguments = self._bound(parameters), self._arguments(messages, parameters)
         try:
             if parameters.get("stream") and hasattr(model, "stream"):
                 yield from self._to_the_end(model.stream(list(messages), config, **arguments))
@@ -78,52 +83,48 @@ class Caller:
                 raise
             yield AIMessageChunk(content="", response_metadata={"finish_reason": ending})
 
-    @cached_property
-    def _watched(self) -> Any:
-        from .completions.watched import WatchedCompletions
-
-        return WatchedCompletions(client=self._model, model_name=self._model.model_name)
-
     def _to_the_end(self, chunks: Iterable[Any]) -> Iterator[Any]:
-        """LangChain takes a stream whose connection was lost for a whole one."""
-        has_ended = not self._states_endings
+        """LangChain takes a stream whose connection was lost for a whole one, and adds up counts that are totals."""
+        has_ended, counts = not self._states_endings, None
         for chunk in chunks:
-            has_ended = has_ended or stated_ending(chunk) != "none"
+            has_ended = has_ended or stated_ending(chunk) != "none" or "has_ended" in chunk.response_metadata
+            if self._is_openai and chunk.usage_metadata:
+                counts, chunk = chunk.usage_metadata, chunk.model_copy(update={"usage_metadata": None})
             yield chunk
+        if counts:
+            yield AIMessageChunk(content="", usage_metadata=counts)
         if not has_ended:
             yield AIMessageChunk(content="", response_metadata={"finish_reason": "disconnected"})
 
     def _bound(self, parameters: dict[str, Any]) -> Any:
-        """The model with its tools. Converting them takes milliseconds, and a run's requests all have the same."""
         sampling = {n: parameters[n] for n in ("temperature", "seed") if n in parameters and hasattr(self._model, n)}
-        wanted = (sampling, tools := parameters.get("tools"), must_call := "tool_choice" in parameters)
-        made_for, model = self._last_binding
-        if made_for != wanted:
-            model = self._model.model_copy(update=sampling) if sampling else self._model
-            try:
-                model = model.bind_tools(tools, **({"tool_choice": "any"} if must_call else {})) if tools else model
-            except (NotImplementedError, AttributeError) as error:
-                raise NotImplementedError("this class of model does not support tools") from error
-            self._last_binding = (wanted, model)
-        return model
+        model = self._model.model_copy(update=sampling) if sampling else self._model
+        if "tools" not in parameters:
+            return model
+        try:
+            return model.bind_tools(
+                parameters["tools"], **({"tool_choice": "any"} if "tool_choice" in parameters else {})
+            )
+        except (NotImplementedError, AttributeError) as error:
+            raise NotImplementedError("this class of model does not support tools") from error
 
     def _arguments(self, messages: Sequence[BaseMessage], parameters: dict[str, Any]) -> dict[str, Any]:
-        is_openai = is_a(self._model, "BaseChatOpenAI")
-        passed = ("response_format", "cache_control", *(("max_tokens", "max_completion_tokens") if is_openai else ()))
-        arguments = {name: value for name, value in parameters.items() if name in passed}
-        if not is_openai:
-            return arguments
-        body = {"cache_control": arguments.pop("cache_control")} if "cache_control" in arguments else {}
-        # These classes never send reasoning back, not even ChatDeepSeek, which reads it.
-        if any(message.additional_kwargs.keys() & {"reasoning_content", CALL_EXTRAS} for message in messages):
-            from .completions.messages import on_wire
-
-            body |= {} if self._model.use_responses_api else {"messages": list(map(on_wire, messages))}
-        has_responses = self._model.use_responses_api  # if not set, LangChain takes a GPT-6 with tools there
-        has_responses = (self._model.model_name or "").startswith("gpt-6") if has_responses is None else has_responses
-        if "reasoning_effort" in parameters and not has_responses:
-            arguments["reasoning_effort"] = parameters["reasoning_effort"]
+        if not self._is_openai:
+            return _only(parameters, "response_format", "cache_control")
+        arguments = _only(parameters, "response_format", "max_tokens", "max_completion_tokens")
+        body = _only(parameters, "cache_control")
+        has_responses = self._model.use_responses_api
+        if has_responses is None:  # LangChain then takes a GPT-6 with tools there
+            has_responses = (self._model.model_name or "").startswith("gpt-6")
+        if not has_responses:
+            arguments |= _only(parameters, "reasoning_effort", "stream_options")
+            if any(message.additional_kwargs.keys() & {*REASONING_FIELDS, CALL_EXTRAS} for message in messages):
+                body["messages"] = list(map(with_reasoning_on_wire, messages))
         return arguments | ({"extra_body": {**(self._model.extra_body or {}), **body}} if body else {})
+
+
+def _only(parameters: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: parameters[name] for name in names if name in parameters}
 
 
 def whole_reply(parts: Iterable[Any]) -> AIMessage:

@@ -9,17 +9,17 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from ..formats.text import compact
-from .calling import parameters_of
-from .endings import Ending, ending_of, stated_ending
+from ...formats.text import compact
+from ..clients.calling import parameters_of
+from ..clients.endings import Ending, ending_of, stated_ending
+from ..errors import ContextError, ReplyError
+from ..profiles.profile import ModelProfile
+from ..questions import MalformedError, ObjectQuestion, TurnQuestion
+from ..questions.replies import is_only_json, without_reasoning
+from ..request import Options, Protocol, Request, Turn
 from .endpoint import Endpoint, Requester, RequestFailedError
-from .errors import ContextError, ReplyError
 from .failures import Cause
 from .fitting import PromptLimit, prompt_tokens
-from .profile import ModelProfile
-from .questions import MalformedError, ObjectQuestion, TurnQuestion
-from .replies import is_only_json, without_reasoning
-from .request import Options, Protocol, Request, Turn
 from .streaming import TextStream
 from .waiting import Patience
 from .workarounds import PARAMETER_OF, KeptWorkarounds, first_protocol, next_workaround, rewritten
@@ -136,7 +136,7 @@ class _Exchange:
         last_resort = PARAMETER_OF[self._protocols[-1]]
         while True:
             request, workarounds = self._request(), self._workarounds
-            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, cut=not can_fold)
+            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, may_cut=not can_fold)
             parameters = parameters_of(request, self._profile, workarounds, stream is not None)
             if stream:
                 stream.is_plain = self._is_plain

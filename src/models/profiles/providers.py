@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..spec import ModelSpec
 from .profile import ModelProfile
-from .spec import ModelSpec
 
 OLLAMA_PORT = 11434
 
@@ -37,7 +37,7 @@ PROVIDERS = {
         "ChatAnthropic",
     ),
     "google_genai": Provider(
-        replace(_NO_SCHEMAS, context_tokens=1_000_000),
+        replace(_NO_SCHEMAS, context_tokens=1_000_000, workarounds=frozenset({"text_enums"})),
         "GOOGLE_API_KEY",
         "gemini",
         "ChatGoogleGenerativeAI",

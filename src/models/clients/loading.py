@@ -1,41 +1,46 @@
-"""Turning a model's name into a LangChain chat model, or into our own client."""
+"""Turning a model's name into a LangChain chat model."""
 
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from pydantic import SecretStr
-
-from ..errors import InputError, needs_extra
-from ..settings.models import ChatSettings
-from .profile import ModelProfile
-from .providers import provider_of
-from .spec import ModelSpec, require_key
+from ...errors import InputError, needs_extra
+from ...settings.models import ChatSettings
+from ..local.server import serve_local_model
+from ..profiles.profile import ModelProfile
+from ..profiles.providers import provider_of
+from ..spec import ModelSpec, require_server
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+    from openai import OpenAI
 
-    from .completions import ChatCompletions
 
-
-def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel | ChatCompletions":
-    if spec.kind == "local":
-        from .local.chat import open_local_model
-
-        return open_local_model(spec.name, profile.context_tokens, settings.local_threads)
+def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel":
     if spec.kind == "provider":
         return _load_from_provider(spec, profile, settings)
-    require_key(spec, settings)
-    key = settings.api_key or SecretStr("none")  # keyless servers ignore it
-    server: dict[str, Any] = {"base_url": spec.base_url, "api_key": key, "timeout": settings.timeout}
-    if profile.responses_api:
-        from langchain_openai import ChatOpenAI
+    from langchain_openai import ChatOpenAI
 
-        # The reasoning travels in the conversation, so nothing need be stored at OpenAI.
-        stateless: dict[str, Any] = {"store": False, "include": ["reasoning.encrypted_content"] * profile.reasons}
-        return ChatOpenAI(model=spec.name, use_responses_api=True, max_retries=0, **server, **stateless)
-    from .completions import ChatCompletions
+    from .compatible import CompatibleChat
+    from .sdk import openai_client, unrelated_client
 
-    return ChatCompletions(model_name=spec.name, **server)
+    if spec.kind == "local":
+        url, key = serve_local_model(spec.name, profile.context_tokens, settings.local_threads)
+        return CompatibleChat(
+            model="local", temperature=0, use_responses_api=False, **_using(unrelated_client(url, key, None))
+        )
+    require_server(spec, settings)
+    server = _using(openai_client(spec.base_url, settings.key, settings.timeout))
+    if not profile.responses_api:
+        return CompatibleChat(model=spec.name, use_responses_api=False, **server)
+    # The reasoning travels in the conversation, so nothing need be stored at OpenAI.
+    include = ["reasoning.encrypted_content"] if profile.reasons else []
+    return ChatOpenAI(model=spec.name, use_responses_api=True, store=False, include=include, **server)
+
+
+def _using(client: "OpenAI") -> dict[str, Any]:
+    """The arguments with which LangChain's class takes our client, in place of one from the environment."""
+    address = {"base_url": str(client.base_url), "api_key": client.api_key, "openai_proxy": None}
+    return {"root_client": client, "client": client.chat.completions, **address}
 
 
 def _load_from_provider(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel":

@@ -10,15 +10,15 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential, wait_random
 
-from ..errors import PengenuityError, ProviderError
-from .calling import Caller, whole_reply
-from .endings import Ending, ending_of, stated_ending
-from .errors import AccountError, ContextError, ReplyError
+from ...errors import PengenuityError, ProviderError
+from ..clients.calling import Caller, whole_reply
+from ..clients.endings import Ending, ending_of, stated_ending
+from ..errors import AccountError, ContextError, ReplyError
+from ..request import Options
+from ..usage import Usage
 from .failures import Cause, Failure, diagnose
 from .fitting import count_tokens, prompt_tokens
-from .request import Options
 from .streaming import TextStream
-from .usage import Usage
 from .waiting import Patience
 
 logger = logging.getLogger(__name__)
@@ -60,10 +60,13 @@ class Requester:
 class Endpoint:
     """Threads may share one."""
 
-    def __init__(self, caller: Caller, label: str, key_variable: str, requests_per_minute: float | None) -> None:
+    def __init__(
+        self, caller: Caller, label: str, key_variable: str, requests_per_minute: float | None, timeout: float | None
+    ) -> None:
         self.label = label
         self._caller = caller
         self._key_variable = key_variable
+        self._timeout = timeout
         self._limiter = None
         if requests_per_minute:
             self._limiter = InMemoryRateLimiter(requests_per_second=requests_per_minute / 60)
@@ -100,9 +103,8 @@ class Endpoint:
         while self._limiter and not self._limiter.acquire(blocking=False):
             requester.patience.sleep(_PACING_SECONDS)
         requester.patience.check()
-        parts = requester.patience.follow(
-            _diagnosed(self._caller.call(messages, parameters, requester.options.get("config")))
-        )
+        source = self._caller.call(messages, parameters, requester.options.get("config"))
+        parts = _diagnosed(requester.patience.follow(source, self._timeout))
         try:
             reply = whole_reply(_shown(parts, requester.stream))
         except RequestFailedError as error:
@@ -167,6 +169,6 @@ def _usage(messages: Sequence[BaseMessage], parameters: dict[str, Any], reply: A
         read = prompt_tokens(messages, parameters.get("tools", ()))
         return Usage(model_calls=1, input_tokens=read, output_tokens=count_tokens([reply]))
     cached = counts.get("input_token_details", {}).get("cache_read") or 0
-    return Usage(
-        model_calls=1, input_tokens=counts["input_tokens"], output_tokens=counts["output_tokens"], cached_tokens=cached
-    )
+    read = counts["input_tokens"]
+    written = max(counts["output_tokens"], counts["total_tokens"] - read)  # xAI has its reasoning only in the total
+    return Usage(model_calls=1, input_tokens=read, output_tokens=written, cached_tokens=cached)

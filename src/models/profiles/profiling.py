@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..settings.models import ChatSettings
+from ...settings.models import ChatSettings
+from ..spec import ModelSpec
 from .profile import ModelProfile
 from .providers import PROVIDERS, provider_of
-from .spec import ModelSpec
 
 SMALL_BILLIONS = 5
 """A model with fewer parameters than this is small."""

@@ -7,18 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
-
 from ...errors import ProviderError
-from ..completions import ChatCompletions
 from .weights import fetch_weights
 
 _PROMPT_CACHE_MIB = 1024  # keeps earlier prompts, so that deciding and extracting do not evict each other
 
 
-def open_local_model(name: str, context_tokens: int, threads: int | None) -> ChatCompletions:
-    address, key = _serve(fetch_weights(name), context_tokens, threads or os.cpu_count() or 1)
-    return ChatCompletions(model_name="local", base_url=f"{address}/v1", api_key=SecretStr(key), temperature=0)
+def serve_local_model(name: str, context_tokens: int, threads: int | None) -> tuple[str, str]:
+    """The address of a Chat Completions server for the model, and its key."""
+    return _serve(fetch_weights(name), context_tokens, threads or os.cpu_count() or 1)
 
 
 @cache
@@ -38,4 +35,4 @@ def _serve(weights: Path, context_tokens: int, threads: int) -> tuple[str, str]:
     except Exception as error:  # the library raises whatever its C++ code threw
         raise ProviderError(f"Cannot load the local model {weights}: {error}") from error
     atexit.register(running.clear)  # its threads must stop while the interpreter is still whole
-    return running[0].listening_address, key
+    return f"{running[0].listening_address}/v1", key

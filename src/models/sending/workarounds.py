@@ -9,16 +9,18 @@ import time
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from threading import Lock
 
+from cachetools import TTLCache
 from langchain_core.messages import BaseMessage
 
+from ..clients.reasoning import with_blank_reasoning, with_blank_signatures, without_earlier_reasoning
+from ..questions.prompting import without_system_role
+from ..request import Protocol
 from .failures import Cause, Failure
-from .prompting import without_system_role
-from .reasoning import with_blank_reasoning, with_blank_signatures, without_earlier_reasoning
-from .request import Protocol
 
 logger = logging.getLogger(__name__)
 
 KEPT_SECONDS = 600.0
+_MOST_KEPT = 1024
 PARAMETER_OF = {"tools": "tools", "schema": "response_format", "prompt": ""}
 
 _OPTIONS = {
@@ -88,18 +90,16 @@ class KeptWorkarounds:
     """Threads may share one."""
 
     def __init__(self) -> None:
-        self._until: dict[tuple[str, Hashable], float] = {}
+        self._kept = TTLCache[tuple[str, Hashable], bool](_MOST_KEPT, KEPT_SECONDS, timer=time.monotonic)
         self._lock = Lock()
 
     def of(self, conversation: Hashable) -> set[str]:
         with self._lock:
-            now = time.monotonic()
-            self._until = {key: end for key, end in self._until.items() if end > now}
-            return {name for name, scope in self._until if scope in (None, conversation)}
+            return {name for name, scope in self._kept if scope in (None, conversation)}
 
     def names(self) -> list[str]:
         with self._lock:
-            return sorted({name for name, _ in self._until})
+            return sorted({name for name, _ in self._kept})
 
     def keep(self, found: Mapping[str, bool], conversation: Hashable, label: str) -> None:
         for name, is_general in found.items():
@@ -107,4 +107,4 @@ class KeptWorkarounds:
                 change = f"without `{name}`" if name in _PARAMETERS else f"with {name.replace('_', ' ')}"
                 logger.info("The model %s could not answer a request as it was. Going on %s.", label, change)
                 with self._lock:
-                    self._until[name, None if is_general else conversation] = time.monotonic() + KEPT_SECONDS
+                    self._kept[name, None if is_general else conversation] = True

@@ -7,8 +7,8 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import TypeVar
 
-from ..system.background import in_thread
-from .errors import DeadlineError, StoppedError
+from ...system.background import in_thread
+from ..errors import DeadlineError, StoppedError
 
 T = TypeVar("T")
 
@@ -41,11 +41,11 @@ class Patience:
             self.check()
             time.sleep(min(left, POLL_SECONDS))
 
-    def follow(self, source: Generator[T, None, None]) -> Generator[T, None, None]:
-        """The items of `source`, which blocks and so is read in another thread. It is closed when we give up."""
-        if self._deadline is None and self._should_stop is None:
-            yield from source
-            return
+    def follow(self, source: Generator[T, None, None], silence: float | None) -> Generator[T, None, None]:
+        """The items of `source`, which blocks and so is read in another thread. It is closed when we give up.
+
+        `silence` is the longest wait for one item. A client's own limit is on each read, which keep-alives renew.
+        """
         items: SimpleQueue[tuple[T] | None] = SimpleQueue()
         abandoned = Event()
 
@@ -58,15 +58,19 @@ class Patience:
 
         reader = in_thread(read)
         reader.add_done_callback(lambda _: items.put(None))
+        last_heard = time.monotonic()
         try:
             while True:
                 self.check()
                 try:
                     item = items.get(timeout=POLL_SECONDS)
                 except Empty:
+                    if silence and time.monotonic() - last_heard > silence:
+                        raise TimeoutError(f"nothing came for {silence:g} seconds") from None
                     continue
                 if item is None:
                     return reader.result()
                 yield item[0]
+                last_heard = time.monotonic()
         finally:
             abandoned.set()

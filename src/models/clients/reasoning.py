@@ -1,8 +1,9 @@
 """The reasoning that comes with a model's message, and that its provider wants back with it."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 """Of a message in Chat Completions. They are kept in its `additional_kwargs`."""
@@ -10,6 +11,15 @@ CALL_EXTRAS = "tool_call_extras"
 """Kept there too: each call's `extra_content`, which holds Gemini's signature."""
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's value for this purpose
+
+
+def with_reasoning_on_wire(message: BaseMessage) -> dict[str, Any]:
+    """`message` for Chat Completions. LangChain never sends reasoning back, not even ChatDeepSeek, which reads it."""
+    sent: dict[str, Any] = convert_to_openai_messages(_stripped(message) if isinstance(message, AIMessage) else message)
+    kept = message.additional_kwargs
+    for call, extra in zip(sent.get("tool_calls", ()), kept.get(CALL_EXTRAS, ()), strict=False):
+        call.update({"extra_content": extra} if extra else {})
+    return sent | {name: kept[name] for name in REASONING_FIELDS if name in kept}
 
 
 def with_blank_reasoning(messages: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from langchain_core.messages.tool import ToolCallChunk, invalid_tool_call, tool_call
 
-from ..settings.validation import MAX_DEPTH
+from ...settings.validation import MAX_DEPTH
 
 _TAGS = "think|thinking|thought|reasoning"
 _LEADING_REASONING = re.compile(rf"\s*(?:<({_TAGS})>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z))", re.I | re.S)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .request import Protocol
+from ..request import Protocol
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from typing import Any
 
 from langchain_core import exceptions
 
-from ..settings.secrets import redact
+from ...settings.secrets import redact
+from ..errors import NoReplyError
 
 _LONGEST_MESSAGE = 300
 _LONGEST_DETAILS = 10_000
@@ -29,25 +30,6 @@ _DELAY = re.compile(
     r"(?:again in|retry in|retry after|retry_?delay)\W{1,4}((?:[\d.]{1,12} ?(?:ms|[hms])[a-z]*)+)", re.I
 )
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-
-
-class NoReplyError(Exception):
-    """The server reported success, but its body holds no message, or an error."""
-
-    def __init__(self, body: Any) -> None:
-        self.body = body.get("error") if isinstance(body, dict) else None
-        super().__init__("the provider returned no reply")
-
-
-class RefusedError(Exception):
-    """The server answered with an error status."""
-
-    def __init__(self, response: Any) -> None:
-        self.response, self.body = response, response.text.strip()
-        with suppress(ValueError):  # then it is a text, such as a proxy's page
-            parsed = json.loads(self.body)
-            self.body = parsed.get("error", parsed) if isinstance(parsed, dict) else parsed
-        super().__init__(f"status {response.status_code}")
 
 
 class Cause(Enum):
@@ -169,10 +151,14 @@ def _cause(error: Exception, status: int | None, details: str) -> Cause:
 
 def _body(error: BaseException) -> Any:
     body = getattr(error, "body", None) or getattr(error, "details", None) or getattr(error, "error", None)
+    return _decoded(body) if isinstance(body, str | dict | list) else None
+
+
+def _decoded(body: Any) -> Any:
     if isinstance(body, str):
         with suppress(ValueError):
             return json.loads(body)
-    return body if isinstance(body, str | dict | list) else None
+    return body
 
 
 def _status(error: Exception, body: Any) -> int | None:
@@ -203,7 +189,10 @@ def _without_echo(body: Any) -> Any:
 
 def _words(body: Any) -> str:
     if isinstance(body, dict):
-        return _words(next((body[key] for key in ("message", "error", "detail", "msg", "code") if body.get(key)), ""))
+        said = _words(next((body[key] for key in ("message", "error", "detail", "msg", "code") if body.get(key)), ""))
+        # OpenRouter says only "Provider returned error", and keeps that provider's own words apart.
+        raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+        return f"{said}: {_words(_decoded(raw)) or raw}" if raw else said
     return "; ".join(map(_words, body)) if isinstance(body, list) else str(body or "")
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ..formats.text import compact, digest
-from .request import Action
+from ...formats.text import compact, digest
+from ..request import Action
 
 _LONGEST_NAME = 64
 

@@ -1,0 +1,1 @@
+"""The libraries that speak to providers: `loading` gives a LangChain chat model for a name, and `calling` calls it."""
