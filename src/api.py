@@ -48,6 +48,7 @@ class Agent(Runnable[str, RunResult]):
         approve: Asked about each call that needs permission, with the tool's name and arguments. It returns `True`,
             `False` or new arguments. Without it, such a run ends as `waiting`.
         max_steps: Steps that one run may take.
+        max_calls: Tool calls that procedures and the model's code may make in one run.
         max_tokens: Tokens that one run may spend.
         timeout: Seconds that one run may take.
         retries: Further attempts after an answer fails its check.
@@ -62,13 +63,20 @@ class Agent(Runnable[str, RunResult]):
         *,
         approve: Approve | None = None,
         max_steps: int | None = None,
+        max_calls: int | None = None,
         max_tokens: int | None = None,
         timeout: float | None = None,
         retries: int | None = None,
         use_memory: bool = True,
     ) -> None:
         memory = memory or Memory()
-        budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "retries": retries}
+        budgets = {
+            "max_steps": max_steps,
+            "max_calls": max_calls,
+            "max_tokens": max_tokens,
+            "timeout": timeout,
+            "retries": retries,
+        }
         named = model if isinstance(model, str) else None
         self._options = run_options(settings_of(memory), **budgets, use_memory=use_memory, model=named)
         self._runner = Runner(memory, tools or (), model)

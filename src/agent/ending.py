@@ -31,9 +31,9 @@ class Ending:
     ) -> None:
         self._lease, self._model, self._check, self._stream, self._learn = lease, model, check, stream, learn
 
-    def answer(self, text: str) -> None:
+    def answer(self, text: str, data: JsonValue = None) -> None:
         try:
-            data = self._shaped(text)
+            data = self._shaped(text, data)
         except (ReplyError, ContextError) as error:
             self.fail(f"The answer ({shorten(text, 200)}) could not be put into the response format. {error}")
             return
@@ -69,10 +69,11 @@ class Ending:
             lease.note(tasks.revised(lease.run, []))
         lease.commit(*learned, ev.Ended(status="failed", reason=reason))
 
-    def _shaped(self, text: str) -> JsonValue:
+    def _shaped(self, text: str, returned: JsonValue) -> JsonValue:
+        """What a program has returned in the right shape needs no request."""
         run = self._lease.run
-        if not run.options.response_schema:
-            return None
+        if not run.options.response_schema or (returned is not None and _fits(returned, run.options.response_schema)):
+            return returned
         from langchain_core.messages import HumanMessage, SystemMessage
 
         messages = [SystemMessage(prompt("shape")), HumanMessage(f"The goal: {run.goal}\nThe answer: {text}")]
@@ -91,6 +92,12 @@ class Ending:
             return bool(verdict)
         except Exception as error:
             raise InputError(f"The check raised {describe(error)}. The run {run.id} can be resumed.") from error
+
+
+def _fits(value: JsonValue, schema: dict[str, JsonValue]) -> bool:
+    from jsonschema import Draft202012Validator
+
+    return bool(Draft202012Validator(schema).is_valid(value))
 
 
 def _holds_any(text: str, terms: set[str]) -> bool:

@@ -28,17 +28,17 @@ def run_loop(
         if run.open_steps:
             executor.advance()
         elif run.asked:
-            _wait_for_reply(lease, run.asked.question, ask)
+            _wait_for_reply(lease, run.asked, ask)
         elif run.answered:
             ending.conclude()
         else:
             match policy_of(run).next(run):
                 case CallTools() as calls:
                     executor.accept(calls)
-                case AskUser(question, id):
-                    lease.note(ev.Asked(question=question, call_id=id))
-                case Answer(text):
-                    ending.answer(text)
+                case AskUser(question, id, choices):
+                    lease.note(ev.Asked(question=question, call_id=id, choices=[*choices]))
+                case Answer(text, data):
+                    ending.answer(text, data)
                 case Fail(reason):
                     ending.fail(reason)
 
@@ -48,6 +48,10 @@ def tell(lease: Lease, reply: str) -> None:
     run, text = lease.run, checked_goal(reply, "reply")
     if run.asked is None:
         raise InputError(f"The run {run.id} has asked no question, so it takes no reply.")
+    if run.asked.choices:
+        if (chosen := _chosen(run.asked, text)) is None:
+            raise InputError(f"The reply must be one of: {', '.join(run.asked.choices)}. The run {run.id} still waits.")
+        text = chosen
     lease.commit(ev.UserReplied(text=text), also=keep_words(run, text, f"reply-{run.asked.number}"))
 
 
@@ -57,9 +61,20 @@ def require_open(run: Run, asked: int | None) -> None:
         raise ConflictError(f"That question of the run {run.id} was answered already.")
 
 
-def _wait_for_reply(lease: Lease, question: str, ask: Ask | None) -> None:
+def _wait_for_reply(lease: Lease, asked: ev.Asked, ask: Ask | None) -> None:
+    """After a reply that is none of the choices, the question is still open, and the loop asks it again."""
+    question = f"{asked.question} [{' / '.join(asked.choices)}]" if asked.choices else asked.question
     with lease.waiting():
         reply = ask(question) if ask else None
     if not (reply and reply.strip()):
         raise PauseError("waiting", f"It asks: {question}")
-    tell(lease, reply)
+    if not asked.choices or _chosen(asked, reply) is not None:
+        tell(lease, reply)
+
+
+def _chosen(asked: ev.Asked, reply: str) -> str | None:
+    """The choice that is written this way: exactly, or else but for case and spacing."""
+    if reply in asked.choices:
+        return reply
+    alike = {choice for choice in asked.choices if choice.casefold().split() == reply.casefold().split()}
+    return alike.pop() if len(alike) == 1 else None

@@ -1,5 +1,7 @@
 """Which calls would get a run nowhere. A read may be polled; a change is not made twice by a slip."""
 
+from itertools import pairwise
+
 from ..formats.text import cut
 from ..runs import events as ev
 from ..runs.run import Run, Step
@@ -49,4 +51,6 @@ def _has_moved_on(run: Run, step: Step) -> bool:
 
 
 def _user_spoke_since(run: Run, step: Step) -> bool:
-    return any(isinstance(event, ev.UserReplied) for event in run.events[step.decided.number :])
+    """To the model. A reply to a program's question is no word on what the model may repeat."""
+    talk = (event for event in run.events[step.decided.number :] if isinstance(event, ev.Asked | ev.UserReplied))
+    return any(isinstance(first, ev.Asked) and first.call_id for first, _ in pairwise(talk))

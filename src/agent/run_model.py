@@ -23,11 +23,17 @@ class RunModel:
 
     def options(self) -> "Options":
         """For one request. What was noted is stored first, since the reply may take long. Raises PauseError."""
+        return self._options(self.gateway)
+
+    def reader_options(self) -> "Options":
+        return self._options(self.gateway.reader)
+
+    def _options(self, gateway: "Gateway") -> "Options":
         self._lease.commit()
         self._budget.require_tokens()
-        if not self.gateway.is_loaded:
+        if not gateway.is_loaded:
             with self._lease.waiting():
-                self.gateway.load()
+                gateway.load()
         return {
             "on_usage": self._count,
             "before_request": self._caller.before_request,

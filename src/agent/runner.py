@@ -49,7 +49,7 @@ _NOBODY = Caller()
 
 def run_options(settings: Settings, **given: Any) -> RunOptions:
     """The budgets of the settings, with what is given instead."""
-    defaults = settings.agent.model_dump(include={"max_steps", "max_tokens", "timeout", "retries"})
+    defaults = settings.agent.model_dump(include={"max_steps", "max_calls", "max_tokens", "timeout", "retries"})
     return validated(
         RunOptions, defaults | {name: value for name, value in given.items() if value is not None}, "A run"
     )
@@ -116,7 +116,7 @@ class Runner:
         tools = {name: tool for name, tool in self.tools.items() if not identity.forbids(name)}
         model = RunModel(self.gateway, lease, budget, caller)
         stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
-        asked = Model(self.gateway, model.options)
+        asked = Model(self.gateway, model.options, model.reader_options)
         earlier = cache(partial(self.journal.earlier_in_thread, run, _THREAD_RUNS))
         with closing(ProcedurePolicy(lease, budget, self.library, tools, asked, earlier)) as by_procedure:
             offering = Offering(lease, self.library, self.tools, tools, asked, by_procedure, caller.config)

@@ -35,7 +35,9 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.Compacted():
             yield line("Note", f"The oldest {event.results} results are now references, to fit the model's context.")
         case ev.Asked():
-            yield line("Question", event.question)
+            yield line(
+                "Question", f"{event.question} [{' / '.join(event.choices)}]" if event.choices else event.question
+            )
         case ev.UserReplied():
             yield line("Reply", event.text)
         case ev.Decided():

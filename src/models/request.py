@@ -60,6 +60,8 @@ class Options(TypedDict, total=False):
     """Polled while a request or a wait lasts. If it is true, `StoppedError` is raised."""
     on_restart: Callable[[], None] | None
     """Called when the text that `on_text` has had so far is void, and the reply starts again."""
+    attempts: int
+    """Requests after which a reply that cannot be used is given up on. By default 3."""
     fold: bool
     """The caller can shorten a prompt that is too long, so raise `ContextError` and do not cut it."""
 

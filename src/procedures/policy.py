@@ -1,8 +1,8 @@
 """A program as a run's policy. After a crash or a pause it runs again from the top, on the results in the journal."""
 
 from collections.abc import Callable, Mapping, Sequence
-
-from pydantic import JsonValue
+from functools import partial
+from typing import NoReturn
 
 from ..errors import InputError
 from ..models.errors import ContextError, ReplyError
@@ -10,18 +10,19 @@ from ..runs import events as ev
 from ..runs.budget import Budget
 from ..runs.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Move
-from ..runs.run import Run, Step
+from ..runs.run import Run
 from ..system import clock
 from ..tools.tool import Tool
-from .rehearsal import Planned, rehearse
-from .replay import Ledger, NextMove, Pinned, Start, recorded, result_of, start_for_goal, turn_text
+from .rehearsal import Planned, Rehearsal
+from .replay import Ledger, NextMove, Pinned, Replay, Start, recorded, start_for_goal, turn_text
 from .runtime.asking import Model
-from .runtime.host import Finished, ModelQuestion, ToolRequest, UserQuestion
+from .runtime.host import Finished, ToolRequest
 from .runtime.linking import tools_called
 from .runtime.sandbox import SECONDS, Execution
-from .source.python_text import function_name
 from .store.library import Library
 from .trust.review import FOLLOW_UP, Plan, Standing
+
+_MOST_REVIEWED = 100
 
 
 class ProcedurePolicy:
@@ -42,6 +43,7 @@ class ProcedurePolicy:
         self._lease, self._budget, self._library, self._tools, self._model = lease, budget, library, tools, model
         self._earlier = earlier
         self._execution: Execution | None = None
+        self._rehearsal: Rehearsal | None = None
         self._standing: Standing | None = None
 
     def route(self, run: Run) -> None:
@@ -59,6 +61,7 @@ class ProcedurePolicy:
         self._standing = Standing(self._library, [start.procedure, *start.links.procedures.values()])
 
     def close(self) -> None:
+        self._end_rehearsal()
         if self._execution:
             self._execution.close()
         self._execution = self._standing = None
@@ -68,9 +71,9 @@ class ProcedurePolicy:
         execution = self._execution or self._execute(run.replaying)
         self._ledger.catch_up(run)
         try:
-            ending = execution.run(self)
+            ending = execution.run(self._host)
             if isinstance(ending, Finished):
-                return self._finish(run, ending.answer)
+                return self._finish(run, ending)
             reason = ending.reason
         except NextMove as interruption:
             return interruption.move
@@ -80,26 +83,9 @@ class ProcedurePolicy:
         self.close()
         return None
 
-    def call(self, request: ToolRequest) -> JsonValue:
-        if self._given == len(self._ledger.steps):
-            raise NextMove(self._call(self._lease.run, request))
-        step = self._ledger.steps[self._given]
-        _check(request, step)
-        self._given += 1
-        return result_of(step)
-
-    def ask_model(self, question: ModelQuestion) -> JsonValue:
-        """The same question has the same reply, in a rehearsal and after a resume."""
-        if question.key not in self._ledger.replies:
-            self._lease.commit(ev.Consulted(question=question.key, text=str(self._model.answer(question))))
-            self._ledger.catch_up(self._lease.run)
-        return self._ledger.replies[question.key]
-
-    def ask_user(self, question: UserQuestion) -> str:
-        raise InputError(f"it asks: {question.question}")
-
     def _execute(self, event: ev.Replaying) -> Execution:
-        self._pinned, self._ledger, self._given = Pinned.of(event), Ledger(read=event.number), 0
+        self._pinned, self._ledger = Pinned.of(event), Ledger(read=event.number)
+        self._host = Replay(self._lease, self._ledger, self._model, self._interrupt)
         self._standing = self._standing or self._current_standing(event)
         self._execution = self._pinned.execute(min(SECONDS, self._budget.seconds_left()))
         return self._execution
@@ -107,6 +93,9 @@ class ProcedurePolicy:
     def _current_standing(self, event: ev.Replaying) -> Standing:
         sources = [self._pinned.source, *self._pinned.others.values()]
         return Standing.current(self._library, event.procedure, sources, self._tools)
+
+    def _interrupt(self, request: ToolRequest) -> NoReturn:
+        raise NextMove(self._review(self._lease.run) if self._rehearsal else self._call(self._lease.run, request))
 
     def _call(self, run: Run, request: ToolRequest) -> Move | None:
         assert self._standing
@@ -118,14 +107,27 @@ class ProcedurePolicy:
         planned = ev.PlannedCall(tool=tool.name, args=tool.check(request.args))
         if run.options.dry_run:
             return self._plan(planned)
-        self._budget.require_step()  # a change that was decided before a pause would run after it unweighed
+        self._budget.require_call()  # a change that was decided before a pause would run after it unweighed
         doubt = self._doubt_about(run, request, planned)
         if planned in self._ledger.cleared or not doubt:
             return CallTools([Call(tool.name, request.args)])
         if not self._model.is_capable:
             return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your go-ahead: {doubt}.")
-        self._vet(run, *rehearse(self._pinned, self._ledger, self._tools, self))
+        host = partial(Replay, self._lease, self._ledger, self._model)
+        self._rehearsal = Rehearsal(self._pinned.execute(SECONDS), host, self._ledger, self._tools, _MOST_REVIEWED)
         return None
+
+    def _review(self, run: Run) -> Move | None:
+        assert self._rehearsal
+        planned, ending = self._rehearsal.finish()
+        self._end_rehearsal()
+        self._vet(run, planned, ending)
+        return None
+
+    def _end_rehearsal(self) -> None:
+        if self._rehearsal:
+            self._rehearsal.close()
+        self._rehearsal = None
 
     def _doubt_about(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
         """Why this side effect needs a go-ahead. Raises InputError if the program is not to make it at all."""
@@ -146,18 +148,18 @@ class ProcedurePolicy:
             return Answer("The dry run ends here: what the procedure does next depends on these changes.")
         return CallTools([Call(call.tool, call.args)])
 
-    def _finish(self, run: Run, answer: str) -> Move | None:
+    def _finish(self, run: Run, ending: Finished) -> Move | None:
         assert run.replaying
         assert self._standing
         is_seen = self._ledger.vetted or any(not step.decided.read_only for step in self._ledger.steps)
         if not is_seen and (doubt := self._standing.doubt_about_answer(self._model)):
             if not self._model.is_capable:
                 raise InputError(f"its answer cannot be relied on, since {doubt}")
-            self._vet(run, [], f"It answers: {answer}")
+            self._vet(run, [], f"It answers: {ending.answer}")
         self.close()
         if run.replaying.final:
-            return Answer(answer)
-        self._lease.note(ev.Returned(text=answer))
+            return Answer(ending.answer, None if isinstance(ending.value, str) else ending.value)
+        self._lease.note(ev.Returned(text=ending.answer))
         return None
 
     def _vet(self, run: Run, planned: Planned, ending: str) -> None:
@@ -176,13 +178,3 @@ class ProcedurePolicy:
 def _is_routine(run: Run) -> bool:
     """A known wording that its procedure finished holds no instruction for later turns, and left nothing half done."""
     return run.replayed and not run.recalled
-
-
-def _check(request: ToolRequest, step: Step) -> None:
-    """Whatever the program would catch, it does not go on past a person's say, or past an unknown outcome."""
-    if function_name(step.tool) != request.function:
-        raise InputError(f"it now calls {request.function}, where it had called {step.tool}")
-    if step.outcome in ("rejected", "unknown"):
-        raise InputError(step.text)
-    if step.args != step.decided.args:
-        raise InputError(f"the user changed its call of {step.tool}")

@@ -1,57 +1,88 @@
 """Running a program ahead of the journal with its side effects only noted, to see what it plans."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pydantic import JsonValue
 
 from ..errors import InputError
-from ..formats.text import shorten
+from ..formats.text import compact, shorten
 from ..runs import events as ev
-from ..runs.policy import Call, CallTools
+from ..runs.policy import AskUser, Call, CallTools
+from ..runs.run import Step
 from ..tools.tool import Tool
-from .replay import Ledger, NextMove, Pinned, result_of
-from .runtime.host import Finished, Host, ModelQuestion, ToolRequest, UserQuestion
+from .replay import Ledger, NextMove, result_of
+from .runtime.host import NOT_RUN, Finished, Host, ToolRequest
 from .runtime.linking import tools_called
-from .runtime.sandbox import SECONDS
+from .runtime.sandbox import Execution
 
 Planned = list[tuple[ToolRequest, ev.PlannedCall]]
+NewCall = Callable[[ToolRequest], JsonValue]
 
-_MOST_PLANNED = 100
+_MOST_REPEATS = 100
 _GOES_ON = "It goes on from the results of these."
 
 
-def rehearse(pinned: Pinned, ledger: Ledger, tools: Mapping[str, Tool], run: Host) -> tuple[Planned, str]:
-    """The side effects that it plans, and what comes after them. Raises NextMove for a read that it needs first."""
-    rehearsal = _Rehearsal(ledger, tools, run)
-    with pinned.execute(SECONDS) as execution:
-        ending = execution.run(rehearsal)
-    return rehearsal.planned, f"It answers: {shorten(ending.answer, 500)}" if isinstance(ending, Finished) else _GOES_ON
+class Rehearsal:
+    """`host` gives the program's host, which passes the calls that the journal does not hold to its argument."""
 
+    def __init__(
+        self,
+        execution: Execution,
+        host: Callable[[NewCall], Host],
+        ledger: Ledger,
+        tools: Mapping[str, Tool],
+        most_changes: int,
+    ) -> None:
+        self._execution, self._host, self._ledger = execution, host(self._call), ledger
+        self._tools, self._most_changes = tools, most_changes
+        self._planned = Planned()
+        self._seen: dict[str, Step | None] = {}
+        self._reads = self._repeats = self._planned_before_repeats = 0
 
-class _Rehearsal:
-    def __init__(self, ledger: Ledger, tools: Mapping[str, Tool], run: Host) -> None:
-        self._made, self._rehearsed, self._tools, self._run = ledger.steps[::-1], ledger.rehearsed[::-1], tools, run
-        self._reads = list[ToolRequest]()
-        self.planned = Planned()
+    def finish(self) -> tuple[Planned, str]:
+        """The side effects that it plans, and what comes after them. Raises NextMove for a read that it needs first."""
+        try:
+            ending = self._execution.run(self._host)
+        except NextMove as interruption:
+            if not isinstance(interruption.move, AskUser):
+                raise
+            return self._planned, f"It asks the user: {shorten(interruption.move.question, 500)}"
+        return self._planned, f"It answers: {shorten(ending.answer, 500)}" if isinstance(ending, Finished) else _GOES_ON
 
-    def call(self, request: ToolRequest) -> JsonValue:
+    def close(self) -> None:
+        self._execution.close()
+
+    def _call(self, request: ToolRequest) -> JsonValue:
         tool = tools_called([request.function], self._tools).get(request.function)
-        is_repeated = request in self._reads  # it is waiting for a change that a rehearsal does not make
-        if tool and tool.read_only:
-            self._reads.append(request)
-        if self._made:
-            return result_of(self._made.pop())
-        if tool is None or tool.objection(request.args) or is_repeated or len(self.planned) == _MOST_PLANNED:
+        key = compact([request.function, request.args])
+        is_open = NOT_RUN in key  # it takes what an earlier change would return
+        if tool is None or (tool.read_only if is_open else tool.objection(request.args)):
             raise InputError("a rehearsal sees no further")
-        if not tool.read_only:
-            self.planned.append((request, ev.PlannedCall(tool=tool.name, args=tool.check(request.args))))
-            return "(not run yet)"
-        if self._rehearsed:
-            return result_of(self._rehearsed.pop())
-        raise NextMove(CallTools([Call(tool.name, request.args, is_rehearsal=True)]))
+        self._require_progress(is_new=key not in self._seen)
+        if tool.read_only:
+            return result_of(self._read(key, tool, request))
+        if len(self._planned) == self._most_changes:
+            raise InputError("a rehearsal sees no further")
+        self._seen[key] = None
+        args = request.args if is_open else tool.check(request.args)
+        self._planned.append((request, ev.PlannedCall(tool=tool.name, args=args)))
+        return NOT_RUN
 
-    def ask_model(self, question: ModelQuestion) -> JsonValue:
-        return self._run.ask_model(question)
+    def _read(self, key: str, tool: Tool, request: ToolRequest) -> Step:
+        """Nothing changes in a rehearsal, so no read is made twice."""
+        if step := self._seen.get(key):
+            return step
+        if self._reads == len(self._ledger.rehearsed):
+            raise NextMove(CallTools([Call(tool.name, request.args, is_rehearsal=True)]))
+        step = self._seen[key] = self._ledger.rehearsed[self._reads]
+        self._reads += 1
+        return step
 
-    def ask_user(self, question: UserQuestion) -> str:
-        raise InputError("a rehearsal sees no further")
+    def _require_progress(self, *, is_new: bool) -> None:
+        """A loop that waits for a change to take effect would never end here, and its repeats are not its plan."""
+        if is_new or not self._repeats:
+            self._planned_before_repeats = len(self._planned)
+        self._repeats = 0 if is_new else self._repeats + 1
+        if self._repeats > _MOST_REPEATS and self._reads + len(self._ledger.steps):
+            del self._planned[self._planned_before_repeats :]
+            raise InputError("a rehearsal sees no further")

@@ -1,6 +1,6 @@
 """How a procedure's run begins, and what the journal holds of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,16 +9,20 @@ from pydantic import AwareDatetime, BaseModel, JsonValue
 from ..errors import InputError
 from ..formats.text import shorten
 from ..runs import events as ev
-from ..runs.policy import Move
+from ..runs.lease import Lease
+from ..runs.policy import AskUser, Move
 from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal
 from ..system import clock
 from ..tools.tool import Tool
-from .runtime.host import ToolError
+from .runtime.asking import Model
+from .runtime.host import ModelQuestion, ToolError, ToolRequest, UserQuestion
 from .runtime.linking import Links, link
+from .runtime.plain_data import as_answer
 from .runtime.sandbox import Execution
 from .runtime.testing import call_text
 from .source.program import read_source
+from .source.python_text import function_name
 from .store.library import Library, best_route
 from .store.procedure import Procedure
 from .store.recording import Arguments, RecordedCall
@@ -119,7 +123,10 @@ class Ledger:
     steps: list[Step] = field(default_factory=list)
     rehearsed: list[Step] = field(default_factory=list)
     """The reads made for the next go-ahead."""
-    replies: dict[str, str] = field(default_factory=dict)
+    replies: dict[str, JsonValue] = field(default_factory=dict)
+    """The model's, by question."""
+    answers: list[str] = field(default_factory=list)
+    """The user's, in order."""
     vetted: int = 0
     cleared: list[ev.PlannedCall] = field(default_factory=list)
     """What the last go-ahead covers, and has not been called yet."""
@@ -134,10 +141,56 @@ class Ledger:
                 case ev.Started():
                     self.cleared = []  # a go-ahead does not outlast a pause, in which rules and tools may change
                 case ev.Consulted():
-                    self.replies[event.question] = event.text
+                    self.replies[event.question] = event.value
+                case ev.UserReplied():
+                    self.answers.append(event.text)
                 case ev.Vetted():
                     self.rehearsed, self.cleared, self.vetted = [], list(event.planned) * event.go, self.vetted + 1
         self.read = len(run.events)
+
+
+class Replay:
+    """A program's host in a run. It gets again what the journal holds, and `new_call` decides on any other call."""
+
+    def __init__(
+        self, lease: Lease, ledger: Ledger, model: Model, new_call: Callable[[ToolRequest], JsonValue]
+    ) -> None:
+        self._lease, self._ledger, self._model, self._new_call = lease, ledger, model, new_call
+        self._steps_given = self._answers_given = 0
+
+    def call(self, request: ToolRequest) -> JsonValue:
+        if self._steps_given == len(self._ledger.steps):
+            return self._new_call(request)
+        step = self._ledger.steps[self._steps_given]
+        _check(request, step)
+        self._steps_given += 1
+        return result_of(step)
+
+    def ask_model(self, question: ModelQuestion) -> JsonValue:
+        """The same question has the same reply, in a rehearsal and after a resume."""
+        if question.key not in self._ledger.replies:
+            reply = self._model.answer(question)
+            self._lease.commit(
+                ev.Consulted(question=question.key, text=as_answer(reply), is_json=not isinstance(reply, str))
+            )
+            self._ledger.catch_up(self._lease.run)
+        return self._ledger.replies[question.key]
+
+    def ask_user(self, question: UserQuestion) -> str:
+        if self._answers_given == len(self._ledger.answers):
+            raise NextMove(AskUser(question.question, choices=question.choices))
+        self._answers_given += 1
+        return self._ledger.answers[self._answers_given - 1]
+
+
+def _check(request: ToolRequest, step: Step) -> None:
+    """Whatever the program would catch, it does not go on past a person's say, or past an unknown outcome."""
+    if function_name(step.tool) != request.function:
+        raise InputError(f"it now calls {request.function}, where it had called {step.tool}")
+    if step.outcome in ("rejected", "unknown"):
+        raise InputError(step.text)
+    if step.args != step.decided.args:
+        raise InputError(f"the user changed its call of {step.tool}")
 
 
 def recorded(step: Step) -> RecordedCall:

@@ -42,6 +42,13 @@ class Budget:
             most = self._lease.run.options.max_steps
             raise PauseError("stopped", f"The budget of {most} steps ran out (--max-steps).")
 
+    def require_call(self) -> None:
+        """For a call that a program makes."""
+        self.seconds_left()
+        run = self._lease.run
+        if run.calls_spent >= run.options.max_calls:
+            raise PauseError("stopped", f"The budget of {run.options.max_calls:,} calls ran out (agent.max_calls).")
+
     def require_tokens(self) -> None:
         run = self._lease.run
         if self._lease.usage.total_tokens - run.budget_start.usage.total_tokens >= run.options.max_tokens:

@@ -1,5 +1,6 @@
 """Everything that can happen in a run. The journal stores these; the terminal, the web page and `stream` read them."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -123,6 +124,11 @@ class Consulted(BaseEvent):
     question: str
     """A digest."""
     text: str
+    is_json: bool = False
+
+    @property
+    def value(self) -> JsonValue:
+        return json.loads(self.text) if self.is_json else self.text
 
 
 class Vetted(BaseEvent):
@@ -179,6 +185,9 @@ class Asked(BaseEvent):
     type: Literal["asked"] = "asked"
     question: str
     call_id: str | None = None
+    """The model's request. `None` if a program asks."""
+    choices: list[str] = []
+    """If there are any, the reply is one of them."""
 
 
 class UserReplied(BaseEvent):
@@ -197,7 +206,7 @@ class Decided(BaseEvent):
     args: Arguments
     thought: str = ""
     task: int | None = None
-    """`None` in a procedure."""
+    """`None` in a program."""
     call_id: str | None = None
     """The model's request, if a model chose it."""
     read_only: bool = False
@@ -275,7 +284,7 @@ class Answered(BaseEvent):
     answer: str
     sources: list[Citation] = []
     data: JsonValue = None
-    """The answer in the shape of `response_format`."""
+    """The answer in the shape of `response_format`, or what a program returned if that is not text."""
 
 
 class Checked(BaseEvent):

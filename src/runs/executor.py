@@ -63,7 +63,8 @@ class Executor:
         """Take the first open step further. Reads that stand together run together; all else runs in order."""
         steps = self._lease.run.open_steps
         if not steps[0].begun:
-            self._budget.require_step()
+            require = self._budget.require_call if steps[0].is_programs else self._budget.require_step
+            require()
         if steps[0].awaits_approval:
             self._lease.note(self._review(steps[0]))
         elif refusal := self._refusal(steps[0]):

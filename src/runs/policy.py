@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from pydantic import JsonValue
+
 from .events import Arguments
 from .run import Run
 
@@ -29,11 +31,14 @@ class CallTools:
 class AskUser:
     question: str
     id: str | None = None
+    choices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str
+    data: JsonValue = None
+    """What a program returned, if that is not text."""
 
 
 @dataclass(frozen=True)

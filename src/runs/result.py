@@ -55,10 +55,12 @@ class RunResult(BaseModel):
     """The call that needs an approval."""
     question: str | None = None
     """What the run waits for the user to answer."""
+    choices: list[str] = []
+    """The replies that the question takes, if it takes only some."""
     planned: list[PendingCall] = []
     """The side effects that a dry run left out."""
     data: Any = None
-    """The answer as an instance of `response_format`."""
+    """The answer as an instance of `response_format`, or else what a program returned if that is not text."""
 
     def __str__(self) -> str:
         if self.status == "completed":
@@ -88,6 +90,7 @@ def result_of(run: Run) -> RunResult:
         passed=run.passed,
         waiting_for=PendingCall(tool=waiting.tool, args=waiting.args) if waiting else None,
         question=run.asked.question if run.asked else None,
+        choices=run.asked.choices if run.asked else [],
         planned=[PendingCall(tool=step.tool, args=step.args) for step in run.steps if step.outcome == "planned"],
         data=run.answered.data if run.answered else None,
     )

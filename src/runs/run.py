@@ -25,6 +25,7 @@ class RunOptions(BaseModel):
     max_tokens: PositiveInt
     timeout: PositiveFloat
     retries: NonNegativeInt
+    max_calls: PositiveInt = 10_000
     approve_all: bool = False
     model_may_act: bool = True
     """If not, a change that the model chose needs an approval, as a small model's always does."""
@@ -68,6 +69,11 @@ class Step:
     def args(self) -> ev.Arguments:
         edited = self.reviewed.args if self.reviewed else None
         return self.decided.args if edited is None else edited
+
+    @property
+    def is_programs(self) -> bool:
+        """Whether code made it, and not the model."""
+        return self.decided.task is None
 
     @property
     def outcome(self) -> str | None:
@@ -126,6 +132,8 @@ class Run:
     """The user's last feedback."""
     wrong_answers: list[str] = field(default_factory=list)
     steps_spent: int = 0
+    calls_spent: int = 0
+    """By programs."""
     budget_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
     """Budgets count from here: the beginning, or the last time that one ran out."""
     attempt_start: ev.BaseEvent = field(default_factory=ev.BaseEvent)
@@ -188,6 +196,8 @@ class Run:
                 self.status, self.stop_reason = "running", None
             case ev.Replaying():
                 self.replaying, self.first_replay = event, self.first_replay or event
+                if event.call_id:
+                    self.steps_spent += 1
             case ev.HandedOver() | ev.Returned():
                 self.replaying = None
             case ev.Planned():
@@ -216,7 +226,10 @@ class Run:
             case ev.Called():
                 self.steps[event.step - 1].called = event
                 self.open_steps = [step for step in self.open_steps if step.called is None]
-                self.steps_spent += 1
+                if self.steps[event.step - 1].is_programs:
+                    self.calls_spent += 1
+                else:
+                    self.steps_spent += 1
             case ev.TaskEnded():
                 ending = {"status": event.status, "result": event.result}
                 self.tasks = [task.model_copy(update=ending) if task.id == event.task else task for task in self.tasks]
@@ -233,4 +246,4 @@ class Run:
             case ev.Ended():
                 self.status, self.stop_reason = event.status, event.reason
                 if event.status == "stopped":
-                    self.budget_start, self.steps_spent = event, 0
+                    self.budget_start, self.steps_spent, self.calls_spent = event, 0, 0

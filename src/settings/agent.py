@@ -13,7 +13,9 @@ class AgentSettings(Section):
     objective: str | None = None
     """The goal that `run` takes when it is given none."""
     max_steps: PositiveInt = 25
-    """Steps that one run may take. A step is a tool call, a call that was refused, or a task that needed none."""
+    """Steps that one run may take: the model's calls, refused ones too, and tasks that needed none."""
+    max_calls: PositiveInt = 10_000
+    """Tool calls that the procedures and the model's code may make in one run."""
     max_tokens: PositiveInt = 200_000
     """Tokens that one run may spend."""
     timeout: PositiveFloat = 900

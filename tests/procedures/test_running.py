@@ -154,7 +154,7 @@ def test_procedures_that_call_each_other_for_ever_hand_over(agent, brain):
 
 
 def test_a_budget_stops_a_program_and_it_goes_on_from_there(memory, brain, lending):
-    agent = Agent(tools=lending.tools, memory=memory, max_steps=2)
+    agent = Agent(tools=lending.tools, memory=memory, max_calls=2)
     agent.add_procedure(REMIND)
     stopped = agent.run(CHASE(4))
     assert (stopped.status, agent.resume(stopped.run_id).answer) == ("stopped", "Reminded M-401.")

@@ -89,7 +89,7 @@ def test_source_as_people_save_it(saved):
         ("LIMIT = 3", "break", "line 3"),
         ("LIMIT = 3", "LIMIT = '\0'", "line 3"),
         ("player: str", "player", "line 10: player needs one of these types"),
-        ("player: str", "player: list", "line 10"),
+        ("player: str", "player: set", "line 10"),
         ("def book", "async def book", "line 10"),
         ('] = "clay"', '] = "sand"', "line 10: ground must be one of"),
         ("[Mara](player) on", "[Mara](playr) on", "line 14: .*Did you mean 'player'"),

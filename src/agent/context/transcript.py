@@ -46,6 +46,7 @@ class Transcript:
         self._asked: str | None = None
         self._procedure: ev.Replaying | None = None
         self._procedure_steps: list[Step] = []
+        self._procedure_talk: list[str] = []
 
     def catch_up(self, run: Run) -> None:
         for event in run.events[self._read :]:
@@ -75,13 +76,17 @@ class Transcript:
             case ev.Handled():
                 id = event.call_id or self._request(event, event.tool, event.args)
                 self._answer(id, event.text, "(Left out to save room.)" if event.reason == "page" else None)
+            case ev.Asked() if self._procedure:
+                self._procedure_talk.append(f"It asked the user: {event.question}")
+            case ev.UserReplied() if self._procedure:
+                self._procedure_talk.append(f"The user said: {event.text}")
             case ev.Asked():
                 self._asked = event.call_id
             case ev.UserReplied() if self._asked:
                 is_later = event.at.astimezone(clock.zone()).date() != self._day
                 self._answer(self._asked, f"The user says: {event.text}" + f"\n\n{_moment(event.at)}" * is_later)
             case ev.Replaying():
-                self._procedure, self._procedure_steps = event, []
+                self._procedure, self._procedure_steps, self._procedure_talk = event, [], []
             case ev.HandedOver():
                 self._report(f"It stopped: {event.reason}\nGo on from here. Repeat no change that it has made.")
             case ev.Returned():
@@ -117,7 +122,7 @@ class Transcript:
 
         def lines(chars: int) -> str:
             made = (f"{s.tool}({compact(s.args)}) -> {self._shown(s, chars) if chars else s.outcome}" for s in steps)
-            return "\n".join([*["The procedure made these calls:"] * bool(steps), *made, ending])
+            return "\n".join([*["The procedure made these calls:"] * bool(steps), *made, *self._procedure_talk, ending])
 
         id = procedure.call_id or self._request(procedure, procedure.name, procedure.args)
         self._answer(id, lines(min(share, self._result_chars)), lines(0))

@@ -97,7 +97,7 @@ class _Exchange:
         self._max_tokens = min(filter(None, (expected, asker.profile.max_output_tokens)), default=None)
 
     def finish(self) -> Any:
-        attempts = ATTEMPTS
+        attempts = self._requester.options.get("attempts", ATTEMPTS)
         while True:
             reply = self._reply()
             try:

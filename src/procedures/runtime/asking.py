@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue
 
 from ...errors import InputError
+from ...formats.text import compact
 from ...models.errors import ContextError, ReplyError
 from .host import ModelQuestion
 from .showing import prompt
@@ -21,12 +22,17 @@ T = TypeVar("T", bound=BaseModel)
 Conversation = Sequence[tuple[str, str]]
 """Roles and texts."""
 
+_ATTEMPTS = 2
+
 
 @dataclass(frozen=True)
 class Model:
     gateway: "Gateway"
     options: "Callable[[], Options]"
     """For each request. A run counts it, and holds it to its budgets."""
+
+    reader_options: "Callable[[], Options] | None" = None
+    """If those for `ask_model` differ."""
 
     @property
     def is_capable(self) -> bool:
@@ -39,20 +45,40 @@ class Model:
         return self.gateway.ask(_messages(conversation), verdict, **self.options())
 
     def answer(self, question: ModelQuestion) -> JsonValue:
-        """Raises InputError if no reply fits."""
+        """A program's `ask_model`. Raises InputError if no reply fits, or the question does not fit the model whole."""
         try:
             return self._answer(question)
         except (ReplyError, ContextError) as error:
-            raise InputError(str(error)) from error
+            raise InputError(f"ask_model failed. {error}") from error
 
     def _answer(self, question: ModelQuestion) -> JsonValue:
-        conversation = [("system", prompt("ask_model")), ("user", question.prompt)]
-        if not question.choices:
-            return self.write(conversation).strip()
-        choice = {"type": "string", "enum": list(question.choices)}
-        schema = {"type": "object", "properties": {"choice": choice}, "required": ["choice"]}
-        conversation[-1] = ("user", f"{question.prompt}\n\nChoose one of: {', '.join(question.choices)}")
-        return str(self.gateway.ask(_messages(conversation), schema, **self.options())["choice"])
+        reader, (schema, field) = self.gateway.reader, _as_object(question)
+        options = (self.reader_options or self.options)()
+        options["fold"], options["attempts"] = True, _ATTEMPTS
+        parts = [question.prompt]
+        if question.data is not None:
+            parts.append(f"Data, as JSON: {compact(question.data)}")
+        if schema and reader.profile.small:
+            from ...models.questions.schemas import outline
+
+            parts.append(f"Reply with JSON: {outline(schema)}")  # it is bound by the schema, but not shown it
+        messages = _messages([("system", prompt("ask_model")), ("user", "\n\n".join(parts))])
+        if schema is None:
+            return reader.turn(messages, [], **options).text.strip()
+        reply = reader.ask(messages, schema, **options)
+        return cast(JsonValue, reply[field] if field else reply)
+
+
+def _as_object(question: ModelQuestion) -> tuple[dict[str, JsonValue] | None, str | None]:
+    """Providers take only schemas of objects, so any other value goes in a field, which is named too."""
+    schema, field = question.schema, "value"
+    if question.choices:
+        schema, field = {"type": "string", "enum": [*question.choices]}, "choice"
+    if schema is None:
+        return None, None
+    if schema.get("type", "object" if "properties" in schema else None) == "object":
+        return schema | {"type": "object"}, None
+    return {"type": "object", "properties": {field: schema}, "required": [field]}, field
 
 
 def _messages(conversation: Conversation) -> "list[BaseMessage]":

@@ -9,6 +9,9 @@ from ...formats.text import compact, digest
 from ..store.recording import Arguments
 from .plain_data import as_answer
 
+NOT_RUN = "(not run yet)"
+"""What a host returns for a change that it only notes."""
+
 
 @dataclass(frozen=True)
 class ToolRequest:

@@ -1,6 +1,7 @@
 """The one driver of the sandbox. Monty has no files, network or environment, so a program can only ask its host."""
 
 import ast
+import re
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Mapping
@@ -14,7 +15,7 @@ import pydantic_monty as monty
 from pydantic import JsonValue
 
 from ...errors import InputError
-from ...formats.text import shorten
+from ...formats.text import compact, shorten
 from ..source.program import Program
 from ..store.recording import Arguments
 from .host import Ending, Finished, HandedOver, Host, ModelQuestion, Request, ToolError, ToolRequest, UserQuestion
@@ -29,7 +30,7 @@ _MOST_PRINTED = 100_000
 # Monty's generator expressions are lists, which its own `next` refuses.
 _PRELUDE = """
 from datetime import date, datetime, time, timedelta
-from typing import Literal, Optional
+from typing import Any, Literal, Optional
 
 def next(items, *default):
     for item in items:
@@ -181,14 +182,29 @@ def _ask(host: Host, request: Request) -> JsonValue:
 def _ask_model(
     prompt: JsonValue, choices: JsonValue = None, *, data: JsonValue = None, schema: JsonValue = None
 ) -> ModelQuestion:
-    if not isinstance(schema, dict | None):
-        raise TypeError("ask_model() takes a JSON Schema as a dict")
+    if schema is not None:
+        schema = _checked(schema)
     if choices is not None and schema is not None:
         raise TypeError("ask_model() takes choices or a schema, not both")
     return ModelQuestion(as_answer(prompt), _choices(choices), data, schema)
 
 
+def _checked(schema: JsonValue) -> dict[str, JsonValue]:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    # A reference could name any address, which the validator would fetch.
+    if not isinstance(schema, dict) or re.search(r'"\$(ref|dynamicRef)":', compact(schema)):
+        raise TypeError("ask_model() takes a JSON Schema as a dict, with no $ref")
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise TypeError(f"ask_model() got a bad schema: {shorten(error.message, 200)}") from None
+    return schema
+
+
 def _ask_user(question: JsonValue, choices: JsonValue = None) -> UserQuestion:
+    if not as_answer(question).strip():
+        raise TypeError("ask_user() takes a question")
     return UserQuestion(as_answer(question), _choices(choices))
 
 

@@ -6,16 +6,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from pydantic import JsonValue
-
-from ...formats.text import compact, shorten
+from ...formats.text import compact, cut_json, shorten
 from ...tools.tool import Tool
 from ..source.python_text import function_name
 from ..store.recording import RecordedCall
 from .testing import call_text
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-_CUTS = ((10_000, 100_000), (40, 2000), (20, 300), (10, 120), (5, 80), (3, 60), (1, 40))  # items, and characters
 _LEAST_ROOM = 300
 
 
@@ -42,7 +39,7 @@ def calls_text(calls: Sequence[RecordedCall], room: int) -> str:
     """The results share about `room` characters, and what the short ones leave goes to the long ones."""
     shown = {}
     for place, number in enumerate(sorted(range(len(calls)), key=lambda n: len(compact(calls[n].result)))):
-        shown[number] = _fitted(calls[number].result, max(room // (len(calls) - place), _LEAST_ROOM))
+        shown[number] = cut_json(calls[number].result, max(room // (len(calls) - place), _LEAST_ROOM))
         room -= len(shown[number])
     return "\n".join(
         f"{call_text(call.tool, call.args)} {'->' if call.ok else 'raised'} {shown[number]}"
@@ -62,23 +59,3 @@ def _type(schema: Mapping[str, Any]) -> str:
     if simple := _TYPES.get(str(schema.get("type"))):
         return f"{simple} as {schema['format']}" if "format" in schema else simple
     return compact({key: value for key, value in schema.items() if key not in ("description", "default", "title")})
-
-
-def _fitted(value: JsonValue, room: int) -> str:
-    if isinstance(value, str):
-        return compact(_cut(value, 1, room))
-    for items, characters in _CUTS:
-        if len(text := compact(_cut(value, items, characters))) <= room:
-            return text
-    return f"{text[:room]}..."
-
-
-def _cut(value: JsonValue, items: int, characters: int) -> JsonValue:
-    if isinstance(value, list):
-        rest = [f"... {len(value) - items} more"] if len(value) > items else []
-        return [*(_cut(item, items, characters) for item in value[:items]), *rest]
-    if isinstance(value, dict):
-        fields = max(items, 20)  # a record's fields all matter, but a mapping may be as long as a list
-        kept = {name: _cut(item, items, characters) for name, item in list(value.items())[:fields]}
-        return kept | ({"...": f"{len(value) - fields} more"} if len(value) > fields else {})
-    return f"{value[:characters]}... (cut)" if isinstance(value, str) and len(value) > characters else value

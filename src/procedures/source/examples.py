@@ -62,6 +62,8 @@ def _mark(text: str, name: str, meaning: str | None, parameters: Mapping[str, Pa
     if not text.strip():
         raise InputError(f"the example marks no text as {name}.")
     parameter = parameters[name]
+    if parameter.is_data:
+        raise InputError(f"{name} is {parameter.expected}, which no wording can give. Leave the example out.")
     if meaning is not None:
         meaning = meaning.translate(_BRACKETS).strip()
         is_quoted = len(meaning) > 1 and meaning[0] == meaning[-1] and meaning[0] in "'\""

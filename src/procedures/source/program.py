@@ -9,18 +9,20 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 
 from ...errors import InputError, did_you_mean
 from .examples import Example, read_example
-from .parameters import Kind, Parameter, Value, as_json
+from .parameters import Kind, Parameter, as_json
 
 LONGEST_SOURCE = 100_000
 LONGEST_NAME = 64  # what models' servers allow a tool
 MOST_PARAMETERS = 40
 MOST_EXAMPLES = 200
+INPUT = "input"
+"""The parameter that takes a run's input."""
 PROVIDED = frozenset(
     {"Literal", "date", "time", "datetime", "timedelta", "hand_over", "ask_model", "ask_user", *dir(builtins)}
 )
@@ -29,7 +31,7 @@ PROVIDED = frozenset(
 EXAMPLES_HEADING = re.compile(r"\s*examples?:\s*", re.I)
 _OTHER_HEADING = re.compile(r"\s*(args|arguments|parameters|returns|raises|notes?):\s*", re.I)
 _FENCE = re.compile(r"[ \t]*(```|~~~)\w*[ \t]*")
-_KINDS: dict[str, Kind] = {"str": "str", "int": "int", "float": "float", "date": "date", "time": "time"}
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if kind != "Literal"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Program:
             "required": [name for name, parameter in self.parameters.items() if parameter.required],
         }
 
-    def check_args(self, args: Mapping[str, object]) -> dict[str, Value]:
+    def check_args(self, args: Mapping[str, object]) -> dict[str, Any]:
         """Typed values for some from Python or JSON. An optional one that is absent or None is left to its default."""
         if unknown := [name for name in args if name not in self.parameters]:
             raise InputError(f"{self.name} has no parameter {unknown[0]!r}.{did_you_mean(unknown[0], self.parameters)}")
@@ -155,27 +157,34 @@ def _parameters(args: ast.arguments) -> Iterator[Parameter]:
         with _at(arg.lineno):
             if arg.arg == "more_to_do":
                 raise InputError("more_to_do is added to every procedure that a model is offered. Choose another name.")
-            kind, choices = _type(arg.arg, arg.annotation)
+            is_input = arg.arg == INPUT and arg.annotation is None
+            parameter = Parameter(INPUT, "Any") if is_input else _typed(arg.arg, arg.annotation)
             written = None
             with suppress(ValueError, TypeError):
                 written = ast.literal_eval(default) if default else None
-            value = None if written is None else Parameter(arg.arg, kind, choices).check(written)
-        yield Parameter(arg.arg, kind, choices, default is None, value)
+            value = None if written is None else parameter.check(written)
+        yield replace(parameter, required=default is None, default=None if parameter.is_data else value)
 
 
-def _type(name: str, annotation: ast.expr | None) -> tuple[Kind, tuple[str | int, ...]]:
+def _typed(name: str, annotation: ast.expr | None) -> Parameter:
     match annotation:
         case ast.Name(id=word) | ast.Attribute(attr=word) if word in _KINDS:
-            return _KINDS[word], ()
+            return Parameter(name, _KINDS[word])
         case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)) | ast.Subscript(ast.Name("Optional"), inner):
-            return _type(name, inner)
+            return replace(_typed(name, inner), may_be_none=True)
+        case ast.Subscript(ast.Name("list"), inner):
+            return Parameter(name, "list", items=_typed(name, inner))
+        case ast.Subscript(ast.Name("dict"), ast.Tuple([ast.Name("str"), inner])):
+            return Parameter(name, "dict", items=_typed(name, inner))
         case ast.Subscript(ast.Name("Literal") | ast.Attribute(attr="Literal"), inner):
             with suppress(ValueError, TypeError):
                 written = ast.literal_eval(inner)
                 choices = written if isinstance(written, tuple) else (written,)
                 if choices and all(isinstance(choice, str | int) for choice in choices):
-                    return "Literal", tuple(dict.fromkeys(choices))
-    raise InputError(f'{name} needs one of these types: str, int, float, date, time, Literal["this", "that"].')
+                    return Parameter(name, "Literal", tuple(dict.fromkeys(choices)))
+    raise InputError(
+        f'{name} needs one of these types: str, int, float, bool, date, time, Literal["this", "that"], list[...], dict.'
+    )
 
 
 def _docstring(function: ast.FunctionDef, parameters: Mapping[str, Parameter]) -> tuple[str, tuple[Example, ...]]:
@@ -201,4 +210,4 @@ def _free_names(source: str) -> frozenset[str]:
     for scope in scopes:  # grows as it is walked
         scopes += scope.get_children()
         used |= {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global() and symbol.is_referenced()}
-    return frozenset(used - {each.get_name() for each in top.get_symbols() if each.is_local()} - {"Optional"})
+    return frozenset(used - {each.get_name() for each in top.get_symbols() if each.is_local()} - {"Any", "Optional"})
