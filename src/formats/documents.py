@@ -4,22 +4,25 @@ import io
 import logging
 import re
 import zipfile
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from ..errors import InputError
+from ..errors import InputError, needs_extra
 from ..system.decoding import decode
 from .workbooks import check_unpacked_size, sheets
 
 if TYPE_CHECKING:
-    from bs4 import Tag
+    from bs4 import BeautifulSoup, Tag
 
 MAX_FILE_BYTES = 200_000_000
 
 _UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "title", "nav")
+_MOST_SPANNED = 1000
+_REPEATED_CHARS = 200
 
 
 def file_text(data: bytes, name: str) -> str:
@@ -35,6 +38,8 @@ def html_text(markup: str, base_url: str | None = None) -> tuple[str, str]:
     title = " ".join(page.title.get_text().split()) if page.title else ""
     for tag in page.find_all():
         _prepare(tag, base_url)
+    for table in page.find_all("table"):
+        _repeat_spanning_cells(page, table)
     converter = MarkdownConverter(
         heading_style="atx",
         bullets="-",
@@ -68,13 +73,41 @@ def _prepare(tag: "Tag", base_url: str | None) -> None:
             (item.p if item.p and item.p is item.contents[0] else item).insert(0, f"{number}. ")
 
 
+def _repeat_spanning_cells(page: "BeautifulSoup", table: "Tag") -> None:
+    """Markdown has no `rowspan`, so the cells below such a one would slide to the left."""
+    for group in [table, *table.find_all(("thead", "tbody", "tfoot"), recursive=False)]:
+        above: dict[int, tuple[Tag, int]] = {}  # by column: a cell, and the last row that it reaches
+        for number, row in enumerate(group.find_all("tr", recursive=False)):
+            own, column = deque(row.find_all(("td", "th"), recursive=False)), 0
+            above = {place: span for place, span in above.items() if span[1] >= number}
+            last = max(above, default=-1)
+            while own or column <= last:
+                if own and column not in above:
+                    cell = own.popleft()
+                    if (rows := _span(cell, "rowspan")) != 1:
+                        above[column] = cell, number + (rows or _MOST_SPANNED) - 1  # 0 means all the rest
+                else:
+                    source = above[column][0] if column in above else page.new_tag("td")
+                    cell = page.new_tag("td", colspan=str(_span(source, "colspan") or 1))
+                    cell.string = source.get_text(" ", strip=True)[:_REPEATED_CHARS]
+                    row.insert(row.index(own[0]) if own else len(row), cell)
+                column += _span(cell, "colspan") or 1
+
+
+def _span(cell: "Tag", direction: str) -> int:
+    given = str(cell.get(direction, "")).strip()
+    return min(int(given), _MOST_SPANNED) if re.fullmatch(r"[0-9]{1,9}", given) else 1
+
+
 def table_text(rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(' '.join(cell.split()) for cell in row)} |" for row in rows if any(row)]
+    escaped = ([" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows if any(row))
+    lines = [f"| {' | '.join(row)} |" for row in escaped]
     return "\n".join([*lines[:1], "| --- |", *lines[1:]]) if lines else ""
 
 
 def pdf_pages(data: bytes, name: str) -> list[str]:
-    from pypdf import PdfReader
+    with needs_extra("documents"):
+        from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # it reports each flaw that it repairs
     try:
@@ -91,8 +124,10 @@ def _pdf_text(data: bytes, name: str) -> str:
 
 
 def _word_text(data: bytes, name: str) -> str:
-    import mammoth
     from bs4 import BeautifulSoup
+
+    with needs_extra("documents"):
+        import mammoth
 
     try:
         check_unpacked_size(data)

@@ -7,7 +7,7 @@ from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_CUT_MARK = re.compile(r"\[\.\.\. [\d,]+ of [\d,]+ (?:characters|items) cut\.")
+_CUT_MARK = re.compile(r"\[\.\.\. [\d,]+ of [\d,]+ (?:characters|items) cut\.|\[page \d+ of (?!1\])\d+\]")
 _DETAIL = ((10_000, 100_000), (40, 2000), (20, 300), (10, 120), (5, 80), (3, 60), (1, 40))  # items, and characters
 _RECORD_FIELDS = 20
 

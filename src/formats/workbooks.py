@@ -9,7 +9,7 @@ from datetime import date
 from itertools import chain
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, needs_extra
 
 Row = tuple[int, list[str]]
 """Its number and its cells."""
@@ -20,29 +20,46 @@ _FORMULA = re.compile(rb"<(\w+:)?f[ >]")
 
 
 def sheets(data: bytes, name: str) -> dict[str, Rows]:
-    """The rows that are not empty, by the title of their sheet."""
-    from openpyxl import load_workbook
+    """The rows that are not empty, by the title of their sheet. A formula with no saved value is given as written."""
+    with needs_extra("documents"):
+        from openpyxl import load_workbook
 
-    found = {}
     try:
         check_unpacked_size(data)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which are not read
+            found = {}
             for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # they count empty cells that have a style
                 rows = enumerate(sheet.iter_rows(values_only=True), 1)
-                found[sheet.title] = [(number, cells) for number, row in rows if row and (cells := _filled(row))]
+                found[sheet.title] = {number: cells for number, row in rows if row and (cells := _filled(row))}
+        for title, cell in _unsaved_formulas(data):
+            cells = found[title].setdefault(cell.row, [])
+            cells += [""] * (cell.column - len(cells))
+            cells[cell.column - 1] = f"{getattr(cell.value, 'text', cell.value)} (a formula with no saved value)"
     except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
         raise InputError(f"{name} cannot be read as an .xlsx file: {error}") from error
-    return found
+    return {title: sorted(rows.items()) for title, rows in found.items()}
 
 
 def require_saved_values(data: bytes, name: str) -> None:
-    """A formula that no spreadsheet program has worked out would read as an empty cell."""
-    from openpyxl import load_workbook
+    """For a table whose cells are acted on, where a formula is no use in place of its value."""
+    if unsaved := _unsaved_formulas(data):
+        title, cell = unsaved[0]
+        raise InputError(
+            f"{name}, cell {title}!{cell.coordinate}: its formula has no saved value. "
+            "Open the file in a spreadsheet program, and save it."
+        )
+
+
+def _unsaved_formulas(data: bytes) -> list[tuple[str, Any]]:
+    """The cells that no spreadsheet program has worked out, each with the title of its sheet."""
+    with needs_extra("documents"):
+        from openpyxl import load_workbook
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if not any(_FORMULA.search(archive.read(part)) for part in archive.namelist() if "worksheets/" in part):
-            return
+            return []
+    found = []
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         books = [load_workbook(io.BytesIO(data), read_only=True, data_only=saved) for saved in (False, True)]
         for written, saved in zip(*(book.worksheets for book in books), strict=True):
@@ -50,10 +67,8 @@ def require_saved_values(data: bytes, name: str) -> None:
             saved.reset_dimensions()
             for cell, value in zip(chain.from_iterable(written), chain.from_iterable(saved), strict=True):
                 if cell.data_type == "f" and value.data_type == "n" and value.value is None:
-                    raise InputError(
-                        f"{name}, cell {written.title}!{cell.coordinate}: its formula has no saved value. "
-                        "Open the file in a spreadsheet program, and save it."
-                    )
+                    found.append((written.title, cell))
+    return found
 
 
 def check_unpacked_size(office_file: bytes) -> None:

@@ -26,7 +26,7 @@ class ToolSettings(Section):
     passages: PositiveInt = 3
     """How many passages one search of the documents gives."""
     search: SearchName | None = None
-    """The web search provider: by default Google if its keys are set, else DuckDuckGo. `none`: no web tools."""
+    """The web search provider: by default DuckDuckGo. `none`: no web tools."""
     search_url: str | None = None
     """The address of your SearXNG server, or another address for Google, Brave or Wikipedia."""
     google_api_key: SecretStr | None = None

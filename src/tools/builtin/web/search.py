@@ -1,16 +1,18 @@
 """Web search: one tool, with a choice of providers behind it."""
 
 import html
+import json
 import logging
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import quote, urljoin
 
 from pydantic import SecretStr
 
-from ....errors import InputError
+from ....errors import InputError, needs_extra
 from ....settings.tools import ToolSettings
 from ...failures import ToolError, describe
 from .pages import user_agent
@@ -24,7 +26,7 @@ _SECONDS = 15
 
 
 def provider_name(settings: ToolSettings) -> str:
-    name = settings.search or ("google" if settings.google_api_key and settings.google_cse_id else "duckduckgo")
+    name = settings.search or "duckduckgo"
     needs = {
         "google": (settings.google_api_key and settings.google_cse_id, "GOOGLE_API_KEY and GOOGLE_CSE_ID"),
         "brave": (settings.brave_api_key, "BRAVE_API_KEY"),
@@ -66,9 +68,10 @@ class WebSearch:
 
 
 def _google(settings: ToolSettings, query: str) -> Results:
-    import httplib2
-    from googleapiclient.discovery import build
-    from googleapiclient.errors import HttpError
+    with needs_extra("google"):
+        import httplib2
+        from googleapiclient.discovery import build
+        from googleapiclient.errors import HttpError
 
     options = {"api_endpoint": settings.search_url} if settings.search_url else None
     http, key = httplib2.Http(timeout=_SECONDS), _plain(settings.google_api_key)
@@ -98,10 +101,17 @@ def _duckduckgo(settings: ToolSettings, query: str) -> Results:
 
 
 def _brave(settings: ToolSettings, query: str) -> Results:
-    url = f"{(settings.search_url or 'https://api.search.brave.com').rstrip('/')}/res/v1/web/search"
-    key = {"X-Subscription-Token": _plain(settings.brave_api_key)}
-    reply = _get("Brave", url, {"q": query, "count": _COUNT}, key, "Check its key")
-    return _results((reply.get("web") or {}).get("results", ()), "url", "description")
+    warnings.filterwarnings("ignore", "`langchain-community` is being sunset")  # nothing that a user can act on
+    from langchain_community.utilities.brave_search import BraveSearchWrapper
+
+    brave = BraveSearchWrapper(api_key=settings.brave_api_key or SecretStr(""), search_kwargs={"count": _COUNT})
+    if settings.search_url:
+        brave.base_url = f"{settings.search_url.rstrip('/')}/res/v1/web/search"
+    try:
+        return _results(json.loads(brave.run(query)), "link", "snippet")
+    except Exception as error:  # it raises a plain Exception, with the status
+        advice = "It is limiting the rate of searches" if str(error).endswith(" 429") else "Check its key"
+        raise ToolError(f"Brave refused the search, or did not answer ({error}). {advice}") from error
 
 
 def _searxng(settings: ToolSettings, query: str) -> Results:
