@@ -1,7 +1,6 @@
 """Reading people's files as text, in whatever encoding they were saved."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -10,7 +9,7 @@ logger = logging.getLogger(__name__)
 
 # What Windows and macOS save. Detection among all known encodings misreads short files.
 _ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
     *("cp874", "cp932", "cp949", "big5hkscs", "gb18030", *(f"cp{page}" for page in range(1250, 1257))),
 ]
 
@@ -32,18 +31,17 @@ def decode(data: bytes, name: str) -> str:
 
 
 def encoding_of(data: bytes, name: str) -> str:
-    with suppress(UnicodeDecodeError):
-        if "\x00" not in data.decode():  # UTF-16 with no byte-order mark is often valid UTF-8 too
-            return "utf-8"
     from chardet import detect_all
 
+    # A terminal's colours and DOS's end of file would pass for binary data.
+    sample = data.translate(None, b"\x1a\x1b")
     fits = detect_all(
-        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS, no_match_encoding=None
+        sample, ignore_threshold=True, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
     )
     # A few accented letters fit several code pages equally well; the commonest one wins that tie.
-    best = max(fits, key=lambda fit: fit["confidence"] * (1.1 if fit["encoding"] == "Windows-1252" else 1))
-    if (encoding := best["encoding"]) is None:
+    found = max(fits, key=lambda fit: fit["confidence"] * (1.1 if fit["encoding"] == "Windows-1252" else 1))["encoding"]
+    if found is None:
         raise InputError(f"{name} is not text in any known encoding. Save it as UTF-8.")
-    if not encoding.lower().startswith("utf"):
-        logger.warning("%s is not UTF-8, and was read as %s. If letters look wrong, save it as UTF-8.", name, encoding)
-    return encoding
+    if found != "ascii" and not found.lower().startswith("utf"):
+        logger.warning("%s is not UTF-8, and was read as %s. If letters look wrong, save it as UTF-8.", name, found)
+    return "utf-8" if found == "ascii" else found
