@@ -4,7 +4,7 @@ import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.settings import load_settings
-from pengenuity.settings.secrets import conceal, redact, reveal
+from pengenuity.settings.secrets import conceal, redact, require_revealable, reveal
 from pengenuity.tools.adapters.conversion import function_tool
 from pengenuity.tools.builtin.selection import builtin_tools
 from tests.support.http import Server
@@ -83,7 +83,7 @@ def test_only_a_stand_in_that_was_given_out_is_turned_back(monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "shop-4471-0093")
     assert reveal(redact("shop-4471-0093")) == "[secret]"
     with pytest.raises(InputError, match="Fetch it again"):
-        reveal("[secret-0123456789]")
+        require_revealable("[secret-0123456789]")
 
 
 def test_the_web_tools_are_given_no_secrets(monkeypatch):

@@ -17,7 +17,7 @@ from ..system import clock
 from ..system.decoding import read_text
 from ..system.files import replacing
 from .schema import Settings
-from .secrets import keep_secret
+from .secrets import keep_key_in, keep_secret
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +69,7 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     directory = Path(given.get("directory", Settings.model_fields["directory"].default)).expanduser().absolute()
     settings = _validate(_overlay(_read_config(directory), given | {"directory": directory}))
     _register_secrets(settings)
+    keep_key_in(directory)
     clock.configure(settings.timezone, settings.now)
     return settings
 
@@ -168,5 +169,7 @@ def _register_secrets(section: BaseModel) -> None:
     for _, value in section:
         if isinstance(value, SecretStr):
             keep_secret(value.get_secret_value())
+        elif isinstance(value, str):
+            keep_secret(value, name="ADDRESS")  # which may hold a password
         elif isinstance(value, BaseModel):
             _register_secrets(value)

@@ -1,41 +1,54 @@
-"""Keeping keys and passwords out of all that is stored or shown, and leaving all other text as it is."""
+"""Keeping keys and passwords out of all that is stored or shown, and leaving all other text as it is.
+
+`redact` hides them for good. `conceal` gives each a stand-in, which `reveal` turns back for a tool or a program.
+"""
 
 import hmac
+import logging
 import os
 import re
-from collections import OrderedDict
-from collections.abc import Callable
-from functools import lru_cache
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from cachetools import LRUCache
+
+from ..errors import InputError, StorageError
+from ..system.files import drafting
+from .secret_finding import (
+    Replacement,
+    Secret,
+    secrets_in_environment,
+    secrets_in_variable,
+    url_passwords,
+    without_logins,
+)
 
 MASK = "•••"
-_SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|SECRET)_?KEY$|(TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
-_SHORTEST_SECRET = 8
-_LONGEST_WORD = 11  # a password such as "postgres" is ordinary text everywhere but beside its own name
-_READABLE_PART = re.compile(r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{1,15}){0,4}|[A-Z]{1,15})?\d{0,6}")
-_PLACEHOLDER = re.compile(
-    r"""\$?\{.*\} | \$\(.*\) | <.*> | \[.*\] | \$[A-Za-z_]+ | %s | %\(\w+\)s | %[A-Z_]+% | [*xX.…•]+
-    | (?i: (?:(?:my|your|the|db|user|example)[-_]?){0,2}
-           (?:pass(?:word|wd)?|pwd?|secret|token|(?:api[-_]?)?key|change[-_]?me) (?:[-_]?here)? )
-    | [A-Z_]*(?:PASSWORD|TOKEN|KEY)""",
-    re.VERBOSE,
-)
-# Neither a port with an e-mail address somewhere after it is a password, nor an image's tag before its digest.
-_URL_PASSWORD = re.compile(r"""://([^\s/:@"]{0,200}):(?!\d+[?#,;|&')\\])([^\s/"]{1,200})@(?=[\w\[])(?!sha256:)""")
-_STAND_IN = re.compile(r"\[secret-[0-9a-f]{10}\]")
-_STAND_INS_KEPT = 10_000
+REDACTED = "[secret]"
+_KEY_FILE = "stand-ins.key"
+_STAND_IN = re.compile(r"\[secret-([0-9a-f]{10})\]")
+_GARBLED_STAND_IN = re.compile(r"secret[\W_]{0,3}([0-9a-f]{10})", re.IGNORECASE)
 
-_kept: set[str] = set()
-_concealed: OrderedDict[str, str] = OrderedDict()
-_salt = os.urandom(16)
+_lock = threading.Lock()
+_kept: set[Secret] = set()
+_concealed: LRUCache[str, str] = LRUCache(10_000)
+_seen_in_addresses: LRUCache[Secret, None] = LRUCache(200)
+_data_folder: Path | None = None
 
 
 def keep_secret(value: str, name: str = "SECRET") -> None:
-    """Have `redact` treat a value from elsewhere as it would an environment variable of this name."""
-    if _is_secret(name, value):
-        _kept.add(value)
+    """Treat a value from elsewhere as an environment variable of this name."""
+    with _lock:
+        _kept.update(secrets_in_variable(name, value))
+
+
+def keep_key_in(data_folder: Path) -> None:
+    """Make stand-ins with this folder's key, so that a later process gives a secret the same one."""
+    global _data_folder
+    _data_folder = data_folder.absolute()
 
 
 def redact(text: str) -> str:
@@ -45,7 +58,7 @@ def redact(text: str) -> str:
 
 def redact_all(value: Any) -> Any:
     """The same, for every text inside plain data."""
-    return _hidden(value, lambda secret: "[secret]")
+    return _hidden(value, _all_text(value), _known(), lambda secret: REDACTED)
 
 
 def without_credentials(address: str) -> str:
@@ -54,51 +67,100 @@ def without_credentials(address: str) -> str:
     before_query, has_query, query = rest.partition("?")
     _, has_user, place = before_query.rpartition("@")
     shown = MASK if "@" in query else f"{MASK}@" * bool(has_user) + place + f"?{MASK}" * bool(has_query)
-    return f"{scheme}://{shown}" if scheme else shown
+    return redact(f"{scheme}://{shown}" if scheme else shown)
 
 
 def conceal(value: Any) -> Any:
-    """Like `redact_all`, but each secret gets a stand-in that cannot be guessed, which `reveal` turns back."""
-    return _hidden(value, _stand_in)
+    """Like `redact_all`, but each secret gets a stand-in that cannot be guessed.
+
+    A password that was seen in an address stays hidden when a program takes it out of there. Anyone can write such an
+    address, so `redact`, which cannot be undone, does not do the same.
+    """
+    text = _all_text(value)
+    with _lock:
+        for password in url_passwords(text):
+            _seen_in_addresses.update(dict.fromkeys(secrets_in_variable("PASSWORD", password)))
+        seen = list(_seen_in_addresses)
+    return _hidden(value, text, _known().union(seen), _stand_in)
 
 
 def reveal(value: Any) -> Any:
-    """Plain data with its stand-ins turned back. Only the process that made one knows what it stands for."""
+    """Plain data with its stand-ins turned back. One that this process does not know stays."""
+    return _each_text(value, lambda text: _STAND_IN.sub(lambda match: _secret_of(match[1]) or match[0], text))
 
-    def secret(match: re.Match[str]) -> str:
-        if match[0] not in _concealed:
-            raise InputError(f"{match[0]} stands for a secret that was not stored. Fetch it again from its source.")
-        return _concealed[match[0]]
 
-    return _each_text(value, lambda text: _STAND_IN.sub(secret, text))
+def lost_stand_ins(value: Any) -> list[str]:
+    """Those in plain data that cannot be turned back: they are from another process, or were changed."""
+    text = _all_text(reveal(value))
+    garbled = (match[0] for match in _GARBLED_STAND_IN.finditer(text) if _secret_of(match[1].lower()))
+    return [*(match[0] for match in _STAND_IN.finditer(text)), *garbled]
+
+
+def require_revealable(value: Any) -> None:
+    if lost := lost_stand_ins(value):
+        raise InputError(
+            f"{lost[0]} stands for a secret that was not stored. Fetch it again from its source, and pass it unchanged."
+        )
+
+
+def _known() -> frozenset[Secret]:
+    with _lock:
+        return secrets_in_environment() | _kept
 
 
 def _stand_in(secret: str) -> str:
-    name = f"[secret-{hmac.digest(_salt, secret.encode(errors='replace'), 'sha256').hex()[:10]}]"
-    _concealed[name] = secret
-    if len(_concealed) > _STAND_INS_KEPT:
-        _concealed.popitem(last=False)
-    return name
+    code = hmac.digest(_key(_data_folder), secret.encode(errors="replace"), "sha256").hex()[:10]
+    with _lock:
+        _concealed[code] = secret
+    return f"[secret-{code}]"
 
 
-def _hidden(value: Any, replacement: Callable[[str], str]) -> Any:
-    # The variables as they are stored, since decoding them all for every event takes longer than the search.
-    secrets = _secrets(tuple(getattr(os.environ, "_data", os.environ).items()), frozenset(_kept))
+def _secret_of(code: str) -> str | None:
+    if code not in _concealed:  # an earlier process may have had it from the same variable
+        for secret in _known():
+            _stand_in(secret.value)
+    with _lock:
+        return _concealed.get(code)
 
-    def without_password(match: re.Match[str]) -> str:
-        user, password = match.groups()
-        is_real = password != user and not _PLACEHOLDER.fullmatch(password)
-        return f"://{user}:{replacement(password)}@" if is_real else match[0]
+
+@cache
+def _key(data_folder: Path | None) -> bytes:
+    """Without a folder that can hold it, the key lasts as long as the process."""
+    key = os.urandom(32)
+    if data_folder is None or not data_folder.is_dir():
+        return key
+    file = data_folder / _KEY_FILE
+    try:
+        if not file.exists():
+            with drafting(file) as draft:
+                draft.write_bytes(key)
+        return file.read_bytes()
+    except (OSError, StorageError) as error:
+        logging.getLogger(__name__).warning("%s A resumed run will have to fetch its secrets again.", error)
+        return key
+
+
+def _hidden(value: Any, all_text: str, secrets: Iterable[Secret], replacement: Replacement) -> Any:
+    present = sorted((secret for secret in secrets if secret.may_be_in(all_text)), key=lambda s: -len(s.value))
 
     def clean(text: str) -> str:
-        if "://" in text and "@" in text:
-            text = _URL_PASSWORD.sub(without_password, text)
-        for lead, secret in secrets:
-            if secret in text:
-                text = text.replace(lead + secret, lead + replacement(secret))
+        text = without_logins(text, replacement)
+        for secret in present:
+            text = secret.hidden_in(text, replacement)
         return text
 
     return _each_text(value, clean)
+
+
+def _all_text(value: Any) -> str:
+    def texts(part: Any) -> Iterator[str]:
+        if isinstance(part, str):
+            yield part
+        elif isinstance(part, dict | list):
+            for item in [*part, *part.values()] if isinstance(part, dict) else part:
+                yield from texts(item)
+
+    return "\n".join(texts(value))
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -109,25 +171,17 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     return [_each_text(item, change) for item in value] if isinstance(value, list) else value
 
 
-@lru_cache(maxsize=1)
-def _secrets(variables: tuple[tuple[str | bytes, str | bytes], ...], kept: frozenset[str]) -> list[tuple[str, str]]:
-    """Each secret, the longest first, with the text that must stand before it."""
-    found = {("", secret) for secret in kept}
-    for name, value in (map(os.fsdecode, variable) for variable in variables):
-        if _is_secret(name, value):
-            found.add(("", value))
-        elif _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.fullmatch(value):
-            found.add((f"{name}=", value))
-    return sorted(found, key=lambda entry: -len(entry[1]))
+def _redact_our_log() -> None:
+    """A filter on the package's logger would not see the records of its modules."""
+    make_record = logging.getLogRecordFactory()
+
+    def make_redacted_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make_record(*args, **kwargs)
+        if str(record.name).startswith("pengenuity."):
+            record.msg, record.args = redact(record.getMessage()), ()
+        return record
+
+    logging.setLogRecordFactory(make_redacted_record)
 
 
-def _is_secret(name: str, value: str) -> bool:
-    """Whether it is one, and text that holds `value` can only have it from there."""
-    is_word = len(value) <= _LONGEST_WORD and re.fullmatch(r"[A-Z]?[a-z_ -]+|[A-Z_]+", value)
-    is_path = re.fullmatch(r"~?(/[A-Z]?[a-z0-9_.-]+){2,}", value)
-    if len(value) < _SHORTEST_SECRET or is_word or is_path or _PLACEHOLDER.fullmatch(value):
-        return False
-    if _SECRET_NAME.search(name):
-        return True
-    # SORT_KEY or STRIPE_KEY: only the value can tell.
-    return name.upper().endswith("_KEY") and not all(map(_READABLE_PART.fullmatch, re.split(r"[\W_]+", value)))
+_redact_our_log()
