@@ -3,12 +3,13 @@
 import math
 import re
 import threading
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
+from cachetools import LRUCache
 from sqlalchemy import bindparam, select, update
 
 from ..formats.text import storable
@@ -79,7 +80,7 @@ class ToolChoice:
         self._store = store
         self._lock = threading.Lock()
         self._seen = 0
-        self._ranked: OrderedDict[str, Vector | None] = OrderedDict()  # a run records the query that it ranked by
+        self._ranked: LRUCache[str, Vector | None] = LRUCache(_RANKED_KEPT)  # a run records the query it ranked by
         self._profiles = self._register(descriptions)
         self._holders = Counter(term for profile in self._profiles.values() for term in profile.terms)
 
@@ -88,8 +89,6 @@ class ToolChoice:
         figures = Actions(self._store).figures()
         with self._lock:
             self._ranked[as_recorded(query)] = vector
-            if len(self._ranked) > _RANKED_KEPT:
-                self._ranked.popitem(last=False)
             self._catch_up()
             signals = {name: profile.closeness(vector) for name, profile in self._profiles.items()}
             breadths = {name: p.breadth for name, p in self._profiles.items() if p.breadth is not None}

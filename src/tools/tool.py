@@ -4,13 +4,13 @@ import asyncio
 import hashlib
 import inspect
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..errors import InputError
-from ..settings.secrets import reveal
+from ..settings.secrets import require_revealable, reveal
 from ..system.background import EventLoop, in_thread, is_done_within
 from .arguments import typed_arguments
 from .failures import CutOffError, describe
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 _async_tools = EventLoop()
+
+
+class Stamp(NamedTuple):
+    target: str
+    version: str
 
 
 class Implementation(Protocol):
@@ -55,6 +60,10 @@ class Tool:
     added_arguments: tuple[str, ...] = ()
     """Optional, and newer than procedures that users have stored. Those still fit, so the signature omits them."""
     source: str = "Python"
+    server: str = ""
+    """The MCP server or API that carries out its calls."""
+    stamp: Callable[[dict[str, Any]], Stamp | None] | None = None
+    """The present state of what a call reads or replaces."""
     timeout: float = 120
 
     @cached_property
@@ -122,6 +131,7 @@ class Tool:
         """
         try:
             checked = self.check(args)
+            require_revealable(checked)
             given = reveal(checked)  # also a copy, which the tool may change
             if given != checked and not self.takes_secrets:
                 raise InputError(f"{self.name} is not given secrets. Leave out the [secret-...] part.")

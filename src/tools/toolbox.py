@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ..errors import InputError, NotFoundError, did_you_mean
 from ..memory.handle import settings_of, store_of
-from .adapters.conversion import ToolLike, as_tools, is_tool_object, with_unique_names
+from .adapters.conversion import ToolLike, as_tools, is_tool_object, safe_name, with_unique_names
 from .tool import Tool
 from .uses import record_uses
 
@@ -42,6 +42,9 @@ class ToolSet(Mapping[str, Tool]):
         return len(self._tools)
 
     def require(self, name: str) -> Tool:
+        """Also by the name that its server gives it."""
+        if name not in self._tools and safe_name(str(name)) in self._tools:
+            return self._tools[safe_name(str(name))]
         if name not in self._tools:
             names = ", ".join(list(self._tools)[:_NAMES_SHOWN]) + (", ..." if len(self._tools) > _NAMES_SHOWN else "")
             hint = did_you_mean(str(name), self._tools)

@@ -1,6 +1,5 @@
 import base64
 import io
-import json
 import sqlite3
 
 import pandas as pd
@@ -40,9 +39,7 @@ def test_an_image_is_kept_apart_from_the_text(image):
     assert (outcome.text, outcome.images) == ('{"note":"week 31","chart":"(image 1, image/png)"}', [BLOCK])
 
 
-@pytest.mark.parametrize(
-    "result", [Image.new("L", (4, 4)), json.dumps([BLOCK]), ToolMessage([BLOCK], tool_call_id="1")], ids=range(3)
-)
+@pytest.mark.parametrize("result", [Image.new("L", (4, 4)), ToolMessage([BLOCK], tool_call_id="1")], ids=range(2))
 def test_an_image_is_found_inside_its_wrapper(result):
     outcome = Outcome.of(result)
     assert (len(outcome.images), "(image 1, image/png)" in outcome.text, "iVBOR" in outcome.text) == (1, True, False)
@@ -89,9 +86,14 @@ def test_numbers_that_json_cannot_hold_become_text():
 
 def test_the_mention_of_an_image_is_not_passed_on_in_its_place():
     save = function_tool(lambda data: "saved")
-    for shown in (Outcome.of(PNG).value, Outcome.of(b"%PDF").value, Outcome.of(json.dumps([BLOCK])).text):
+    for shown in (Outcome.of(PNG).value, Outcome.of(b"%PDF").value, Outcome.of([BLOCK]).text):
         assert "cannot be passed on" in save.call({"data": shown}).text
     assert save.call({"data": "See the chart (image 1, image/png)."}).ok
+
+
+@pytest.mark.parametrize("text", ['{"state": "draft"}', "[1, 2]", "false", "12"])
+def test_a_text_that_holds_json_stays_a_text(text):
+    assert Outcome.of(text).value == text
 
 
 def test_a_json_text_keeps_its_layout_around_a_secret():

@@ -37,7 +37,8 @@ def identifier(text: str) -> str:
 
 def function_name(tool: str) -> str:
     """What a program calls a tool by."""
-    return re.sub(r"\W", "_", tool)
+    name = re.sub(r"\W", "_", tool)
+    return f"tool_{name}" if name[:1].isdigit() or keyword.iskeyword(name) else name
 
 
 def constant(value: Any) -> str:

@@ -4,12 +4,14 @@ import inspect
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from ...errors import InputError
+from ...formats.text import digest
 from ..tool import Tool
 from .agent_tool import AgentTool
 from .declarations import body_of
@@ -68,21 +70,36 @@ def function_tool(function: Callable[..., Any], name: str = "", description: str
 
 
 def safe_name(text: str) -> str:
-    """`text` as a name that every model provider accepts."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_")[:_LONGEST_NAME] or "tool"
+    """`text` as a name that every model provider accepts. What has to be left out is made up for by a hash."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_")
+    if not name[:1].isalpha():
+        name = f"tool_{name}".rstrip("_")
+    if text.isascii() and len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 7]}_{digest(text, length=6)}"
 
 
 def with_unique_names(tools: Iterable[Tool]) -> list[Tool]:
-    """The first tool of a name keeps it. Later ones are numbered, with a notice."""
+    """Of the tools that share a name, a server's is called after its server. Others are numbered, but for the first."""
     tools = list(tools)
+    sources = {(tool.name, tool.source) for tool in tools}
+    sharers = Counter(name for name, _ in sources)
+    tools = [
+        _renamed(tool, safe_name(f"{tool.server}_{tool.name}")) if tool.server and sharers[tool.name] > 1 else tool
+        for tool in tools
+    ]
     taken = {tool.name for tool in tools}
     named: dict[str, Tool] = {}
     for tool in tools:
         if tool.name in named:
             name = next(new for n in count(2) if (new := f"{tool.name[: _LONGEST_NAME - 4]}_{n}") not in taken)
-            which = "The later one" if tool.source == Tool.source else f"The one from {tool.source}"
-            logger.warning("Two tools are called %s. %s is now called %s.", tool.name, which, name)
             taken.add(name)
-            tool = replace(tool, name=name)
+            tool = _renamed(tool, name)
         named[tool.name] = tool
     return list(named.values())
+
+
+def _renamed(tool: Tool, name: str) -> Tool:
+    which = "The later one" if tool.source == Tool.source else f"The one from {tool.source}"
+    logger.warning("Two tools are called %s. %s is now called %s.", tool.name, which, name)
+    return replace(tool, name=name)

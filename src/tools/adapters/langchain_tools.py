@@ -8,13 +8,14 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.tools import Tool as SimpleTool
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..arguments import model_problems, schema_problems
 from ..failures import ToolError
 from ..schemas import Schema, as_parameters, schema_of
 from ..tool import Tool
 from .injection import Injection
+from .witness import Witness
 
 READ_ONLY = "read_only"
 MEMORY_TOOL = "reads_memory"
@@ -23,6 +24,7 @@ _ALWAYS_ASKS = "always_asks"
 _NO_SECRETS = "takes_no_secrets"
 _ADDED = "added_arguments"
 _SOURCE = "source"
+_SERVER = "tool_server"
 
 
 def from_langchain(tool: BaseTool) -> Tool:
@@ -38,6 +40,8 @@ def from_langchain(tool: BaseTool) -> Tool:
         takes_secrets=not labels.get(_NO_SECRETS),
         added_arguments=tuple(labels.get(_ADDED, ())),
         source=str(labels.get(_SOURCE, Tool.source)),
+        server=str(labels.get(_SERVER, "")),
+        stamp=tool.stamp if isinstance(tool, _ParcelTool) else None,
     )
 
 
@@ -47,6 +51,7 @@ def _labels(tool: Tool) -> dict[str, Any]:
         MEMORY_TOOL: not tool.is_evidence,
         _NO_SECRETS: not tool.takes_secrets,
         _ADDED: tool.added_arguments,
+        _SERVER: tool.server,
     }
     usual = {READ_ONLY: tool.read_only, _ASKS_FIRST: tool.asks_first, _SOURCE: tool.source}
     return usual | {label: value for label, value in rare.items() if value}
@@ -75,15 +80,19 @@ class LangChainTool:
 
     def run(self, tool: Tool, args: dict[str, Any], config: RunnableConfig | None, prefer_async: bool) -> Any:
         inner, config = self._inner, ensure_config(config)
-        request = self._request(args, config)
-        if getattr(inner, "coroutine", None) and (prefer_async or not getattr(inner, "func", None)):
-            return inner.ainvoke(request, config)
-        try:
-            return inner.invoke(request, config)
-        except NotImplementedError:
-            if hasattr(inner, "coroutine") or not _overrides(inner, "_arun"):
-                raise
-            return inner.ainvoke(request, config)
+        call_id = uuid.uuid4().hex
+        self._injection = self._injection or Injection(inner)
+        args = args | self._injection.values(config, call_id)
+        if not (self._injection.needs_call_id or inner.handle_tool_error or inner.handle_validation_error):
+            return _invoke(inner, args, config, prefer_async)
+        # A full tool call turns the result into text, but only it shows an error that the tool handled itself.
+        witness, call = Witness(inner), {"type": "tool_call", "id": call_id, "name": inner.name, "args": args}
+        message = _invoke(witness.tool, call, config, prefer_async)
+
+        async def awaited() -> Any:
+            return witness.result(await message)
+
+        return awaited() if inspect.isawaitable(message) else witness.result(message)
 
     def as_langchain(self, tool: Tool) -> BaseTool:
         """The user's own object, unless its name or flags have been changed since."""
@@ -92,14 +101,16 @@ class LangChainTool:
             return inner
         return inner.model_copy(update={"name": tool.name, "metadata": (inner.metadata or {}) | _labels(tool)})
 
-    def _request(self, args: dict[str, Any], config: RunnableConfig) -> dict[str, Any]:
-        inner, call_id = self._inner, uuid.uuid4().hex
-        self._injection = self._injection or Injection(inner)
-        args = args | self._injection.values(config, call_id)
-        # A full tool call turns the result into text, but only it shows an error that the tool handled itself.
-        if self._injection.needs_call_id or inner.handle_tool_error or inner.handle_validation_error:
-            return {"type": "tool_call", "id": call_id, "name": inner.name, "args": args}
-        return args
+
+def _invoke(tool: BaseTool, request: dict[str, Any], config: RunnableConfig, prefer_async: bool) -> Any:
+    if getattr(tool, "coroutine", None) and (prefer_async or not getattr(tool, "func", None)):
+        return tool.ainvoke(request, config)
+    try:
+        return tool.invoke(request, config)
+    except NotImplementedError:
+        if hasattr(tool, "coroutine") or not _overrides(tool, "_arun"):
+            raise
+        return tool.ainvoke(request, config)
 
 
 def _overrides(tool: BaseTool, method: str) -> bool:
@@ -108,6 +119,8 @@ def _overrides(tool: BaseTool, method: str) -> bool:
 
 class _ParcelTool(StructuredTool):
     """Hands its function all validated arguments as one dict, `given`, whatever they are called."""
+
+    stamp: Any = Field(None, exclude=True)
 
     def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[tuple[str, ...], dict[str, Any]]:
         if isinstance(tool_input, str):
@@ -136,4 +149,5 @@ def parcel_tool(
         func=None if is_async else run,
         coroutine=run_async if is_async else None,
         metadata=_labels(tool),
+        stamp=tool.stamp,
     )

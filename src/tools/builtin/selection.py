@@ -23,8 +23,9 @@ def builtin_tools(settings: Settings) -> Iterator[Tool]:
         return (replace(function_tool(function), source=BUILT_IN, **flags) for function in wanted)
 
     yield from offered(calculator, files.list_files, files.search_files, read_only=True)
-    yield from offered(files.read_file, read_only=True, added_arguments=("first_line", "last_line"))
-    yield from offered(files.write_file, files.edit_file, asks_first=True)
+    yield from offered(files.read_file, read_only=True, added_arguments=("first_line", "last_line"), stamp=files.stamp)
+    yield from offered(files.write_file, asks_first=True, stamp=files.stamp)
+    yield from offered(files.edit_file, asks_first=True)
     if chosen.search != "none":
         from .web.pages import PageReader
         from .web.search import WebSearch

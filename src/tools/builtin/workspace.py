@@ -1,28 +1,34 @@
 """Files that the agent may list, search, read and change: those inside one folder."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ...errors import InputError
 from ...formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
+from ...formats.text import digest
 from ...system.decoding import encoding_of
-from ..media import is_image
+from ..media import is_binary, is_image
 from ..plain_data import MAX_RESULT_CHARS
+from ..tool import Stamp
 
 _MAX_LISTED = 1000
 _MAX_MATCHES = 100
 _MATCH_CHARS = 200
 _NOT_SEARCHED = (".", "node_modules", "__pycache__")
+_NOT_TEXT = {*CONVERTED, ".doc", ".xls", ".xlsm", ".ppt", ".pptx", ".odt", ".ods", ".odp", ".zip", ".png", ".jpg"}
+_EXCERPT = re.compile(r"^\[lines \d+ to \d+ of \d+\]", re.MULTILINE)
 
 
 class Workspace:
-    """The docstrings of its public methods are sent to the model with every request."""
+    """The docstrings of its tools are sent to the model with every request."""
 
     def __init__(self, root: Path, data_folder: Path) -> None:
         self.root = Path(os.path.realpath(root.expanduser()))
@@ -68,14 +74,24 @@ class Workspace:
 
     def write_file(self, path: str, text: str) -> str:
         """Write a workspace file, replacing what it held."""
-        return f"Wrote {len(text):,} characters to {self._replace(path, text.encode())}."
+        with _explained(path):
+            old = self._bytes(path) if self._inside(path).is_file() else b""
+        encoding = _text_encoding(old, path)
+        saved = old.decode(encoding)
+        if (excerpt := _EXCERPT.search(text)) and excerpt[0] not in saved:
+            raise InputError(f"{excerpt[0]} marks a part of a file, and the rest would be lost. Use edit_file")
+        # The model reads plain text, and the file keeps the form that its own programs expect.
+        written = re.sub(r"\r?\n", "\r\n", text) if "\r\n" in saved else text
+        try:
+            data = written.encode(encoding)
+        except UnicodeError:
+            data = written.encode("utf-8-sig")  # by its mark, programs that assumed the old encoding know it
+        return f"Wrote {len(text):,} characters to {self._replace(path, data)}."
 
     def edit_file(self, path: str, old: str, new: str) -> str:
         """Replace a text that occurs once in a workspace file."""
-        if Path(path).suffix.lower() in CONVERTED:
-            raise InputError(f"{path} is not plain text, so it cannot be edited")
         data = self._bytes(path)
-        encoding = encoding_of(data, path)
+        encoding = _text_encoding(data, path)
         try:
             text = data.decode(encoding)
             # The model reads plain line ends, and the file keeps its own.
@@ -91,6 +107,14 @@ class Workspace:
             raise InputError(f"{path} is saved as {encoding}, which cannot hold this text") from None
         line = text.count("\n", 0, text.index(old)) + 1
         return f"Edited {path} at line {line}."
+
+    def stamp(self, args: dict[str, Any]) -> Stamp | None:
+        """None for a path that no call can use."""
+        with suppress(InputError, OSError, ValueError):
+            place = self._inside(str(args.get("path")))
+            status = place.stat() if place.exists() else None
+            return Stamp(digest(place), f"{status.st_size} {status.st_mtime_ns}" if status else "")
+        return None
 
     def _matches(self, wanted: str, path: str, unread: list[str]) -> Iterator[str]:
         for name in self._files(path):
@@ -155,6 +179,14 @@ class Workspace:
         if in_own_data or place.name.lower() == ".env":
             raise InputError(f"{path} holds the agent's own settings or data, which tools cannot reach")
         return place
+
+
+def _text_encoding(data: bytes, path: str) -> str:
+    """Refuses a file that is no plain text, since a text in its place would destroy it."""
+    if Path(path).suffix.lower() not in _NOT_TEXT and not is_binary(data):
+        with suppress(InputError):
+            return encoding_of(data, path)
+    raise InputError(f"{path} is not plain text, so it cannot be edited or written. Write a .txt, .md or .csv file")
 
 
 @contextmanager

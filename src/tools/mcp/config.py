@@ -12,6 +12,7 @@ from ...errors import InputError, needs_extra
 from ...settings.secrets import keep_secret
 from ...settings.validation import validated
 from ...system.decoding import read_text
+from ..plain_data import MAX_RESULT_CHARS
 
 with needs_extra("mcp"):
     import json5
@@ -19,6 +20,7 @@ with needs_extra("mcp"):
 
 _VARIABLE = re.compile(r"\$\{(?:(?P<kind>[a-z]+):(?!-))?(?P<name>[\w./-]+)(?::-(?P<default>[^{}]*))?\}")
 _SECRET_NAME = re.compile("api.?key|token|secret|password|authorization", re.IGNORECASE)
+_LARGEST_EVENT = 12 * MAX_RESULT_CHARS  # bytes: a result may come twice, with six for each character
 
 
 def transports(path: Path) -> dict[str, Any]:
@@ -42,7 +44,7 @@ def transports(path: Path) -> dict[str, Any]:
 
 
 def _transport(entry: dict[str, Any], variables: "_Variables") -> Any:
-    used = ("command", "args", "env", "envFile", "cwd", "url", "serverUrl", "headers", "type", "transport")
+    used = ("command", "args", "env", "envFile", "cwd", "url", "serverUrl", "headers", "auth", "type", "transport")
     fields = {key: variables.filled(entry[key]) for key in used if entry.get(key)}
     server: StdioMCPServer | RemoteMCPServer
     if "command" in fields:
@@ -55,8 +57,10 @@ def _transport(entry: dict[str, Any], variables: "_Variables") -> Any:
         url = str(fields.get("url") or fields.get("serverUrl"))
         if not url.startswith(("http://", "https://")):
             raise InputError("it needs a `command`, or a `url` that begins with http.")
-        server = validated(RemoteMCPServer, fields | {"url": url}, "it")
-        sent = server.headers
+        if not isinstance(key := fields.get("auth", ""), str) or key == "oauth":
+            raise InputError("`auth` must be a bearer token. Signing in with OAuth is not supported.")
+        server = validated(RemoteMCPServer, fields | {"url": url, "max_sse_event_size": _LARGEST_EVENT}, "it")
+        sent = server.headers | {"token": key, "url": url}
     for name, value in sent.items():
         keep_secret(str(value).removeprefix("Bearer "), name="TOKEN" if _SECRET_NAME.search(name) else name)
     return server.to_transport()

@@ -1,9 +1,11 @@
 """Starting MCP servers, and calling their tools."""
 
+import json
 import logging
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,13 +20,15 @@ from .config import transports
 
 with needs_extra("mcp"):
     from fastmcp import Client
-    from mcp import MCPError
-    from mcp.types import CONNECTION_CLOSED
+    from mcp import MCPError, SessionNotFoundError
+    from mcp.shared.exceptions import ConnectionClosedError
+    from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
 
 logger = logging.getLogger(__name__)
 
 _START_SECONDS = 60
 _STOP_SECONDS = 5
+_PROTOCOL_CODES = range(-32768, -31999)
 _loop = EventLoop()  # apart from users' async tools, which might block theirs
 
 
@@ -51,11 +55,17 @@ def mcp_tools(config: Path, timeout: float) -> Iterator[list[Tool]]:
 class _Server:
     def __init__(self, name: str, transport: Any, timeout: float) -> None:
         self.name = name
-        self._client: Any = Client(transport, init_timeout=_START_SECONDS)
+        self._new_client = partial(Client, transport, init_timeout=_START_SECONDS)
+        self._client: Any = self._new_client()
         self._timeout = timeout
         self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._is_stopped = False
 
     def start(self) -> list[Tool]:
+        return [self._tool(listed) for listed in self._connect()]
+
+    def _connect(self) -> Any:
         async def connect() -> Any:
             await self._client.__aenter__()
             return await self._client.list_tools()
@@ -63,9 +73,24 @@ class _Server:
         future = _loop.run(connect, _START_SECONDS)
         if future.cancelled():
             raise TimeoutError(f"no reply within {_START_SECONDS} seconds")
-        return [self._tool(listed) for listed in future.result()]
+        return future.result()
+
+    def _connected(self, failed: Any = None) -> Any:
+        """The client, or a new one if it has lost its connection or is the one that `failed`."""
+        with self._lock:
+            if self._is_stopped:
+                raise ToolError(f"the MCP server {self.name!r} has stopped")
+            if self._client is failed or not self._client.is_connected():
+                _loop.run(self._client.close, _STOP_SECONDS)
+                self._client = self._new_client()
+                try:
+                    self._connect()
+                except Exception as error:
+                    raise ToolError(f"the MCP server {self.name!r} cannot be reached ({describe(error)})") from error
+            return self._client
 
     def stop(self) -> None:
+        self._is_stopped = True
         if self._process == os.getpid():
             _loop.run(self._client.close, _STOP_SECONDS)
 
@@ -78,21 +103,38 @@ class _Server:
             read_only=read_only,
             asks_first=not read_only,
             source=f"MCP server {self.name}",
+            server=self.name,
         )
 
     def _call(self, name: str, args: dict[str, Any]) -> Any:
         if self._process != os.getpid():
             raise ToolError(f"the MCP server {self.name!r} belongs to another process. Open the tools after a fork")
-        if not self._client.is_connected():
-            raise ToolError(f"the MCP server {self.name!r} has stopped")
-        future = _loop.run(lambda: self._client.call_tool_mcp(name, args), self._timeout)
+        client = self._connected()
+        try:
+            return self._send(client, name, args)
+        except SessionNotFoundError:  # the server has let the session go, and did not take the call
+            return self._send(self._connected(failed=client), name, args)
+
+    def _send(self, client: Any, name: str, args: dict[str, Any]) -> Any:
+        future = _loop.run(lambda: client.call_tool_mcp(name, args), self._timeout)
         if future.cancelled():
             raise CutOffError(f"the MCP server {self.name!r} did not reply")
-        if isinstance(error := future.exception(), MCPError) and error.code != CONNECTION_CLOSED:
+        if (error := future.exception()) is None:
+            return _content(future.result())
+        if isinstance(error, SessionNotFoundError):
+            raise error
+        if _is_refusal(error):
             raise ToolError(str(error))
-        if error:
-            raise CutOffError(f"the MCP server {self.name!r} went away ({describe(error)})")
-        return _content(future.result())
+        if not isinstance(error, MCPError) or isinstance(error, ConnectionClosedError):
+            _loop.run(client.close, _STOP_SECONDS)  # so that the next call connects again
+        raise CutOffError(f"the MCP server {self.name!r} gave no result ({describe(error)})")
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """The client reports a gateway's 504 or a garbled reply under the protocol's other codes."""
+    if not isinstance(error, MCPError):
+        return False
+    return error.code in (INVALID_PARAMS, METHOD_NOT_FOUND) or error.code not in _PROTOCOL_CODES
 
 
 def _content(result: Any) -> Any:
@@ -108,9 +150,21 @@ def _content(result: Any) -> Any:
             others.append(part.model_dump(mode="json", exclude_none=True, exclude={"meta", "annotations", "icons"}))
     if result.is_error:
         raise ToolError("\n".join(texts) or "the server reported an error")
-    data = result.structured_content
-    if data is None:
-        data = "\n".join(texts)
-    elif isinstance(data, dict) and list(data) == ["result"]:  # how servers wrap what is no object
-        data = data["result"]
+    data = "\n".join(texts) if result.structured_content is None else _with_news(result.structured_content, texts)
     return [*([] if data == "" else [data]), *others] if others else data
+
+
+def _with_news(structured: Any, texts: list[str]) -> Any:
+    """Most servers only repeat the structured result as text. What else they say becomes one more field."""
+    fields = structured if isinstance(structured, dict) else {"result": structured}
+    data = fields["result"] if list(fields) == ["result"] else fields  # how servers wrap what is no object
+    parts = [fields, *fields.values(), *(data if isinstance(data, list) else ())]
+    if news := [text for text in texts if text.strip() and text not in parts and _parsed(text) not in parts]:
+        return fields | {"server_text" if "text" in fields else "text": "\n".join(news)}
+    return data
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text

@@ -12,17 +12,17 @@ _TYPES |= {"str": "string", "int": "integer", "float": "number", "double": "numb
 _STYLES = ("form", "simple", "spaceDelimited", "pipeDelimited", "deepObject", "label", "matrix")
 _PLACES = ("path", "query", "header", "cookie")
 _DEEPEST = 8
-_MOST_NODES = 2000  # in one operation's schemas; references can multiply without end
+_MOST_NODES = 150  # in one schema; references can multiply without end, and a model is sent all of it
+_MOST_FIELDS = 2000  # on its first level, which holds the arguments
 _LONGEST_DESCRIPTION = 500
 
 
 class Tidier:
     def __init__(self, document: Json) -> None:
         self._document = document
-        self._nodes = 0
+        self._nodes = self._depth = 0
 
     def spec_of(self, path: str, method: str, item: Json, operation: Json) -> Json:
-        self._nodes = 0
         listed = [self.resolved(entry) for level in (item, operation) for entry in _entries(level.get("parameters"))]
         parameters = {(p["name"], p["in"]): p for entry in listed if (p := self._parameter(entry, path))}
         for name in re.findall(r"\{([^{}]+)\}", path):
@@ -56,7 +56,7 @@ class Tidier:
         tidy = {"name": name, "in": place, "required": place == "path" or _is_true(entry.get("required"))}
         tidy |= {"style": entry["style"]} if entry.get("style") in _STYLES else {}
         tidy |= {"explode": entry["explode"]} if isinstance(entry.get("explode"), bool) else {}
-        return tidy | {"schema": self._schema(schema) | _description(entry)}
+        return tidy | {"schema": self._bounded(schema) | _description(entry)}
 
     def _body(self, body: Json, parameters: list[Json]) -> Json | None:
         content = (
@@ -72,31 +72,55 @@ class Tidier:
         if kind is None:
             return None
         media = self.resolved(content[kind])
-        schema = self._schema(media.get("schema", media)) or {"type": "object"}
+        schema = self._bounded(media.get("schema", media)) or {"type": "object"}
         media_type = kind if re.fullmatch(r"[\w.+-]+/[\w.+-]+", str(kind)) else "application/json"
         is_required = _is_true(body.get("required")) or bool(schema.get("required"))
         return {"required": is_required, "content": {media_type: {"schema": schema}}}
 
-    def _schema(self, given: Any, inside: tuple[int, ...] = ()) -> Json:
+    def _bounded(self, given: Any) -> Json:
+        """As many whole levels of a schema as fit. Below them, any value is let through."""
+        schema: Json = {}
+        for depth in range(1, _DEEPEST + 1):
+            self._nodes, self._depth = 0, depth
+            deeper = self._schema(given)
+            if schema and (deeper == schema or self._nodes > _MOST_NODES):
+                break
+            schema = deeper
+        return schema
+
+    def _field(self, given: Any, inside: tuple[int, ...], level: int) -> Json:
+        """Null clears a field, so it must get through where the spec allows it."""
+        schema, node = self._schema(given, inside, level), self.resolved(given)
+        if not any(map(_is_nullable, [given, node, *_entries(node.get("anyOf")), *_entries(node.get("oneOf"))])):
+            return schema
+        rest = {key: value for key, value in schema.items() if key != "description"}
+        return {"anyOf": [rest, {"type": "null"}]} | _description(schema)
+
+    def _schema(self, given: Any, inside: tuple[int, ...] = (), level: int = 0) -> Json:
         """Only what helps a model to call it. Where it refers to itself, any value is let through."""
         node: Json = {"type": given} if isinstance(given, str) else self.resolved(given)
         self._nodes += 1
-        if id(node) in inside or len(inside) > _DEEPEST or (inside and self._nodes > _MOST_NODES):
+        most = _MOST_NODES if self._depth > 1 else _MOST_FIELDS
+        if id(node) in inside or len(inside) > _DEEPEST or self._nodes > most:
             return {}
         inside = (*inside, id(node))
         schema: Json = {}
-        for part in (self._schema(entry, inside) for entry in _entries(node.get("allOf"))):
+        for part in (self._schema(entry, inside, level) for entry in _entries(node.get("allOf"))):
             merged = {"properties": schema.get("properties", {}) | part.get("properties", {})}
             schema |= part | merged | {"required": [*schema.get("required", ()), *part.get("required", ())]}
-        if options := [self._schema(entry, inside) for key in ("anyOf", "oneOf") for entry in _entries(node.get(key))]:
+        if options := [
+            self._schema(entry, inside, level) for key in ("anyOf", "oneOf") for entry in _entries(node.get(key))
+        ]:
             schema["anyOf"] = options
         kind = node.get("type")
-        if kind := _TYPES.get(str(next(iter(kind), "") if isinstance(kind, list) else kind).lower()):
+        if kind := _TYPES.get(
+            str(next((each for each in kind if each != "null"), "") if isinstance(kind, list) else kind).lower()
+        ):
             schema["type"] = kind
         if kind == "array":
-            schema["items"] = self._schema(node.get("items"), inside)
-        if isinstance(node.get("properties"), dict):
-            own = {str(name): self._schema(part, inside) for name, part in node["properties"].items()}
+            schema["items"] = self._schema(node.get("items"), inside, level)
+        if isinstance(node.get("properties"), dict) and level < self._depth:
+            own = {str(name): self._field(part, inside, level + 1) for name, part in node["properties"].items()}
             schema |= {"type": "object", "properties": schema.get("properties", {}) | own}
         return _finished(schema, node)
 
@@ -128,6 +152,13 @@ def _entries(value: Any) -> Iterator[Any]:
 def _description(node: Json) -> Json:
     text = node.get("description")
     return {"description": text[:_LONGEST_DESCRIPTION]} if isinstance(text, str) and text.strip() else {}
+
+
+def _is_nullable(node: Any) -> bool:
+    if not isinstance(node, dict):
+        return False
+    kinds = node["type"] if isinstance(node.get("type"), list) else [node.get("type", "")]
+    return _is_true(node.get("nullable")) or _is_true(node.get("x-nullable")) or "null" in kinds or None in kinds
 
 
 def _is_true(value: Any) -> bool:
