@@ -1,6 +1,6 @@
 """Procedures inside another agent. Their calls go out as tool calls, so the host runs them under its own approvals."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
@@ -20,15 +20,13 @@ from ..procedures.runtime.testing import recorded_call
 from ..procedures.source.edits import is_same_code
 from ..procedures.store.library import Library, best_route
 from ..procedures.store.procedure import Figures, Procedure, signature
-from ..procedures.store.recording import RecordedCall, Recording
+from ..procedures.store.recording import Recording
 from ..procedures.trust.review import FOLLOW_UP, Standing
 from ..procedures.writing.learning import learn_from_model
-from ..settings.secrets import redact, redact_all
+from ..settings.secrets import conceal, redact, require_revealable, reveal
 from ..system import clock
-from ..tools.outcome import Outcome
 from ..tools.tool import Tool
-
-_MARK = "pengenuity_procedure"
+from .receipts import PROCEDURE_MARK, HostCall, calls_in, is_by_procedure
 
 
 class _Progress(BaseModel):
@@ -53,7 +51,7 @@ def procedure_reply(
     if not turn or not all(map(is_by_procedure, written)):
         return None
     if written:
-        progress = _Progress.model_validate(written[-1].response_metadata[_MARK])
+        progress = _Progress.model_validate(written[-1].response_metadata[PROCEDURE_MARK])
         procedure = next(iter(library.with_ids([progress.procedure])), None)
     elif len(turn) == 1 and (found := _route(library, turn[0].text, tools)):
         procedure, progress = found
@@ -66,7 +64,7 @@ def procedure_reply(
     model = Model(gateway, lambda: {"config": {"callbacks": [], "tags": ["nostream"]}})
     standing = Standing(library, [procedure, *links.procedures.values()])
     is_follow_up = any(isinstance(message, AIMessage) and not is_by_procedure(message) for message in earlier)
-    reply = _Hosted(procedure, links, standing, progress, model, is_follow_up, list(_calls(turn, tools))).next()
+    reply = _Hosted(procedure, links, standing, progress, model, is_follow_up, list(calls_in(turn, tools))).next()
     if counts and (isinstance(reply, str) or not reply.tool_calls):
         store.uses.note([procedure.id])
         with store.database.write() as connection:
@@ -83,14 +81,11 @@ def with_hand_over(messages: Sequence[AnyMessage], reason: str) -> list[AnyMessa
     return [*earlier, last]
 
 
-def is_by_procedure(message: BaseMessage) -> bool:
-    return _MARK in message.response_metadata
-
-
 def learn_procedure(store: Store, turn: Sequence[BaseMessage], tools: Mapping[str, Tool]) -> None:
     """Nobody confirms a host's turn, so only look-ups on which several turns agree become a procedure."""
-    is_models = not any(map(is_by_procedure, turn))
-    calls = [call for call in _calls(turn, tools) if tools[call.tool].is_evidence]
+    made = [each for each in calls_in(turn, tools) if tools[each.call["name"]].is_evidence]
+    is_models = not any(map(is_by_procedure, turn)) and all(each.is_as_made for each in made)
+    calls = [recorded_call(tools[each.call["name"]], conceal(each.call["args"]), each.outcome) for each in made]
     if is_models and isinstance(turn[-1], AIMessage) and any(call.ok for call in calls):
         goal, answer = (storable(redact(message.text)).strip() for message in (turn[0], turn[-1]))
         run = f"turn-{digest(turn[0].id or new_id(), length=12)}"
@@ -137,7 +132,7 @@ class _Hosted:
     progress: _Progress
     model: Model
     is_follow_up: bool
-    made: list[RecordedCall]
+    made: list[HostCall]
     """The calls of this turn that the program has yet to be given."""
 
     def next(self) -> AIMessage | str:
@@ -156,15 +151,16 @@ class _Hosted:
     def call(self, request: ToolRequest) -> JsonValue:
         if not self.made:
             raise _NewCall(self._call(request))
-        call = self.made.pop(0)
-        if (self._tool(request).name, redact_all(request.args)) != (call.tool, call.args):
-            raise InputError(f"its call of {call.tool} was changed")
-        if call.ok:
-            return call.result
+        made, name = self.made.pop(0), self._tool(request).name
+        if (name, reveal(request.args)) != (made.call["name"], made.call["args"]) or not made.is_as_made:
+            raise InputError(f"its call of {name} was changed, or was answered in the tool's place")
+        if made.outcome.ok:
+            value: JsonValue = made.outcome.value
+            return value
         if self._reads(request):
-            raise ToolError(call.result)
+            raise ToolError(made.outcome.text)
         # A person's refusal looks like any other error, and no `except` may get round that.
-        raise InputError(f"its call of {call.tool} did not succeed")
+        raise InputError(f"its call of {name} did not succeed")
 
     def ask_model(self, question: ModelQuestion) -> JsonValue:
         if question.key not in self.progress.replies:
@@ -178,7 +174,9 @@ class _Hosted:
         doubt = FOLLOW_UP if self.is_follow_up else self.standing.doubt_about(request)
         if doubt and not self._reads(request):
             raise InputError(doubt)
-        return self._message("", [{"name": self._tool(request).name, "args": request.args, "id": new_id()[:9]}])
+        require_revealable(request.args)
+        call = {"name": self._tool(request).name, "args": reveal(request.args), "id": new_id()[:9]}
+        return self._message("", [call])
 
     def _tool(self, request: ToolRequest) -> Tool:
         if request.function not in self.links.tools:
@@ -190,15 +188,6 @@ class _Hosted:
         return tool.read_only or caller.signatures.get(request.function) == signature(tool.signature, read_only=True)
 
     def _message(self, text: str, calls: list[dict[str, object]]) -> AIMessage:
-        return AIMessage(text, tool_calls=calls, response_metadata={_MARK: self.progress.model_dump(mode="json")})
-
-
-def _calls(turn: Sequence[BaseMessage], tools: Mapping[str, Tool]) -> Iterator[RecordedCall]:
-    asked = {call["id"]: call for message in turn if isinstance(message, AIMessage) for call in message.tool_calls}
-    for message in (message for message in turn if isinstance(message, ToolMessage)):
-        if (call := asked.get(message.tool_call_id)) and call["name"] in tools:
-            try:
-                outcome = Outcome.of(message)
-            except InputError as error:
-                outcome = Outcome.failure(str(error))
-            yield recorded_call(tools[call["name"]], redact_all(call["args"]), outcome)
+        return AIMessage(
+            text, tool_calls=calls, response_metadata={PROCEDURE_MARK: self.progress.model_dump(mode="json")}
+        )

@@ -2,12 +2,12 @@
 
 import logging
 import threading
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
+from cachetools import LRUCache
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ToolCallRequest
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import ensure_config, run_in_executor
@@ -24,11 +24,10 @@ from . import short_list
 from .hosted_procedures import procedure_reply, with_hand_over
 from .namespaces import Namespaces
 from .notes import Note, new_lines, rendered, with_note, without_forgotten
-from .turns import last_turn, learn_turn, user_messages
+from .receipts import WatchedCall
+from .turns import as_said, last_turn, learn_turn, opening, user_messages
 
 logger = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 _KEPT = 256  # sets of tools, models, and turns under way
 _NOTES_KEPT = 10_000
@@ -37,6 +36,8 @@ _NOTES_KEPT = 10_000
 class _State(AgentState[Any]):
     memory_notes: NotRequired[Annotated[dict[str, Note], PrivateStateAttr]]
     """By the id of the user's message."""
+    memory_opening: NotRequired[Annotated[list[BaseMessage], PrivateStateAttr]]
+    """How the turn in hand began, since other middleware may take that out of the messages."""
 
 
 class MemoryMiddleware(AgentMiddleware[Any, Any]):
@@ -54,6 +55,11 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     state_schema = _State
 
+    @property
+    def name(self) -> str:
+        """Not its class's, which Deep Agents gives to a middleware of its own."""
+        return f"Pengenuity{type(self).__name__}"
+
     def __init__(
         self,
         memory: Memory,
@@ -70,14 +76,30 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             raise InputError("max_tokens must not be negative, and max_tools must be at least 1.")
         self._namespaces = Namespaces(memory, namespace)
         self._max_tokens, self._max_tools, self._learn, self._model = max_tokens, max_tools, learn, model
-        self._tools: OrderedDict[object, ToolSet] = OrderedDict()
-        self._gateways: OrderedDict[object, Gateway] = OrderedDict()
-        self._setups: OrderedDict[object, tuple[ToolSet, Gateway]] = OrderedDict()
-        self._notes: OrderedDict[object, Note] = OrderedDict()
+        self._tools: LRUCache[object, ToolSet] = LRUCache(_KEPT)
+        self._gateways: LRUCache[object, Gateway] = LRUCache(_KEPT)
+        self._setups: LRUCache[object, tuple[ToolSet, Gateway]] = LRUCache(_KEPT)
+        self._notes: LRUCache[object, Note] = LRUCache(_NOTES_KEPT)
         self._lock = threading.Lock()
         self._learner = ThreadPoolExecutor(1, "pengenuity-learning") if background else None
         self._failure: BaseException | None = None
         store_of(memory).backend.before_close.append(self._finish)
+
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        """Keeps the user's words for learning."""
+        return {"memory_opening": opening(state["messages"])} if self._learn else None
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        """Notes in a result's metadata whether the call ran as it was made, which procedures rely on."""
+        watched = WatchedCall(request)
+        return watched.with_receipt(handler(watched.request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        """As `wrap_tool_call`."""
+        watched = WatchedCall(request)
+        return watched.with_receipt(await handler(watched.request))
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         """Adds memories to the request. They never enter the agent's messages, so they are not stored again."""
@@ -99,10 +121,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         """Learns from the turn that has just ended."""
         if not self._learn:
             return
-        config, messages = ensure_config(), list(state["messages"])
+        config, messages = ensure_config(), as_said(state["messages"], state.get("memory_opening", ()))
         memory, thread = self._namespaces.memory_for(config, runtime.context), config["configurable"].get("thread_id")
         with self._lock:
-            setup = self._setups.pop(_turn_key(memory, messages), None)
+            setup = self._setups.pop(_turn_key(memory, state), None)
         tools, gateway = setup or (tool_set((), memory), self._model and Gateway(self._model, settings_of(memory)))
         work = (store_of(memory), messages, tools, gateway, str(thread)[:500] if thread else None)
         if self._learner:
@@ -152,7 +174,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         with self._lock:  # for callers with no checkpointer, who send the whole conversation each time
             for id, mark in turns:
                 for key in (id, mark) if id in notes else ():
-                    _keep(self._notes, (memory.namespace, key), notes[id], _NOTES_KEPT)
+                    self._notes[memory.namespace, key] = notes[id]
         request = _shown(request, notes)
         request = request.override(messages=with_hand_over(request.messages, hand_over)) if hand_over else request
         return request, Command(update={"memory_notes": notes})
@@ -169,7 +191,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return found
 
     def _new_note(self, memory: Memory, messages: Sequence[BaseMessage], tools: ToolSet, earlier: list[Note]) -> Note:
-        turn = last_turn(messages)
+        turn = last_turn(messages) or messages  # only its summary is left
         task = "\n".join(message.text for message in turn if isinstance(message, HumanMessage))
         best = tools.rank(task, self._max_tools) if self._max_tools and len(tools) > self._max_tools else []
         listed = (earlier[-1]["tools"] if earlier else None) or short_list.listed_of(best) or None
@@ -185,9 +207,12 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         given, model = [tool for tool in request.tools if isinstance(tool, BaseTool)], self._model or request.model
         key = (memory.namespace, *((tool.name, tool.description) for tool in given))
         with self._lock:
-            tools = _keep(self._tools, key, self._tools[key] if key in self._tools else tool_set(given, memory))
-            gateway = self._gateways.get(id(model)) or Gateway(model, settings_of(memory))
-            _keep(self._setups, _turn_key(memory, request.messages), (tools, _keep(self._gateways, id(model), gateway)))
+            if key not in self._tools:
+                self._tools[key] = tool_set(given, memory)
+            if id(model) not in self._gateways:
+                self._gateways[id(model)] = Gateway(model, settings_of(memory))
+            tools, gateway = self._tools[key], self._gateways[id(model)]
+            self._setups[_turn_key(memory, request.state)] = tools, gateway
         return tools, gateway
 
 
@@ -204,13 +229,6 @@ def _shown(request: ModelRequest[Any], notes: dict[str, Note]) -> ModelRequest[A
     return short_list.without(request, short_list.unlisted(request, listed))
 
 
-def _keep(cache: OrderedDict[object, T], key: object, value: T, most: int = _KEPT) -> T:
-    cache[key] = value
-    cache.move_to_end(key)
-    if len(cache) > most:
-        cache.popitem(last=False)
-    return value
-
-
-def _turn_key(memory: Memory, messages: Sequence[BaseMessage]) -> object:
-    return memory.namespace, next((message.id for message in last_turn(messages)), None)
+def _turn_key(memory: Memory, state: Any) -> object:
+    words = last_turn(state.get("memory_opening") or state["messages"])
+    return memory.namespace, next((message.id for message in words), None)
