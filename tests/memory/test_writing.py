@@ -99,6 +99,6 @@ from pengenuity.memory.records import Record
 from pengenuity.memory.store.transaction import Prepared
 with Memory() as memory, store_of(memory).write() as transaction:
     transaction.put([Prepared(Record(text="Embedded later"), None)])
-print(*{"numpy", "chromadb", "onnxruntime", "langchain_core", "alembic", "dateparser"} & sys.modules.keys())
+print(*{"numpy", "chromadb", "onnxruntime", "langchain_core", "alembic", "dateutil"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []

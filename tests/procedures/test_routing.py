@@ -15,10 +15,10 @@ def source(parameters, *examples):
     return f'def act({parameters}):\n    r"""Act.\n\n    Examples:\n{listed}    """\n    return "done"\n'
 
 
-def args_of(goal, text, now=NOW):
+def args_of(goal, text, now=NOW, **known):
     """What a goal gives a procedure. Whatever routes must also be found by the index."""
     program = read_source(text)
-    found = route(goal, [program], now)
+    found = route(goal, [program], now, **known)
     assert not found or any(fnmatch.fnmatchcase(letters(goal), each.replace("%", "*")) for each in patterns(program))
     return found and found.args
 
@@ -35,7 +35,7 @@ def args_of(goal, text, now=NOW):
         ("time", "noon", time(12)),
         ("time", "13pm", None),
         ("date", "November 20", date(2031, 11, 20)),
-        ("date", "the 2nd of Sept.", date(2031, 9, 2)),
+        ("date", "the 2nd of Dec.", date(2031, 12, 2)),
         ("date", "Jan 5", date(2032, 1, 5)),
         ("date", "15 Mar 2026", date(2026, 3, 15)),
         ("date", "2031-03-04", date(2031, 3, 4)),
@@ -54,6 +54,55 @@ def args_of(goal, text, now=NOW):
 def test_values_as_people_write_them(kind, written, value):
     shown = {"date": "May 3"}.get(kind, "7")
     assert args_of(f"Use {written} here", source(f"x: {kind}", f"Use [{shown}](x) here")) == (value and {"x": value})
+
+
+@pytest.mark.parametrize(
+    ("shown", "written", "value"),
+    [
+        *[("3:30pm", doubt, None) for doubt in ["4:30", "4", "4.30", "11:00", "7 o'clock"]],
+        *[("3:30pm", *sure) for sure in [("04:30", time(4, 30)), ("16:30", time(16, 30)), ("4am", time(4))]],
+        ("9:30", "10", time(10)),
+        ("9:30", "4:30", None),
+    ],
+)
+def test_an_hour_with_no_am_or_pm(shown, written, value):
+    text = source("at: time", f"Call at [{shown}](at)")
+    assert args_of(f"Call at {written}", text) == (value and {"at": value})
+
+
+def test_a_program_may_settle_the_half_of_the_day_itself():
+    text = source("at: time", "Call at [11](at)").replace('"done"', "at.hour + 12 if at.hour < 7 else at.hour")
+    assert args_of("Call at 4:30", text) == {"at": time(4, 30)}
+
+
+def test_a_day_with_no_year_lies_on_the_side_that_the_examples_show():
+    ahead, back = source("day: date", "Book [November 9](day)"), source("day: date", "Sum [October 9](day)")
+    assert [args_of(f"Book {day}", ahead) for day in ("November 4", "25/10", "Tuesday, November 4")] == [None] * 3
+    assert args_of("Book November 5", ahead) == {"day": NOW.date()}
+    assert args_of("Book November 4, 2031", ahead) == {"day": date(2031, 11, 4)}
+    assert args_of("Sum the 2nd of Sept", back) == {"day": date(2031, 9, 2)}
+    assert args_of("Sum November 20", back) is None
+    assert args_of("Sum November 4", back, written=date(2031, 10, 1)) is None  # it looked ahead, and has only aged
+
+
+def test_a_question_runs_no_change_that_was_a_statement():
+    text = source("invoice: str", "Invoice [A1](invoice) is paid.")
+    assert [args_of(f"Invoice B2 is paid{mark}", text) for mark in ("?", " ?", "?!", "？")] == [None] * 4
+    assert args_of("Invoice B2 is paid!", text) == args_of("Invoice B2 is paid?", text, acts=False) == {"invoice": "B2"}
+    assert args_of("Can you pay B2", source("invoice: str", "Can you pay [A1](invoice)?")) == {"invoice": "B2"}
+
+
+def test_a_last_character_may_belong_to_the_value():
+    text = source("code: str", "Use [Tulip77](code)")
+    assert [args_of(f"Use Summer24{mark}", text) for mark in ("!", ".", "?", "…")] == [None] * 4
+    assert args_of("Use Summer24!", text, acts=False) is None
+    assert args_of("Use Summer24.", source("code: str", "Use [Tulip77](code).")) == {"code": "Summer24"}
+    assert args_of("Use 24!", source("code: int", "Use [77](code)")) == {"code": 24}
+
+
+@pytest.mark.parametrize("name", ["Bo Lind no", "Bo Lind NO", "bo lind nicht", "Bo Lind ekki", "inga Bo Lind"])
+def test_a_name_swallows_no_negation(name):
+    assert args_of(f"Give {name} admin rights", source("who: str", "Give [Ann Lee](who) admin rights")) is None
 
 
 def test_a_text_may_stand_for_a_value():
@@ -184,7 +233,7 @@ def test_a_wording_is_not_added_where_two_parameters_have_one_value():
 
 def test_a_procedure_with_no_docstring_gets_one():
     extended = with_example("def grüß(): ...\ndef greet(who: str):\n\treturn who\n", "Wave to Bo", {"who": "Bo"}, NOW)
-    assert args_of("wave to Cy!", extended) == {"who": "Cy"}
+    assert args_of("wave to Cy", extended) == {"who": "Cy"}
 
 
 WORDS = ["ship", "Crate", "über", "[x](who)", "a\\b", "\\", '"""', "{0}", "50%", "naïve", "[", "]", "\\n", "\n", "it's"]
@@ -196,7 +245,7 @@ def drawn_goals(chance):
     gaps = [f" {' '.join(chance.choices(WORDS, k=chance.randint(0, 3)))} {word} " for word in ("to", "on", "at", "by")]
     order = chance.sample(["who", "day", "count", "note"], 4)
     for _ in range(2):
-        day, count = date(2031, chance.randint(9, 12), chance.randint(13, 28)), chance.randrange(1000, 10**6)
+        day, count = date(2031, chance.randint(11, 12), chance.randint(13, 28)), chance.randrange(1000, 10**6)
         who = " ".join(chance.sample(["Ada", "Omar", "Li", "Novak", "Zoë"], 2))
         note = " ".join(chance.sample(["don't", "wait,", "and", "then", "'go'", "C:\\tmp", "[1]"], 4))
         written = {
@@ -214,7 +263,7 @@ def test_a_goal_built_from_an_example_routes_back_and_an_added_clause_does_not(s
     (first, first_args), (second, second_args) = drawn_goals(random.Random(seed))
     text = with_example(source("who: str, day: date, count: int, note: str"), first, first_args, NOW)
     assert args_of(first, text) == first_args
-    assert args_of(f"  {second.replace('Do ', 'dO  ')} ?", text) == second_args
+    assert args_of(f"  {second.replace('Do ', 'dO  ')} .", text) == second_args
     for clause in CLAUSES:
         assert args_of(second + clause, text) is None
         assert args_of(second.replace(second_args["who"], second_args["who"] + clause), text) is None

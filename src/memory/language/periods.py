@@ -1,4 +1,4 @@
-"""The days that a text refers to, such as "in May 2023" or "yesterday". English wording and ISO dates are read."""
+"""The periods that a text refers to, such as "in May 2023" or "yesterday". `formats.dates` reads the single days."""
 
 import calendar
 import re
@@ -7,32 +7,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-CALENDAR_WORDS = frozenset(_MONTHS + _WEEKDAYS)
+from ...formats.dates import CALENDAR_DAY, MONTH, MONTHS, NAMED_DAYS, WEEKDAYS, days
+
+CALENDAR_WORDS = frozenset(MONTHS + WEEKDAYS)
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3}
 _COUNTS |= {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
 _SHIFTS = {"last": -1, "past": -1, "this": 0, "next": 1}
-_DAYS = {"the day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
-_DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
-DATE = re.compile(
-    rf"\b(?:(\d{{4}})-(\d\d)-(\d\d)|{_DAY}(?: of)? ({_MONTH})\.?,? ?(\d{{4}})|({_MONTH})\.? {_DAY},? ?(\d{{4}}))(?!\d)",
-    re.I,
-)
 _YEAR = re.compile(r"\d{4}")  # far quicker to rule out than a date
 _NAMED_MONTH = re.compile(
-    rf"\b(?:({_MONTH})\.?,? (?:of )?(\d{{4}})|(?:in|during|of|since|last|this) ({'|'.join(_MONTHS)})(?!,? ?\d)"
+    rf"\b(?:({MONTH})\.?,? (?:of )?(\d{{4}})|(?:in|during|of|since|last|this) ({'|'.join(MONTHS)})(?!,? ?\d)"
     r"|(?:in|during|of) ((?:19|20)\d\d)(?!-))\b",
     re.I,
 )
 _RELATIVE = re.compile(
-    rf"\b(?:({'|'.join(_DAYS)})|({'|'.join(_SHIFTS)}) (weekend|week|month|year|{'|'.join(_WEEKDAYS)})"
+    rf"\b(?:({'|'.join(NAMED_DAYS)})|({'|'.join(_SHIFTS)}) (weekend|week|month|year|{'|'.join(WEEKDAYS)})"
     rf"|(\d{{1,3}}|{'|'.join(_COUNTS)}) (day|week|month|year)s? ago)\b",
     re.I,
 )
-_DAY_AND_MONTH = re.compile(rf"\b(?:{_DAY}(?: of)? ({_MONTH})|({_MONTH})\.? {_DAY})\b", re.I)
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 31, "year": 365}
 _LONGEST_SPAN = 2 * 365
 _SPAN_COUNTS = _COUNTS | {"": 1, "couple of": 2, "few": 3, "several": 4}
@@ -75,7 +67,7 @@ class Period:
 
 def told_periods(text: str, written: date) -> list[Period]:
     """The periods that a memory speaks of."""
-    return [*relative_periods(text, written), *dates(text)]
+    return [*relative_periods(text, written), *(_dated(text, written) if _YEAR.search(text) else ())]
 
 
 def date_terms(written: date, told: Iterable[Period]) -> set[str]:
@@ -86,10 +78,9 @@ def date_terms(written: date, told: Iterable[Period]) -> set[str]:
 
 def periods(text: str, today: date) -> list[Period]:
     """Every period that a query names."""
-    found = [*dates(text), *_spans(text, today), *relative_periods(_SPAN.sub(" ", text), today)]
-    undated = DATE.sub(" ", text)
-    found += _days_of_any_year(undated, today)
-    for match in _NAMED_MONTH.finditer(_DAY_AND_MONTH.sub(" ", undated)):
+    found = [*_dated(text, today), *_spans(text, today), *relative_periods(_SPAN.sub(" ", text), today)]
+    found += _days_of_any_year(text, today)
+    for match in _NAMED_MONTH.finditer(CALENDAR_DAY.sub(" ", text)):
         month, year, bare_month, bare_year = match.groups()
         label = bare_year or (f"{year}-{_month(month):02}" if month else f"--{_month(bare_month):02}")
         found.append(Period(match[0], (label,)))
@@ -98,22 +89,16 @@ def periods(text: str, today: date) -> list[Period]:
 
 def without_relative_periods(text: str) -> str:
     """Another day's "yesterday" is no match for this one's. The names of weekdays stay."""
-    return _RELATIVE.sub(lambda m: m[3] if (m[3] or "").casefold() in _WEEKDAYS else " ", _SPAN.sub(" ", text))
-
-
-def dates(text: str) -> Iterator[Period]:
-    for match in DATE.finditer(text) if _YEAR.search(text) else ():
-        year, month, number = match[1] or match[6] or match[9], match[5] or match[7], match[3] or match[4] or match[8]
-        with suppress(ValueError):  # 31 February is just words
-            yield Period(match[0], _days(date(int(year), _month(month) if month else int(match[2]), int(number)), 1))
+    return _RELATIVE.sub(lambda m: m[3] if (m[3] or "").casefold() in WEEKDAYS else " ", _SPAN.sub(" ", text))
 
 
 def relative_periods(text: str, today: date) -> Iterator[Period]:
     for match in _RELATIVE.finditer(text):
         named, shift, unit, count, counted_unit = ((part or "").casefold() for part in match.groups())
         with suppress(OverflowError, ValueError, KeyError):  # before the year 1, or letters that only look English
-            if named:
-                yield Period(match[0], _shifted(today, "day", _DAYS[named]))
+            if named or unit in WEEKDAYS:
+                nearest = min(days(match[0], today), key=lambda day: abs(day - today))
+                yield Period(match[0], _days(nearest, 1))
             elif shift:
                 yield Period(match[0], _shifted(today, unit, _SHIFTS[shift]))
             else:
@@ -125,27 +110,28 @@ def _spans(text: str, today: date) -> Iterator[Period]:
     for match in _SPAN.finditer(text):
         count, unit = ((part or "").casefold() for part in match.groups())
         with suppress(OverflowError, ValueError, KeyError):
-            days = (int(count) if count.isdecimal() else _SPAN_COUNTS[count]) * _UNIT_DAYS[unit]
-            if days <= _LONGEST_SPAN:
-                labels = _days(today - timedelta(days), days + 1)
+            length = (int(count) if count.isdecimal() else _SPAN_COUNTS[count]) * _UNIT_DAYS[unit]
+            if length <= _LONGEST_SPAN:
+                labels = _days(today - timedelta(length), length + 1)
                 months = dict.fromkeys(label[:7] for label in labels)
-                yield Period(match[0], labels if days <= _UNIT_DAYS["month"] else tuple(months))
+                yield Period(match[0], labels if length <= _UNIT_DAYS["month"] else tuple(months))
+
+
+def _dated(text: str, today: date) -> Iterator[Period]:
+    for match in CALENDAR_DAY.finditer(text):
+        if _YEAR.search(match[0]) and len(found := days(match[0], today)) == 1:
+            yield Period(match[0], _days(found.pop(), 1))
 
 
 def _days_of_any_year(text: str, today: date) -> Iterator[Period]:
-    """ "On 15 March" is the last such day, or the next."""
-    for match in _DAY_AND_MONTH.finditer(text):
-        month, number = _month(match[2] or match[3]), int(match[1] or match[4])
-        with suppress(ValueError):
-            last = today.year - ((month, number) > (today.month, today.day))
-            yield Period(match[0], tuple(date(year, month, number).isoformat() for year in (last, last + 1)))
+    """ "On 15 March" is the last such day, or the next. "1/2" is as often a fraction."""
+    for match in CALENDAR_DAY.finditer(text):
+        if not _YEAR.search(match[0]) and "/" not in match[0] and (found := days(match[0], today)):
+            yield Period(match[0], tuple(map(date.isoformat, sorted(found))))
 
 
 def _shifted(today: date, unit: str, shift: int) -> tuple[str, ...]:
     monday = today - timedelta(today.weekday()) + timedelta(weeks=shift)
-    if unit in _WEEKDAYS:
-        ahead = _WEEKDAYS.index(unit) - today.weekday()
-        return _days(today + timedelta({-1: ahead % 7 - 7, 0: ahead, 1: ahead % 7 or 7}[shift]), 1)
     if unit == "month":
         year, month = divmod(today.year * 12 + today.month - 1 + shift, 12)
         return (f"{year:04}-{month + 1:02}",)
@@ -167,4 +153,4 @@ def _days(first: date, count: int) -> tuple[str, ...]:
 
 
 def _month(name: str) -> int:
-    return next((number for number, month in enumerate(_MONTHS, 1) if month[:3] == name[:3].casefold()), 0)
+    return next((number for number, month in enumerate(MONTHS, 1) if month[:3] == name[:3].casefold()), 0)

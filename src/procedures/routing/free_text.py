@@ -11,8 +11,12 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # in these scripts each c
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 # Two words are enough to turn a request around ("unless paid"), and one to point at something else ("them").
 _CLAUSE_WORDS = frozenset(
-    {"if", "unless", "except", "excluding", "but", "not", "never", "don't", "only", "then", "also", "when", "until"}
+    {"if", "unless", "except", "excluding", "but", "don't", "only", "then", "also", "when", "until"}
     | {"once", "after", "before", "instead", "without", "please", "today", "tomorrow", "yesterday", "later", "twice"}
+)
+_NEGATIONS = frozenset(
+    {"no", "not", "never", "nicht", "nie", "niemals", "kein", "keine", "keinen", "keinem", "ohne", "niet", "geen"}
+    | {"pas", "jamais", "aucun", "aucune", "sans", "non", "nunca", "sin", "não", "ikke", "inte", "не", "不"}
 )
 _JOINING_WORDS = frozenset({"and", "or", "plus"})
 _POINTING_WORDS = frozenset(
@@ -33,6 +37,9 @@ def is_like(text: str, examples: Sequence[str], *, ends_goal: bool) -> bool:
         if _punctuation(text[end]) and fold(text[end]) not in {fold(example[end]) for example in examples}:
             return False
     if ends_goal and len(words) > 1 and _capitals(words) not in map(_capitals, known):
+        return False
+    # A name ends as it begins, in any language: "Bo Lind" does, and "Bo Lind keine" does not.
+    if len(set(_ends(words))) > 1 and _ends(words) not in map(_ends, known):
         return False
     return not _adds_a_clause(words, {fold(word) for example in known for word in example})
 
@@ -60,6 +67,8 @@ def _adds_a_clause(words: list[str], known: set[str]) -> bool:
     for place, word in enumerate(words):
         if fold(word) in known:
             continue
+        if fold(word) in _NEGATIONS:
+            return True
         in_a_title = 0 < place < len(words) - 1 and words[place + 1][0].isupper()
         if fold(word) in _JOINING_WORDS and not in_a_title:
             return True
@@ -76,3 +85,9 @@ def _punctuation(text: str) -> set[str]:
 
 def _capitals(words: list[str]) -> list[bool]:
     return [word[0].isupper() for word in words]
+
+
+def _ends(words: list[str]) -> list[bool]:
+    """Whether the first and the last word that have a case begin with a capital."""
+    cased = [word for word in words if word[0].isupper() or word[0].islower()]
+    return _capitals(cased[:1] + cased[-1:])

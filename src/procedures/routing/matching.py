@@ -16,6 +16,7 @@ _LONGEST_UNQUOTED = 500
 # Of the values that are tried for one example. Past these a goal is in doubt, so no goal can take long.
 _MOST_TRIES = 5000
 _MOST_CHARACTERS = 4 * LONGEST_GOAL
+_QUESTION_MARKS = frozenset("?？")
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,20 @@ class _TooManyReadingsError(Exception):
     pass
 
 
-def route(goal: str, programs: Iterable[Program], now: datetime) -> Route | None:
-    """The one reading of `goal`, if there is exactly one. `now` is in the user's time zone."""
+def route(
+    goal: str, programs: Iterable[Program], now: datetime, *, written: date | None = None, acts: bool = True
+) -> Route | None:
+    """The one reading of `goal`, if there is exactly one. `now` is in the user's time zone.
+
+    `written` is the day of the programs' examples, if that is not today. `acts` is False if they only look things up.
+    """
     if len(goal) > LONGEST_GOAL:
         return None
     found = None
     try:
-        for program, _, args in _readings(goal, programs, now.date()):
+        for program, example, args in _readings(goal, programs, now.date(), written or now.date()):
+            if _ending_is_in_doubt(goal, program, example, acts=acts):
+                continue
             if found and (found.program is not program or _filled(program, found.args) != _filled(program, args)):
                 return None
             found = Route(program, args)
@@ -46,9 +54,25 @@ def route(goal: str, programs: Iterable[Program], now: datetime) -> Route | None
 def fitting(goal: str, program: Program, now: datetime) -> set[Example]:
     """The examples that `goal` reads as."""
     try:
-        return {example for _, example, _ in _readings(goal, [program], now.date())}
+        return {example for _, example, _ in _readings(goal, [program], now.date(), now.date())}
     except _TooManyReadingsError:
         return set()
+
+
+def _ending_is_in_doubt(goal: str, program: Program, example: Example, *, acts: bool) -> bool:
+    """Punctuation that the example lacks may turn a statement into a question, or be part of the last value."""
+    ending, known = _ending(goal), _ending(example.words[-1])
+    if acts and _QUESTION_MARKS.intersection(ending) and not _QUESTION_MARKS.intersection(known):
+        return True
+    if ending == known or not ending[:1].strip() or (not acts and ending in (".", "?")):
+        return False
+    last = example.marks[-1] if example.marks and example.words[-1].rstrip() == known else None
+    return last is not None and program.parameters[last.parameter].kind == "str"
+
+
+def _ending(text: str) -> str:
+    text = text.rstrip()
+    return text[len(text.rstrip(FINAL_PUNCTUATION)) :]
 
 
 def _filled(program: Program, args: dict[str, Value]) -> dict[str, Value]:
@@ -56,23 +80,26 @@ def _filled(program: Program, args: dict[str, Value]) -> dict[str, Value]:
 
 
 def _readings(
-    goal: str, programs: Iterable[Program], today: date
+    goal: str, programs: Iterable[Program], today: date, written: date
 ) -> Iterator[tuple[Program, Example, dict[str, Value]]]:
     plain = Folded(goal)
     with_breaks = Folded(goal, escapes=True) if LINE_BREAK in goal else plain
     for program in programs:
         for example in program.examples:
             folded = with_breaks if any(LINE_BREAK in words for words in example.words) else plain
-            yield from ((program, example, args) for args in _Match(folded, program, example, today).readings())
+            match = _Match(folded, program, example, today, written)
+            yield from ((program, example, args) for args in match.readings())
 
 
 class _Match:
     """One goal against one example. Places count in the goal's folded text."""
 
-    def __init__(self, goal: Folded, program: Program, example: Example, today: date) -> None:
+    def __init__(self, goal: Folded, program: Program, example: Example, today: date, written: date) -> None:
         self._goal, self._text, self._words = goal, goal.text.rstrip(FINAL_PUNCTUATION), _folded_words(example)
         self._fits = self._text.startswith(self._words[0]) and self._text.endswith(self._words[-1])
-        self._slots = [Slot(program, example, number, today) for number in range(len(example.marks)) if self._fits]
+        self._slots = [
+            Slot(program, example, number, today, written) for number in range(len(example.marks)) if self._fits
+        ]
         self._tries = self._characters = 0
 
     def readings(self) -> Iterator[dict[str, Value]]:

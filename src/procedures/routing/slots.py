@@ -6,6 +6,7 @@ from datetime import date
 from ..source.examples import Example
 from ..source.parameters import Value
 from ..source.program import Program
+from .doubts import is_hour_in_doubt, is_year_in_doubt
 from .folding import LINE_BREAK, Folded, fold, splits_a_word
 from .free_text import is_like, stays_quoted
 
@@ -13,8 +14,9 @@ from .free_text import is_like, stays_quoted
 class Slot:
     """One mark of an example, and what may stand in its place."""
 
-    def __init__(self, program: Program, example: Example, number: int, today: date) -> None:
-        self._mark, self._today = example.marks[number], today
+    def __init__(self, program: Program, example: Example, number: int, today: date, written: date) -> None:
+        self._mark, self._today, self._written = example.marks[number], today, written
+        self._source = program.source
         self.parameter = program.parameters[self._mark.parameter]
         self._marks = [
             mark for each in program.examples for mark in each.marks if mark.parameter == self.parameter.name
@@ -34,6 +36,10 @@ class Slot:
             return meant
         plain = [mark.text for mark in self._marks if mark.meaning is None]
         if not text or (self._overrides(self._mark.text, self._mark.meaning) and text not in plain):
+            return set()
+        if self.parameter.kind == "time" and is_hour_in_doubt(text, plain, self._source):
+            return set()
+        if self.parameter.kind == "date" and is_year_in_doubt(text, plain, self._today, self._written):
             return set()
         if self.parameter.kind != "str":
             return self.parameter.readings(text, self._today)
