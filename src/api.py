@@ -25,7 +25,6 @@ from .runs.caller import Approve, Caller, Check
 from .runs.lease import Lease
 from .runs.result import RunResult
 from .system.background import in_thread
-from .system.watching import is_watched
 from .tools.adapters.conversion import ToolLike
 from .tools.toolbox import Toolbox
 
@@ -50,6 +49,7 @@ class Agent(Runnable[str, RunResult]):
         max_steps: Steps that one run may take.
         max_calls: Tool calls that procedures and the model's code may make in one run.
         max_tokens: Tokens that one run may spend.
+        max_cost: US dollars that one run may spend.
         timeout: Seconds that one run may take.
         retries: Further attempts after an answer fails its check.
         use_memory: With `False`, it neither recalls nor learns.
@@ -65,6 +65,7 @@ class Agent(Runnable[str, RunResult]):
         max_steps: int | None = None,
         max_calls: int | None = None,
         max_tokens: int | None = None,
+        max_cost: float | None = None,
         timeout: float | None = None,
         retries: int | None = None,
         use_memory: bool = True,
@@ -74,6 +75,7 @@ class Agent(Runnable[str, RunResult]):
             "max_steps": max_steps,
             "max_calls": max_calls,
             "max_tokens": max_tokens,
+            "max_cost": max_cost,
             "timeout": timeout,
             "retries": retries,
         }
@@ -257,10 +259,7 @@ class Agent(Runnable[str, RunResult]):
         def drive(_: str, config: RunnableConfig | None) -> RunResult:
             return self._runner.drive(run, replace(caller, approve=caller.approve or self._approve, config=config))
 
-        if caller.config or is_watched(None):
-            result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
-        else:
-            result = drive(traced_as, None)
+        result = self._call_with_config(drive, traced_as, caller.config)  # type: ignore[arg-type]
         if shape and result.data is not None:
             try:
                 result.data = shape.model_validate(result.data)

@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from ..models.request import Options, Purpose, Retry
 from ..models.usage import Usage
+from ..runs import events as ev
 from ..runs.budget import Budget
 from ..runs.caller import Caller
 from ..runs.lease import Lease
 
 if TYPE_CHECKING:
     from ..models.gateway import Gateway
-    from ..models.request import Options
 
 
 class RunModel:
@@ -21,21 +22,25 @@ class RunModel:
     def is_small(self) -> bool:
         return self.gateway.profile.small
 
-    def options(self) -> "Options":
+    def options(self) -> Options:
         """For one request. What was noted is stored first, since the reply may take long. Raises PauseError."""
         return self._options(self.gateway)
 
-    def reader_options(self) -> "Options":
+    def reader_options(self) -> Options:
         return self._options(self.gateway.reader)
 
-    def _options(self, gateway: "Gateway") -> "Options":
+    def _options(self, gateway: "Gateway") -> Options:
         self._lease.commit()
         self._budget.require_tokens()
+        self._budget.require_money(gateway.pricing)
         if not gateway.is_loaded:
             with self._lease.waiting():
                 gateway.load()
+        run = self._lease.run
         return {
             "on_usage": self._count,
+            "on_retry": self._announce,
+            "purpose": Purpose(run.id, run.first_replay.procedure if run.first_replay else None, run.trigger),
             "before_request": self._caller.before_request,
             "should_stop": self._budget.should_stop,
             "config": self._caller.config,
@@ -44,3 +49,8 @@ class RunModel:
 
     def _count(self, usage: Usage) -> None:
         self._lease.usage += usage
+
+    def _announce(self, retry: Retry) -> None:
+        self._lease.commit(
+            ev.Retrying(reason=retry.reason, wait=round(retry.seconds, 3), is_rate_limit=retry.is_rate_limit)
+        )

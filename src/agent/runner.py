@@ -11,6 +11,7 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
+from ..models.money.ledger import Ledger
 from ..procedures.policy import ProcedurePolicy
 from ..procedures.replay import direct_call
 from ..procedures.runtime.asking import Model
@@ -24,6 +25,7 @@ from ..runs.lease import Lease, LeaseLostError
 from ..runs.policy import Policy
 from ..runs.result import RunResult, result_of
 from ..runs.run import FINAL, Run, RunOptions
+from ..runs.spans import run_span
 from ..settings import Settings
 from ..settings.validation import validated
 from ..tools.sources import ToolSources
@@ -49,7 +51,9 @@ _NOBODY = Caller()
 
 def run_options(settings: Settings, **given: Any) -> RunOptions:
     """The budgets of the settings, with what is given instead."""
-    defaults = settings.agent.model_dump(include={"max_steps", "max_calls", "max_tokens", "timeout", "retries"})
+    defaults = settings.agent.model_dump(
+        include={"max_steps", "max_calls", "max_tokens", "max_cost", "timeout", "retries"}
+    )
     return validated(
         RunOptions, defaults | {name: value for name, value in given.items() if value is not None}, "A run"
     )
@@ -64,7 +68,7 @@ class Runner:
         self.store = store_of(memory)
         self.journal = Journal(self.store)
         self.library = Library(self.store)
-        self.gateway = Gateway(model, self.store.settings)
+        self.gateway = Gateway(model, self.store.settings, Ledger(self.store.database, self.store.namespace))
         self.gateway.validate()
         self.tools = tool_set(tools, memory)
 
@@ -95,21 +99,25 @@ class Runner:
             lease.on_event = caller.on_event or lease.on_event
             if options and options != lease.run.options:
                 lease.change_options(options)
-            budget = Budget(lease, caller.stop)
-            try:
-                lease.start_clock()
-                lease.commit(ev.Started(run_id=lease.run.id, goal=lease.run.goal, resumed=bool(lease.run.events)))
-                self._loop(lease, budget, caller)
-            except (PauseError, ProviderError, StoppedError) as error:
-                lease.commit(_paused(error, budget))
-            except (KeyboardInterrupt, PengenuityError) as error:
-                if lease.run.status == "running" and not isinstance(error, LeaseLostError):
-                    lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
-                raise
+            with run_span(lease, self.store.settings.agent.name, self.gateway.provider, self.gateway.name):
+                self._advance(lease, caller)
         if lease.run.recalled:  # a procedure alone leaves nothing that cannot wait
             self.store.uses.settle()
             self.store.vectors.embed_own_writes()
         return result_of(lease.run)
+
+    def _advance(self, lease: Lease, caller: Caller) -> None:
+        run, budget = lease.run, Budget(lease, caller.stop)
+        try:
+            lease.start_clock()
+            lease.commit(ev.Started(run_id=run.id, goal=run.goal, resumed=bool(run.events), model=self.gateway.name))
+            self._loop(lease, budget, caller)
+        except (PauseError, ProviderError, StoppedError) as error:
+            lease.commit(_paused(error, budget))
+        except (KeyboardInterrupt, PengenuityError) as error:
+            if lease.run.status == "running" and not isinstance(error, LeaseLostError):
+                lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
+            raise
 
     def _loop(self, lease: Lease, budget: Budget, caller: Caller) -> None:
         run, identity = lease.run, Beliefs(self.store).identity()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..formats.text import compact, shorten
+from ..models.usage import dollars
 from ..runs import events as ev
 
 _MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
@@ -32,6 +33,8 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield from (line("Recall", f"{m.id}: {m.text} ({m.source}, {m.age})") for m in event.memories)
         case ev.Replied() if event.requests and event.text:
             yield line("Think", event.text)
+        case ev.Retrying():
+            yield line("Wait", f"{event.wait:.1f} s to retry. {event.reason}")
         case ev.Compacted():
             yield line("Note", f"The oldest {event.results} results are now references, to fit the model's context.")
         case ev.Asked():
@@ -64,5 +67,6 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield line("Feedback", f"{event.verdict} {event.note or ''}")
         case ev.Ended():
             usage = event.usage
-            cost = f"{usage.model_calls} model calls, {usage.total_tokens:,} tokens, {event.seconds:.1f} s"
+            money = f"{dollars(usage.cost)}, " if usage.cost else ""
+            cost = f"{usage.model_calls} model calls, {usage.total_tokens:,} tokens, {money}{event.seconds:.1f} s"
             yield f"{event.status.title():<8} {cost}" + (f". {event.reason}" if event.reason else "")

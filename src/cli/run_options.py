@@ -10,6 +10,7 @@ Model = Annotated[
 ]
 MaxSteps = Annotated[int | None, typer.Option("--max-steps", help="Steps that a run may take. Default: 25")]
 MaxTokens = Annotated[int | None, typer.Option("--max-tokens", help="Tokens that a run may spend. Default: 200000")]
+MaxCost = Annotated[float | None, typer.Option("--max-cost", help="US dollars that a run may spend.")]
 Timeout = Annotated[float | None, typer.Option("--timeout", help="Seconds that a run may take. Default: 900")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every call that would ask first.")]
 NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither recall nor learn.")]

@@ -67,6 +67,8 @@ class Terminal:
         match event:
             case ev.Asked() | ev.UserReplied() if self._can_ask:
                 return False  # the user has just seen it
+            case ev.Retrying():
+                return False  # the log has just said so
             case ev.Planned() if self._is_chat:
                 return len(event.tasks) > 1
             case ev.Called() if self._is_chat:

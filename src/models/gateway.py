@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from ..errors import InputError
 from ..settings import Settings
 from ..settings.models import ChatSettings
-from .profiles import ModelProfile, profile_of, provider_of
+from .money.prices import Pricing, pricing_of
+from .profiles import ModelProfile, profile_of, provider_of, url_of
 from .request import Action, JsonSchema, Options, Turn
 from .spec import ModelSpec, require_server, resolve_model
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
+    from .money.ledger import Ledger
     from .sending.asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
@@ -30,13 +32,15 @@ class Gateway:
     """Loads nothing until its first request. Threads may share one, and then share what it learns of the server.
 
     Messages may hold native tool calls and `ToolMessage`s; they are reworded for a server that has no such thing.
+    Each request is written to `ledger`.
     """
 
-    def __init__(self, model: "str | BaseChatModel | None", settings: Settings) -> None:
+    def __init__(self, model: "str | BaseChatModel | None", settings: Settings, ledger: "Ledger | None" = None) -> None:
         if not isinstance(model, str | None) and not hasattr(model, "invoke"):
             raise InputError(f"The model must be a name or a LangChain chat model, not {type(model).__name__}.")
         self._model = model
         self._settings = settings
+        self._ledger = ledger
         self._asker: Asker | None = None
         self._loading = Lock()
 
@@ -49,14 +53,29 @@ class Gateway:
     def profile(self) -> ModelProfile:
         return profile_of(self.spec, self._settings.chat, self._model)
 
+    @property
+    def name(self) -> str:
+        """As `--model` takes it, or as a LangChain object calls itself."""
+        return str(self.spec) if self.spec and self.spec.provider else self.pricing.model
+
+    @cached_property
+    def provider(self) -> str:
+        spec = self.spec
+        return provider_of(spec, self._model).name or (spec.provider if spec else type(self._model).__name__)
+
+    @cached_property
+    def pricing(self) -> Pricing:
+        return pricing_of(self.spec, self._model, self._settings.chat.prices)
+
     @cached_property
     def reader(self) -> "Gateway":
         """The model that reads and chooses for programs: `chat.reader`, or else this one."""
         chat = self._settings.chat
         if not chat.reader or resolve_model(chat.reader, self._settings) == self.spec:
             return self
-        shared = ChatSettings.model_construct(**{name: getattr(chat, name) for name in _SHARED_WITH_READER})
-        return Gateway(chat.reader, self._settings.model_copy(update={"chat": shared}))
+        shared = {name: getattr(chat, name) for name in _SHARED_WITH_READER}
+        own = ChatSettings.model_construct(prices=chat.reader_prices, **shared)
+        return Gateway(chat.reader, self._settings.model_copy(update={"chat": own}), self._ledger)
 
     @property
     def context_tokens(self) -> int:
@@ -122,12 +141,14 @@ class Gateway:
         from .clients.loading import load_model
         from .sending.asking import Asker
         from .sending.endpoint import Endpoint
+        from .sending.metering import Meter
 
         chat, spec = self._settings.chat, self.spec
         model = load_model(spec, self.profile, chat) if spec else self._model
         self.profile = profile_of(spec, chat, model)  # a provider's package knows more about its models
         endpoint = Endpoint(
             Caller(model, self.profile),
+            Meter(self.name, self.provider, url_of(spec, model), self.pricing, self._ledger),
             label=str(spec or type(model).__name__),
             key_variable=provider_of(spec, model).key_variable,
             requests_per_minute=chat.requests_per_minute,

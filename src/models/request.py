@@ -42,6 +42,26 @@ class Turn:
     text: str
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What a request is booked to."""
+
+    run: str | None = None
+    procedure: str | None = None
+    """Its id, or its name while it is being written."""
+    trigger: str | None = None
+
+
+@dataclass(frozen=True)
+class Retry:
+    """A request has failed, and will be sent again."""
+
+    reason: str
+    seconds: float
+    """Until then."""
+    is_rate_limit: bool
+
+
 class Options(TypedDict, total=False):
     """What every call of the gateway takes."""
 
@@ -49,6 +69,8 @@ class Options(TypedDict, total=False):
     """Called after every request, failed ones too. It may raise, to enforce a budget."""
     before_request: Callable[[], None] | None
     """Called before every request. It may wait, as a rate limit does, or raise."""
+    on_retry: Callable[[Retry], None] | None
+    purpose: Purpose | None
     config: "RunnableConfig | None"
     max_tokens: int | None
     """The expected length of the reply. One that is cut there is asked for again, with more room."""

@@ -1,12 +1,19 @@
 """What requests to a model cost."""
 
-from pydantic import BaseModel, ConfigDict
+from math import floor, log10
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 CHARS_PER_TOKEN = 3.5  # English prose has about 4, JSON about 3
 
 
+def _has_tokens(counts: dict[str, Any]) -> bool:
+    return bool(counts.get("input_tokens") or counts.get("output_tokens"))
+
+
 class Usage(BaseModel):
-    """Requests and tokens. Add two with `+`."""
+    """Requests, tokens and money. Add two with `+`."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -15,6 +22,8 @@ class Usage(BaseModel):
     output_tokens: int = 0
     cached_tokens: int = 0
     """The part of `input_tokens` that the provider read from its prompt cache, at a lower price."""
+    cost: float | None = Field(default_factory=lambda counts: None if _has_tokens(counts) else 0.0)
+    """US dollars, or `None` if a price is not known."""
 
     @property
     def total_tokens(self) -> int:
@@ -26,7 +35,14 @@ class Usage(BaseModel):
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
+            cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
+
+
+def dollars(amount: float) -> str:
+    """In cents, or with two digits that count if it is less than ten of them."""
+    places = 2 if amount == 0 or amount >= 0.1 else min(1 - floor(log10(amount)), 8)
+    return f"${amount:,.{places}f}"
 
 
 def estimate_tokens(text: str) -> int:

@@ -2,6 +2,8 @@
 
 import threading
 
+from ..models.money.prices import Pricing
+from ..models.usage import dollars
 from .events import Status
 from .lease import Lease
 
@@ -53,6 +55,22 @@ class Budget:
         run = self._lease.run
         if self._lease.usage.total_tokens - run.budget_start.usage.total_tokens >= run.options.max_tokens:
             raise PauseError("stopped", f"The budget of {run.options.max_tokens:,} tokens ran out (--max-tokens).")
+
+    def require_money(self, pricing: Pricing) -> None:
+        """For a request at this price. A limit that cannot be checked is not taken as kept."""
+        run = self._lease.run
+        if (most := run.options.max_cost) is None:
+            return
+        if not pricing.is_known:
+            advice = "Set chat.prices, or chat.reader_prices for a reader."
+            raise PauseError(
+                "stopped", f"The price of the model {pricing.model} is not known, so --max-cost cannot hold. {advice}"
+            )
+        cost, before = self._lease.usage.cost, run.budget_start.usage.cost
+        if cost is None or before is None:
+            raise PauseError("stopped", "This run's earlier requests had no known price, so --max-cost cannot hold.")
+        if cost - before >= most:
+            raise PauseError("stopped", f"The budget of {dollars(most)} ran out (--max-cost).")
 
     def should_stop(self) -> bool:
         """Looks in the journal, too."""

@@ -82,6 +82,7 @@ class Started(BaseEvent):
     run_id: str
     goal: str
     resumed: bool = False
+    model: str | None = None
 
 
 class Replaying(BaseEvent):
@@ -165,6 +166,16 @@ class Replied(BaseEvent):
     requests: list[Request] = []
     message: dict[str, JsonValue]
     """As its provider wants it back."""
+
+
+class Retrying(BaseEvent):
+    """A request to the model has failed, and will be sent again."""
+
+    type: Literal["retrying"] = "retrying"
+    reason: str
+    wait: float
+    """Seconds until then."""
+    is_rate_limit: bool = False
 
 
 class Prompted(BaseEvent):
@@ -342,6 +353,7 @@ Event = (
     | Planned
     | Recalled
     | Replied
+    | Retrying
     | Prompted
     | Compacted
     | Asked

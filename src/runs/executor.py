@@ -17,6 +17,7 @@ from .lease import Lease, Write
 from .policy import Call, CallTools
 from .reviews import objection_to_edit
 from .run import Step
+from .spans import call_span, trace_outcome
 
 Keep = Callable[[Step, Outcome], tuple[str, Write] | None]
 """Gives the episode of a finished call, if it is to have one: its id, and how to store it with the result."""
@@ -146,7 +147,9 @@ class Executor:
 
     def _call(self, step: Step, seconds: float) -> tuple[Step, Outcome, float]:
         started, tool = time.monotonic(), self._tools[step.tool]
-        outcome = tool.call(step.args, self._caller.config, timeout=seconds, loop=self._caller.loop)
+        with call_span(step) as span:
+            outcome = tool.call(step.args, self._caller.config, timeout=seconds, loop=self._caller.loop)
+            trace_outcome(span, outcome)
         return step, outcome, time.monotonic() - started
 
     def _record(self, step: Step, outcome: Outcome, seconds: float) -> None:

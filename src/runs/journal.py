@@ -52,6 +52,7 @@ class RunSummary(BaseModel):
     replayed: bool
     passed: bool | None
     thread: str | None
+    model: str | None
     usage: Usage
     seconds: float
     created_at: datetime
@@ -246,7 +247,7 @@ class Journal:
 
     def _replay_events(self, row: AnyRow) -> Run:
         options = RunOptions.model_validate(row.options)
-        return self._caught_up(Run(row.id, row.goal, row.thread, options, row.created_at, row.input))
+        return self._caught_up(Run(row.id, row.goal, row.thread, options, row.created_at, row.input, row.trigger))
 
     def _caught_up(self, run: Run) -> Run:
         for event in self.events(run.id):
@@ -265,6 +266,7 @@ class Journal:
         fields |= {"run_id": row.id, "status": status, "dry_run": row.options.get("dry_run", False)}
         fields["input"] = None if row.input is None else shorten(input_text(row.input), _SUMMARY_INPUT_CHARS)
         usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)
+        usage = usage if row.cost is None else usage.model_copy(update={"cost": row.cost})
         stopping = row.stop_requested and status in ("queued", "running")
         return RunSummary.model_validate(fields | {"usage": usage, "stopping": stopping})
 

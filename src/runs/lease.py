@@ -192,6 +192,8 @@ class Lease:
             "model_calls": usage.model_calls,
             "input_tokens": usage.input_tokens,
             "output_tokens": usage.output_tokens,
+            "cost": usage.cost,
+            "model": run.model,
             **standing_of(run),
         }
 

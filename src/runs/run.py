@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from pydantic import BaseModel, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ..models.usage import Usage
 from ..tools.sources import ToolSources
@@ -23,6 +23,7 @@ class RunOptions(BaseModel):
 
     max_steps: PositiveInt
     max_tokens: PositiveInt
+    max_cost: PositiveFloat | None = Field(default=None, allow_inf_nan=False)
     timeout: PositiveFloat
     retries: NonNegativeInt
     max_calls: PositiveInt = 10_000
@@ -107,6 +108,10 @@ class Run:
     created_at: datetime
     input: JsonValue = None
     """What the goal is applied to. Someone else wrote it, so it is data."""
+    trigger: str | None = None
+    """The name of the one that started it."""
+    model: str | None = None
+    """The one that it had when it was last started."""
     status: ev.Status = "queued"
     stop_reason: str | None = None
     events: list[ev.Event] = field(default_factory=list)
@@ -194,6 +199,7 @@ class Run:
         match event:
             case ev.Started():
                 self.status, self.stop_reason = "running", None
+                self.model = event.model
             case ev.Replaying():
                 self.replaying, self.first_replay = event, self.first_replay or event
                 if event.call_id:

@@ -25,6 +25,8 @@ runs = Table(
     Column("model_calls", Integer, nullable=False, default=0),
     Column("input_tokens", Integer, nullable=False, default=0),
     Column("output_tokens", Integer, nullable=False, default=0),
+    Column("model", String),
+    Column("cost", Double),  # US dollars; null if a price was not known
     Column("seconds", Double, nullable=False, default=0),
     Column("procedure", String),  # the one that it began with
     Column("tokens_before", Integer),  # what its goal had cost a model alone, or 0

@@ -18,6 +18,8 @@ class AgentSettings(Section):
     """Tool calls that the procedures and the model's code may make in one run."""
     max_tokens: PositiveInt = 200_000
     """Tokens that one run may spend."""
+    max_cost: PositiveFloat | None = None
+    """US dollars that one run may spend."""
     timeout: PositiveFloat = 900
     """Seconds that one run may take, not counting the wait for an approval."""
     retries: NonNegativeInt = 2

@@ -1,11 +1,22 @@
 """Settings of chat models."""
 
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from .section import Section
+
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Prices(Section):
+    input: Dollars
+    """US dollars for a million tokens of a prompt."""
+    output: Dollars
+    """US dollars for a million tokens of a reply."""
+    cached_input: Dollars | None = None
+    """US dollars for a million tokens that are read from the provider's cache. Default: as `input`."""
 
 
 class ChatSettings(Section):
@@ -15,6 +26,10 @@ class ChatSettings(Section):
     """An OpenAI-compatible server to use instead of OpenAI."""
     reader: str | None = None
     """A cheaper model for the `ask_model` of programs, named as `model` is. Default: the run's model."""
+    prices: Prices | None = None
+    """US dollars for a million tokens: `input`, `output` and perhaps `cached_input`. Default: its list price."""
+    reader_prices: Prices | None = None
+    """The same for `reader`."""
     timeout: PositiveFloat = 120
     """Seconds to wait for a reply, or for the next piece of a streamed one. The local model has no such limit."""
     protocol: Literal["auto", "tools", "schema", "prompt"] = "auto"

@@ -14,7 +14,7 @@ INDEXED = "indexed"  # a namespace's property: which vector index holds its vect
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 
 metadata = MetaData()
-_OWNERS = ("memory", "tools", "runs", "procedures", "jobs")  # the packages that may have tables
+_OWNERS = ("models", "memory", "tools", "runs", "procedures", "jobs")  # the packages that may have tables
 
 # SQLite numbers rows by itself only for a column that is declared exactly INTEGER.
 RowKey = BigInteger().with_variant(Integer, "sqlite")

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...memory.handle import settings_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
-from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
+from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, MaxCost, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 commands = typer.Typer()
@@ -37,6 +37,7 @@ def batch(
     model: Model = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
     no_memory: NoMemory = False,
@@ -55,7 +56,14 @@ def batch(
     if file.resolve() == output.resolve():
         raise InputError(f"The output would overwrite the goals in {file}. Give it another name.")
     goals, sources = load_goals(file), tool_sources(files, docs, mcp, openapi, no_builtin_tools)
-    chosen = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model, "sources": sources}
+    chosen = {
+        "max_steps": max_steps,
+        "max_tokens": max_tokens,
+        "max_cost": max_cost,
+        "timeout": timeout,
+        "model": model,
+        "sources": sources,
+    }
     with open_memory(directory, namespace) as memory:
         each = run_options(settings_of(memory), **chosen, approve_all=yes, use_memory=not no_memory, isolated=isolate)
         options = batch_options(

@@ -10,7 +10,7 @@ from ...errors import InputError
 from ..options import Directory, Namespace, open_memory
 from ..output import notify
 from ..questions import is_attended
-from ..run_options import MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
+from ..run_options import MaxCost, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 commands = typer.Typer()
@@ -28,6 +28,7 @@ def chat(
     model: Model = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
     no_memory: NoMemory = False,
@@ -41,7 +42,7 @@ def chat(
     from ...memory.records import new_id
     from ..terminal import Terminal
 
-    given = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout, "model": model}
+    given = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout, "model": model}
     ways = {"approve_all": yes, "use_memory": not no_memory}
     sources, thread = tool_sources(files, docs, mcp, openapi, no_builtin_tools), thread or f"chat-{new_id()[:8]}"
     with open_memory(directory, namespace) as memory:

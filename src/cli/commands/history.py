@@ -1,6 +1,7 @@
-"""The commands `runs` and `show`."""
+"""The commands `runs`, `show` and `costs`."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +9,9 @@ from ...formats.text import shorten
 from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
+
+if TYPE_CHECKING:
+    from ...jobs.costs import Spending
 
 commands = typer.Typer()
 
@@ -69,3 +73,39 @@ def show(
         [f"Answer   {result.answer}"] if result.answer else [f"Status   {result.status}. {result.stop_reason or ''}"]
     )
     report({**dict(result), "goal": found.goal, "input": found.input, "events": found.events}, "\n".join(text), as_json)
+
+
+@commands.command()
+def costs(
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="A date, or a span such as 24h or 7d.")] = None,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sum money and tokens by procedure, trigger and model."""
+    from ...jobs.costs import costs, start_of
+
+    with open_memory(directory, namespace) as memory:
+        found = costs(store_of(memory), start_of(since) if since else None)
+    rows: list[Sequence[object]] = []
+    for by, lines in (("procedure", found.by_procedure), ("trigger", found.by_trigger), ("model", found.by_model)):
+        rows += [(by, *_cells(line)) for line in lines]
+    text = table(("BY", "NAME", "RUNS", "REQUESTS", "TOKENS", "COST"), [*rows, ("", *_cells(found.total))])
+    if unpriced := found.total.unpriced_calls:
+        text += f"\n\nRequests with no known price: {unpriced:,}. chat.prices gives later ones a price."
+    report(found, text if rows else "Nothing has run or been spent.", as_json)
+
+
+def _cells(line: "Spending") -> Sequence[object]:
+    from ...models.usage import dollars
+
+    cost = dollars(line.cost)
+    if line.unpriced_calls:
+        cost = f"{cost} + unknown" if line.cost else "unknown"
+    return (
+        line.name,
+        f"{line.runs:,}" if line.runs else "",
+        f"{line.model_calls:,}",
+        f"{line.input_tokens + line.output_tokens:,}",
+        cost,
+    )

@@ -10,7 +10,19 @@ from ...errors import InputError
 from ...memory.handle import settings_of, store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, print_json
-from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, DryRun, MaxSteps, MaxTokens, Model, NoMemory, Plan, Timeout, Yes
+from ..run_options import (
+    CTRL_C_EXIT_CODE,
+    EXIT_CODES,
+    DryRun,
+    MaxCost,
+    MaxSteps,
+    MaxTokens,
+    Model,
+    NoMemory,
+    Plan,
+    Timeout,
+    Yes,
+)
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
@@ -35,6 +47,7 @@ def run(
     model: Model = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
     no_memory: NoMemory = False,
@@ -61,7 +74,7 @@ def run(
     plan = goal is None if plan is None else plan
     goal = checked_goal(settings.agent.objective if goal is None else goal)
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
-    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
+    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
     ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
     options = run_options(settings, **budgets, **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
@@ -80,6 +93,7 @@ def resume(
     model: Model = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the call that the run waits for.")] = False,
@@ -102,6 +116,7 @@ def resume(
         changes: dict[str, object] = {
             "max_steps": max_steps,
             "max_tokens": max_tokens,
+            "max_cost": max_cost,
             "timeout": timeout,
             "model": model,
         }

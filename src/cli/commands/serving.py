@@ -8,7 +8,7 @@ from ...errors import needs_extra
 from ...memory.handle import settings_of
 from ..options import Directory, Namespace, open_memory
 from ..output import say
-from ..run_options import MaxSteps, MaxTokens, Model, Timeout, Yes
+from ..run_options import MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes
 from ..streams import release_stdout
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
@@ -26,6 +26,7 @@ def serve(
     model: Model = None,
     max_steps: MaxSteps = None,
     max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     directory: Directory = None,
     namespace: Namespace = None,
@@ -37,7 +38,7 @@ def serve(
         from ...web.server import serve_app
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
-    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "timeout": timeout}
+    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
         serve_app(memory, tools, options, port, announce=lambda link: say(f"Open {link}"))

@@ -24,14 +24,15 @@ _SETTINGS = ("small", "sees_images", "max_output_tokens", "calls_in_text", "reas
 def profile_of(spec: ModelSpec | None, chat: ChatSettings, model: Any) -> ModelProfile:
     """`model` is the LangChain chat model, if it is loaded. Nothing is loaded here."""
     profile = provider_of(spec, model).profile
-    name = (spec.name if spec else _name_of(model)).lower()
+    name = (spec.name if spec else name_of(model)).lower()
     for layer in (*_from_name(name, profile), *_from_spec(spec), _from_model(model), _from_settings(chat)):
         known = {field: value for field, value in layer.items() if value is not None}
         profile = replace(profile, **known | {"workarounds": profile.workarounds | known.get("workarounds", set())})
     return profile
 
 
-def _name_of(model: Any) -> str:
+def name_of(model: Any) -> str:
+    """Of a LangChain chat model, or nothing if it does not say."""
     names = (getattr(model, field, None) for field in ("model_name", "model", "deployment_name"))
     return next((name for name in names if isinstance(name, str)), "")
 

@@ -20,6 +20,9 @@ class Provider:
     model_class: str = ""
     host: str = ""
     """A pattern for where it serves Chat Completions."""
+    name: str = "openai"
+    """In OpenTelemetry's words, which call every compatible server so."""
+    has_list_prices: bool = True
 
 
 _HOSTED = ModelProfile(context_tokens=128_000, sees_images=True, calls_in_text=False)
@@ -27,7 +30,9 @@ _OPENAI = replace(_HOSTED, workarounds=frozenset({"max_tokens"}))
 _NO_SCHEMAS = replace(_HOSTED, protocols=("tools", "prompt"))
 
 PROVIDERS = {
-    "azure_openai": Provider(_OPENAI, "AZURE_OPENAI_API_KEY", None, "AzureChatOpenAI", r".*\.openai\.azure\.com"),
+    "azure_openai": Provider(
+        _OPENAI, "AZURE_OPENAI_API_KEY", None, "AzureChatOpenAI", r".*\.openai\.azure\.com", "azure.ai.openai"
+    ),
     "openai": Provider(_OPENAI, host=r"(\w+\.)?api\.openai\.com"),
     "anthropic": Provider(
         # With thinking on, Claude refuses a forced call.
@@ -35,6 +40,7 @@ PROVIDERS = {
         "ANTHROPIC_API_KEY",
         "anthropic",
         "ChatAnthropic",
+        name="anthropic",
     ),
     "google_genai": Provider(
         replace(_NO_SCHEMAS, context_tokens=1_000_000, workarounds=frozenset({"text_enums"})),
@@ -42,6 +48,7 @@ PROVIDERS = {
         "gemini",
         "ChatGoogleGenerativeAI",
         r"generativelanguage\.googleapis\.com",
+        name="gcp.gemini",
     ),
     "deepseek": Provider(
         replace(_NO_SCHEMAS, sees_images=False, reasons=True, workarounds=frozenset({"tool_choice"})),
@@ -49,9 +56,15 @@ PROVIDERS = {
         "deepseek",
         "ChatDeepSeek",
         r"api\.deepseek\.com",
+        name="deepseek",
     ),
     "openrouter": Provider(
-        ModelProfile(context_tokens=128_000), "OPENROUTER_API_KEY", "openrouter", "ChatOpenRouter", r"openrouter\.ai"
+        ModelProfile(context_tokens=128_000),
+        "OPENROUTER_API_KEY",
+        "openrouter",
+        "ChatOpenRouter",
+        r"openrouter\.ai",
+        name="openrouter",
     ),
     # Ollama cuts a long prompt without a word, so it is told the size of the context, and prompts are held to it.
     "ollama": Provider(
@@ -59,13 +72,17 @@ PROVIDERS = {
         "OLLAMA_API_KEY",
         "ollama",
         "ChatOllama",
+        name="ollama",
+        has_list_prices=False,
     ),
 }
 COMPATIBLE = Provider(ModelProfile())
-OLLAMA_AS_COMPATIBLE = Provider(ModelProfile(context_tokens=4096, workarounds=frozenset({"tool_choice"})))
+OLLAMA_AS_COMPATIBLE = Provider(
+    ModelProfile(context_tokens=4096, workarounds=frozenset({"tool_choice"})), has_list_prices=False
+)
 """Its `/v1` cannot be told a size, and this is its default below 24 GiB of video memory."""
-OTHER = Provider(ModelProfile(protocols=("tools", "prompt")), "")
-LOCAL = Provider(ModelProfile(context_tokens=8192, context_is_exact=True, always_streams=True))
+OTHER = Provider(ModelProfile(protocols=("tools", "prompt")), "", name="")
+LOCAL = Provider(ModelProfile(context_tokens=8192, context_is_exact=True, always_streams=True), name="llama.cpp")
 
 
 def provider_of(spec: ModelSpec | None, model: Any) -> Provider:
@@ -74,11 +91,18 @@ def provider_of(spec: ModelSpec | None, model: Any) -> Provider:
         if named := next((provider for provider in PROVIDERS.values() if is_a(model, provider.model_class)), None):
             return named
         if is_a(model, "BaseChatOpenAI"):
-            return _at(str(model.root_client.base_url if model.root_client else model.openai_api_base))
+            return _at(url_of(None, model))
         return OTHER
     if spec.kind == "provider":
         return PROVIDERS.get(spec.provider, OTHER)
     return LOCAL if spec.kind == "local" else _at(spec.base_url)
+
+
+def url_of(spec: ModelSpec | None, model: Any) -> str:
+    """Of a server that speaks OpenAI's formats, or else nothing."""
+    if spec or not is_a(model, "BaseChatOpenAI"):
+        return spec.base_url if spec else ""
+    return str(model.root_client.base_url if model.root_client else model.openai_api_base)
 
 
 def is_a(model: Any, class_name: str) -> bool:

@@ -1,1 +1,1 @@
-"""Getting a usable reply. `asking` repairs replies and works around refusals; `endpoint` paces, retries and counts."""
+"""Getting a usable reply: `asking` repairs and works around refusals, `endpoint` retries, `metering` counts."""

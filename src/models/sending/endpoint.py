@@ -14,10 +14,10 @@ from ...errors import PengenuityError, ProviderError
 from ..clients.calling import Caller, whole_reply
 from ..clients.endings import Ending, ending_of, stated_ending
 from ..errors import AccountError, ContextError, ReplyError
-from ..request import Options
+from ..request import Options, Retry
 from ..usage import Usage
 from .failures import Cause, Failure, diagnose
-from .fitting import count_tokens, prompt_tokens
+from .metering import Meter, trace_reply
 from .streaming import TextStream
 from .waiting import Patience
 
@@ -46,6 +46,7 @@ class RequestFailedError(Exception):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
         self.failure = failure
+        self.kind = failure.cause.name.lower()
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,16 @@ class Endpoint:
     """Threads may share one."""
 
     def __init__(
-        self, caller: Caller, label: str, key_variable: str, requests_per_minute: float | None, timeout: float | None
+        self,
+        caller: Caller,
+        meter: Meter,
+        label: str,
+        key_variable: str,
+        requests_per_minute: float | None,
+        timeout: float | None,
     ) -> None:
         self.label = label
-        self._caller = caller
+        self._caller, self._meter = caller, meter
         self._key_variable = key_variable
         self._timeout = timeout
         self._limiter = None
@@ -83,7 +90,7 @@ class Endpoint:
             retry=retry_if_exception_type(RequestFailedError),
             wait=_wait,
             stop=is_hopeless,
-            before_sleep=_announce,
+            before_sleep=lambda state: _announce(state, requester.options),
             sleep=requester.patience.sleep,
             reraise=True,
         )
@@ -97,31 +104,37 @@ class Endpoint:
     def _send_once(
         self, messages: Sequence[BaseMessage], parameters: dict[str, Any], requester: Requester
     ) -> AIMessage:
-        report = requester.options.get("on_usage") or (lambda usage: None)
         if before_request := requester.options.get("before_request"):
             before_request()
         while self._limiter and not self._limiter.acquire(blocking=False):
             requester.patience.sleep(_PACING_SECONDS)
         requester.patience.check()
+        with self._meter.span(messages, parameters) as span:
+            reply = self._receive(messages, parameters, requester)
+            usage = self._meter.measure(messages, parameters, reply)
+            trace_reply(span, reply, usage)
+            self._meter.report(usage, requester.options)
+            if cause := {Ending.BROKEN: Cause.SERVER, Ending.OUT_OF_CONTEXT: Cause.OVERFLOW}.get(ending_of(reply)):
+                problem = f"its reply broke off ({stated_ending(reply)[:100]})"
+                raise RequestFailedError(Failure(cause, problem, problem))
+        return reply
+
+    def _receive(self, messages: Sequence[BaseMessage], parameters: dict[str, Any], requester: Requester) -> AIMessage:
+        """A request that reaches the server counts, even if no reply comes."""
         source = self._caller.call(messages, parameters, requester.options.get("config"))
         parts = _diagnosed(requester.patience.follow(source, self._timeout))
         try:
-            reply = whole_reply(_shown(parts, requester.stream))
+            return whole_reply(_shown(parts, requester.stream))
         except RequestFailedError as error:
             if error.failure.cause is not Cause.UNREACHABLE and not isinstance(error.__cause__, NotImplementedError):
-                report(Usage(model_calls=1))
+                self._meter.report(Usage(model_calls=1), requester.options)
             raise
         except BaseException:  # it was dropped: stopped, out of time, or interrupted
             with suppress(PengenuityError):  # a spent budget must not hide that
-                report(Usage(model_calls=1))
+                self._meter.report(Usage(model_calls=1), requester.options)
             raise
         finally:
             parts.close()
-        report(_usage(messages, parameters, reply))
-        if cause := {Ending.BROKEN: Cause.SERVER, Ending.OUT_OF_CONTEXT: Cause.OVERFLOW}.get(ending_of(reply)):
-            problem = f"its reply broke off ({stated_ending(reply)[:100]})"
-            raise RequestFailedError(Failure(cause, problem, problem))
-        return reply
 
 
 def _diagnosed(parts: Iterable[Any]) -> Generator[Any, None, None]:
@@ -155,20 +168,11 @@ def _wait(state: RetryCallState) -> float:
     return (wait_exponential(FIRST_WAIT) + wait_random(0, FIRST_WAIT / 2))(state) if delay is None else delay
 
 
-def _announce(state: RetryCallState) -> None:
+def _announce(state: RetryCallState, options: Options) -> None:
     failure = _failure(state)
+    is_rate_limit = failure.cause is Cause.RATE_LIMIT
+    reason = f"The model {'is rate limited' if is_rate_limit else 'failed'} ({failure.message})."
     if failure.cause is not Cause.UNREACHABLE:
-        reason = "is rate limited" if failure.cause is Cause.RATE_LIMIT else "failed"
-        logger.warning("The model %s (%s). Waiting %.1f s to retry.", reason, failure.message, state.upcoming_sleep)
-
-
-def _usage(messages: Sequence[BaseMessage], parameters: dict[str, Any], reply: AIMessage) -> Usage:
-    """The server's counts, or an estimate where it gives none, so that budgets still hold."""
-    counts = reply.usage_metadata
-    if not counts or not (counts["input_tokens"] or counts["output_tokens"]):
-        read = prompt_tokens(messages, parameters.get("tools", ()))
-        return Usage(model_calls=1, input_tokens=read, output_tokens=count_tokens([reply]))
-    cached = counts.get("input_token_details", {}).get("cache_read") or 0
-    read = counts["input_tokens"]
-    written = max(counts["output_tokens"], counts["total_tokens"] - read)  # xAI has its reasoning only in the total
-    return Usage(model_calls=1, input_tokens=read, output_tokens=written, cached_tokens=cached)
+        logger.warning("%s Waiting %.1f s to retry.", reason, state.upcoming_sleep)
+    if on_retry := options.get("on_retry"):
+        on_retry(Retry(reason, state.upcoming_sleep, is_rate_limit))

@@ -19,6 +19,7 @@ const ROWS = {
   replaying: (e) => [["Procedure", link("learning", e.procedure, h("code", {}, e.title)),
     e.tokens_before > 0 && h("div", { class: "soft" }, `A model alone took ${count(e.tokens_before, "token")} for such a goal.`)]],
   replay_abandoned: (e) => [["Hand-over", `The model takes over: ${e.reason}`]],
+  retrying: (e) => [["Waiting", `${e.reason} It is asked again in ${Math.ceil(e.wait)} s.`]],
   returned: (e) => [["Returned", block(e.text)]],
   consulted: (e) => [["Judgment", block(e.text)]],
   vetted: (e) => [["Go-ahead", `The model ${e.go ? "gave" : "withheld"} it. ${e.reason}`, e.planned.map((call) => h("div", {}, callText(call)))]],

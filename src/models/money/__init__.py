@@ -1,0 +1,1 @@
+"""What requests cost: `prices` says it in US dollars, and `ledger` keeps it."""

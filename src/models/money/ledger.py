@@ -1,0 +1,31 @@
+"""Every request that is made for a store, in a run or not."""
+
+import logging
+import uuid
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import insert
+
+from ...errors import StorageError
+from ...storage.database import Database
+from ...system import clock
+from ..request import Purpose
+from ..tables import model_requests
+from ..usage import Usage
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    database: Database
+    namespace: str
+
+    def add(self, model: str, usage: Usage, purpose: Purpose) -> None:
+        row = {"namespace": self.namespace, "id": uuid.uuid4().hex, "at": clock.now(), "model": model}
+        row |= asdict(purpose) | usage.model_dump(exclude={"model_calls"})
+        try:
+            with self.database.write(durable=False) as connection:
+                connection.execute(insert(model_requests), row)
+        except StorageError as error:  # the reply is paid for, and must not be lost as well
+            logger.warning("A request to %s will be missing from `costs`. %s", model, error)
