@@ -68,7 +68,7 @@ def write_config(**servers):
     Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
 
 
-def test_an_mcp_server_over_stdio_that_dies_is_an_observation(memory, caplog):
+def test_an_mcp_server_over_stdio_that_dies_is_an_observation_and_is_started_again(memory, caplog):
     write_config(good={"command": sys.executable, "args": ["server.py"]}, absent={"command": "no-such-program"})
     with open_tools(memory, mcp="mcp.json") as tools:
         add, die, report = ToolSet(tools, memory).values()
@@ -79,7 +79,7 @@ def test_an_mcp_server_over_stdio_that_dies_is_an_observation(memory, caplog):
             "file:///reports/q3.pdf",
             1,
         )
-        assert (die.call({}).unknown, add.call({"a": 1, "config": 1}).ok) == (True, False)
+        assert (die.call({}).unknown, add.call({"a": 1, "config": 1}).value) == (True, 2)
     assert "'absent' did not start" in caplog.text
 
 

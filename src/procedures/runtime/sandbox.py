@@ -16,6 +16,7 @@ from pydantic import JsonValue
 
 from ...errors import InputError
 from ...formats.text import compact, shorten
+from ...settings.secrets import conceal, require_revealable, reveal
 from ..source.program import Program
 from ..store.recording import Arguments
 from .host import Ending, Finished, HandedOver, Host, ModelQuestion, Request, ToolError, ToolRequest, UserQuestion
@@ -62,7 +63,10 @@ def run_program(
 
 
 class Execution:
-    """One run of a program, which its host can interrupt. Until it ends or is closed, it holds a worker process."""
+    """One run of a program, which its host can interrupt. Until it ends or is closed, it holds a worker process.
+
+    The program works on real secrets, and all that leaves it has stand-ins in their place.
+    """
 
     _state: Request | Ending
 
@@ -79,13 +83,13 @@ class Execution:
             try:
                 reply = _ask(host, request)
             except ToolError as error:
-                self._advance({"exception": RuntimeError(str(error))})
+                self._advance({"exception": RuntimeError(reveal(str(error)))})
             except InputError as error:
                 self._state = HandedOver(str(error), is_crash=False)
                 self.close()
             else:
-                self._advance({"return_value": reply})
-        return replace(request, printed=self._printed)
+                self._advance({"return_value": reveal(reply)})
+        return replace(request, printed=conceal(self._printed))
 
     def close(self) -> None:
         self._steps.close()
@@ -101,15 +105,16 @@ class Execution:
         try:
             self._state = self._steps.send(result)
         except StopIteration as end:
-            self._state = Finished(end.value)
+            self._state = Finished(conceal(end.value))
         except _Stop as stop:
             self._state = stop.args[0]
         except (monty.MontyError, InputError) as error:
-            self._state = HandedOver(_described(error))
+            self._state = HandedOver(conceal(_described(error)))
         self._seconds = self._deadline - time.monotonic()
 
     def _run(self, program: Program, args: Mapping[str, Any], depth: int) -> _Steps:
-        inputs = {"__arguments": program.check_args(args)}
+        require_revealable(dict(args))
+        inputs = {"__arguments": program.check_args(reveal(dict(args)))}
         limits = _LIMITS | {"max_feed_duration_secs": max(self._deadline - time.monotonic(), 0.001)}
         # With a fixed clock and seed, a program that is run again after a crash makes the same calls.
         fixed: monty.OSPolicy = {"datetime": self._now, "sleep": "zero", "random_start": {"seed": str(self._now)}}
@@ -137,7 +142,7 @@ class Execution:
         self, call: monty.FunctionSnapshot, program: Program, depth: int
     ) -> Generator[Request, monty.ExternalResult, monty.ExternalResult]:
         name, parts = str(call.function_name), count()
-        positional, keywords = plain(call.args, parts), plain(call.kwargs, parts)
+        positional, keywords = conceal([plain(call.args, parts), plain(call.kwargs, parts)])
         if name == "hand_over":
             reason = " ".join(map(as_answer, [*positional, *keywords.values()]))
             raise _Stop(HandedOver(shorten(reason, 1000) or "it gave no reason", is_crash=False))
