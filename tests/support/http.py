@@ -22,7 +22,7 @@ class Asked:
 
 
 class Server:
-    """`answer` takes an `Asked` and gives a body, or a status and a body."""
+    """`answer` takes an `Asked` and gives a body, or a status, a body and perhaps headers."""
 
     def __init__(self, answer):
         self.answer, self.asked = answer, []
@@ -46,11 +46,13 @@ class _Handler(BaseHTTPRequestHandler):
         asked = Asked(self.command, url.path, dict(parse_qsl(url.query)), headers, body)
         self.server.owner.asked.append(asked)
         reply = self.server.owner.answer(asked)
-        status, content = reply if isinstance(reply, tuple) else (200, reply)
+        status, content, *more = reply if isinstance(reply, tuple) else (200, reply)
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         with suppress(ConnectionError):  # the client has given up
             self.send_response(status)
-            self.send_header("Content-Type", "text/html" if isinstance(content, str) else "application/json")
+            usual = {"Content-Type": "text/html" if isinstance(content, str) else "application/json"}
+            for name, value in (usual | dict(*more)).items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
             self.wfile.write(data)

@@ -1,9 +1,12 @@
+import io
+import sys
 from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
+from pengenuity import InputError
 from pengenuity.formats.documents import file_text, html_text
 from pengenuity.formats.tables import read_rows
 from pengenuity.tools.documents.passages import read_passages
@@ -59,3 +62,28 @@ def test_a_page_shows_what_a_reader_sees_however_deep_it_is():
     page = "<nav>menu</nav><p hidden>no</p><ol start=3><li>a_b<li><p>c</ol>"
     assert html_text(page)[1].split() == ["3.", "a_b", "4.", "c"]
     assert html_text("<div>" * 5000 + "deep")[1] == "deep"
+
+
+def test_cells_under_a_rowspan_stay_in_their_columns():
+    rows = "<tr><th>Route<th>Ticket<th>Note<tr><td rowspan=2>Harbour<td>adult<td rowspan=2>daily<tr><td>child"
+    assert html_text(f"<table>{rows}<tr><td>Isle<td>dog<td>free</table>")[1].splitlines()[2:] == [
+        "| Harbour | adult | daily |",
+        "| Harbour | child | daily |",
+        "| Isle | dog | free |",
+    ]
+
+
+def test_a_formula_with_no_saved_value_is_shown_as_written():
+    book, file = Workbook(), io.BytesIO()
+    for row in (["a|b", 310], [None, "=B1*2"]):
+        book.active.append(row)
+    book.save(file)
+    lines = file_text(file.getvalue(), "costs.xlsx").splitlines()
+    assert (lines[-3], lines[-1]) == (r"| a\|b | 310 |", "|  | =B1*2 (a formula with no saved value) |")
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.pdf", "pypdf"), ("a.docx", "mammoth"), ("a.xlsx", "openpyxl")])
+def test_a_missing_reader_names_its_extra(monkeypatch, name, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=r"\.\[documents\]"):
+        file_text(b"", name)

@@ -4,7 +4,9 @@ import httpx
 import pytest
 
 from pengenuity import InputError, Memory, open_tools
+from pengenuity.settings.tools import ToolSettings
 from pengenuity.tools.builtin.web.pages import PageReader
+from pengenuity.tools.builtin.web.search import provider_name
 from pengenuity.tools.toolbox import ToolSet
 from tests.support.http import Server
 
@@ -82,6 +84,10 @@ def test_when_google_refuses_there_is_one_notice_and_the_fallback(search, caplog
         1,
         False,
     )
+
+
+def test_google_is_not_the_default_though_its_keys_are_set():
+    assert provider_name(ToolSettings(google_api_key="google-key-1", google_cse_id="engine")) == "duckduckgo"
 
 
 def test_google_is_tried_again_after_a_failure_that_passes(searches):

@@ -76,3 +76,26 @@ def test_a_command_that_takes_too_long_is_stopped_with_its_children(tools):
     assert (outcome.unknown, "begun" in outcome.text) == (True, True)
     pid = int((ROOT / "pid").read_text())
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(
+    ("name", "old"), [("costs.xlsx", b"PK\x03\x04"), ("new.docx", None), ("store.dat", bytes(range(256)))], ids=range(3)
+)
+def test_text_is_not_written_over_another_kind_of_file(tools, name, old):
+    if old:
+        (ROOT / name).write_bytes(old)
+    assert "not plain text" in tools["write_file"].call({"path": name, "text": "rent,850"}).text
+    assert ((ROOT / name).read_bytes() if (ROOT / name).exists() else None) == old
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_that_is_written_anew_keeps_its_encoding_and_line_ends(tools, encoding):
+    (ROOT / "menu.csv").write_bytes("café,2\r\n".encode(encoding))
+    tools["write_file"].call({"path": "menu.csv", "text": "café,2\nthé,3\n"})
+    assert (ROOT / "menu.csv").read_bytes() == "café,2\r\nthé,3\r\n".encode(encoding)
+
+
+def test_a_range_of_lines_is_not_written_back_as_the_whole(tools):
+    (ROOT / "a.txt").write_text("one\ntwo\n")
+    part = tools["read_file"].call({"path": "a.txt", "last_line": 1}).text
+    assert not tools["write_file"].call({"path": "a.txt", "text": part}).ok
