@@ -135,3 +135,24 @@ def test_a_model_learns_from_each_conversation_once(cli, server):
     for _ in range(2):
         cli("import", path, "--model", "scripted")
     assert ("boat is in Tórshavn" in cli("profile").stdout, server.count) == (True, 1)
+
+
+def test_claudes_export_is_read_from_the_folder_of_its_archives(memory):
+    Path("export").mkdir()
+    Path("export/manifest-1.json").write_text(json.dumps({"files": [{"url": "https://claude.example/1"}]}))
+    for path in ("export", "export/manifest-1.json"):
+        with pytest.raises(InputError, match="Download each conversations-NNN"):
+            memory.import_(path)
+    for number in range(2):
+        said = [{"uuid": f"m{number}", "sender": "human", "text": f"My boat is number {number}"}]
+        with zipfile.ZipFile(f"export/conversations-00{number}.zip", "w") as archive:
+            archive.writestr("conversations.json", json.dumps([{"uuid": f"c{number}", "chat_messages": said}]))
+    assert memory.import_("export").added == 2
+
+
+def test_chatgpts_citations_go_and_marked_names_stay(memory):
+    text = 'See \ue200entity\ue202["people", "Ada Byron", 0]\ue201 on looms.'
+    text += " \ue200cite\ue202turn0search3\ue202turn0news1\ue201"
+    Path("conversations.json").write_text(json.dumps([{"mapping": dict([node("a", None, "assistant", text)])}]))
+    memory.import_("conversations.json")
+    assert recalled(memory, "looms") == "See Ada Byron on looms."

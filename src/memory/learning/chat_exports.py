@@ -18,6 +18,10 @@ from ...errors import InputError
 logger = logging.getLogger(__name__)
 
 _PART = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")  # a large export comes in numbered parts
+_ARCHIVE = re.compile(r"conversations(?:-\d+)?\.zip\b")  # what Claude's manifest links to
+_MARKUP = re.compile(
+    " ?\ue200(?!entity)[^\ue200\ue201]*\ue201|\ue200entity\ue202([^\ue200\ue201]*)\ue201|[\ue200-\ue206]"
+)
 _HEAD = 200_000  # bytes
 _SIGNS = re.compile(
     r'"mapping"\s*:\s*\{\s*"[^"]*"\s*:\s*\{\s*"(?:id|message|parent|children)"|"chat_messages"\s*:\s*\['
@@ -35,21 +39,25 @@ class Conversation:
 
 def is_chat_export(path: Path) -> bool:
     if path.is_dir():
-        return bool(_parts_in(path))
+        return bool(_parts_in(path)) or any(map(_is_manifest, path.glob("manifest*.json")))
     if not path.is_file():
         return False
     if is_zipfile(path):
         with ZipFile(path) as archive:
             return "[Content_Types].xml" not in archive.namelist()  # a workbook is a zip file too
-    with path.open("rb") as file:
-        head = file.read(_HEAD)
-    text = head.decode(json.detect_encoding(head), "ignore").lstrip()
-    is_cut_off = head.startswith(b"PK\x03\x04") and path.suffix.lower() == ".zip"
-    return is_cut_off or (text.startswith(("[", "{")) and '"pengenuity"' not in text[:20] and bool(_SIGNS.search(text)))
+    text = _head(path)
+    is_cut_off = text.startswith("PK\x03\x04") and path.suffix.lower() == ".zip"
+    has_signs = text.startswith(("[", "{")) and '"pengenuity"' not in text[:20] and bool(_SIGNS.search(text))
+    return is_cut_off or has_signs or _is_manifest(path)
 
 
 def exported_conversations(path: Path) -> Iterator[Conversation]:
     """Of each, the branch that was last in view, with only what the user and the assistant said."""
+    if not _parts_in(path) if path.is_dir() else _is_manifest(path):
+        raise InputError(
+            f"{path} has only the links to Claude's export. Download each conversations-NNN.zip that the manifest "
+            "links to into one folder, and import that folder."
+        )
     name = None
     try:
         for name, file in _files(path):
@@ -68,8 +76,22 @@ def exported_conversations(path: Path) -> Iterator[Conversation]:
         raise InputError(f"{path} holds no conversations.json, as the exports of ChatGPT and Claude do.")
 
 
+def _head(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    return head.decode(json.detect_encoding(head), "ignore").lstrip()
+
+
+def _is_manifest(path: Path) -> bool:
+    text = _head(path) if path.suffix.lower() == ".json" else ""
+    has_links = "https:" in text and bool(path.name.lower().startswith("manifest") or _ARCHIVE.search(text))
+    return has_links and not re.search(r'"(?:text|content|mapping|chat_messages|pengenuity)"\s*:', text, re.I)
+
+
 def _parts_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("conversations*.json") if _PART.search(path.name))
+    """Zipped, or unpacked, each perhaps into a folder of its own."""
+    unpacked = (*folder.glob("conversations*.json"), *folder.glob("conversations*/conversations*.json"))
+    return sorted([*(path for path in unpacked if _PART.search(path.name)), *folder.glob("conversations*.zip")])
 
 
 def _files(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
@@ -120,9 +142,16 @@ def _chatgpt(place: str, given: Mapping[str, Any]) -> Conversation:
         role = _ROLES.get((message.get("author") or {}).get("role", ""))
         if role and is_spoken and not is_hidden and message.get("recipient") in (None, "all"):
             parts = (part.get("text") if isinstance(part, dict) else part for part in content.get("parts") or ())
-            messages.append({"role": role, "content": "\n".join(filter(None, parts)), "id": id, "at": at})
+            text = _MARKUP.sub(_marked_name, "\n".join(filter(None, parts)))
+            messages.append({"role": role, "content": text, "id": id, "at": at})
     name = given.get("conversation_id") or given.get("id") or next(iter(nodes), "")
     return Conversation(place, f"chatgpt-{name}", messages)
+
+
+def _marked_name(markup: re.Match[str]) -> str:
+    """A citation goes. Of `entity["people", "Ada Lovelace", 0]`, the name stays."""
+    strings = re.findall(r'"((?:[^"\\]|\\.)*)"', markup[1] or "")
+    return str(strings[1]).replace('\\"', '"') if len(strings) > 1 else ""
 
 
 def _claude(place: str, given: Mapping[str, Any]) -> Conversation:
