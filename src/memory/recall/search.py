@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...formats.dates import EndTime, Time
 from ...formats.text import storable
 from ...settings.validation import validated
+from ..language.tags import tag_keys
 from ..records import MEMORY_KINDS, Kind, Layer
 
 RELEVANT = 0.3
@@ -40,11 +41,18 @@ class Search(BaseModel):
     vector: Any = None
     """The query's embedding, if the caller has it."""
     min_relevance: float = Field(0, ge=0, le=1)
+    distinct: bool = False
+    """Leave out what only repeats a better hit, where it would otherwise come last."""
 
     @field_validator("kind", "tags", "any_tags", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else value
+
+    @field_validator("tags", "any_tags")
+    @classmethod
+    def _as_keys(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(tag_keys(tags))
 
     @classmethod
     def of(cls, query: str, **options: Any) -> Self:

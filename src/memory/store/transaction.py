@@ -14,6 +14,7 @@ from ...storage.schema import AnyRow
 from ...system import clock
 from ..index.keywords import KeywordIndex
 from ..index.vectors import NamespaceVectors
+from ..language.tags import tag_keys
 from ..lifecycle import all_lifecycles
 from ..records import Record, Status, embedded_text, make_record
 from ..tables.records import history, links, pending_extractions, records, tags
@@ -203,7 +204,7 @@ class Transaction:
         rows = [
             {"namespace": self.namespace, "tag": tag, "key": key}
             for key, record in tagged.items()
-            for tag in set(record.tags)
+            for tag in tag_keys(record.tags)
         ]
         if rows:
             self.connection.execute(insert(tags), rows)
