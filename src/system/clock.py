@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from ..errors import InputError
@@ -15,6 +15,12 @@ _zone: ZoneInfo | None = None
 def now() -> datetime:
     """In UTC."""
     return _simulation() if _simulation else _fixed or datetime.now(UTC)
+
+
+def days_ago(days: float) -> datetime:
+    """More days than the calendar has give its start."""
+    moment = now()
+    return moment - timedelta(days=min(days, moment.toordinal() - 2))
 
 
 def local_now() -> datetime:

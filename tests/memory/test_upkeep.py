@@ -267,3 +267,44 @@ def test_a_time_that_could_be_misread_is_refused(memory, at):
     with pytest.raises(InputError, match=r"must be a date|could be"):
         memory.remember("The boiler was fixed", at=at)
     assert memory.remember("The boiler was fixed", at=1_710_460_800).at.date().isoformat() == "2024-03-15"
+
+
+def test_cleanup_leaves_an_entity_while_memories_link_to_it_or_mention_it(memory, days):
+    linked, mentioned, alone = (memory.entity(name) for name in ("Orvik", "Halden Foods", "Norvik"))
+    days(200)
+    memory.link(memory.remember("The pump was serviced").id, linked.id)
+    memory.remember("Bo works at Halden Foods")
+    assert [removal.id for removal in memory.cleanup()] == [alone.id]
+    assert memory.get(mentioned.id).status == "active"
+
+
+@pytest.mark.parametrize("rule", [{"min_score": 0.9}, {"max_age_days": 0}, {"max_entries": 1}])
+def test_cleanup_does_not_list_what_was_just_restored(configure, days, rule):
+    configure(retention=rule)
+    with reopened() as memory:
+        memory.remember("Pinned down", explicit=True)
+        note = memory.remember("The boiler is old")
+        days(1)
+        assert [removal.id for removal in memory.cleanup()] == [note.id]
+        memory.restore(note.id)
+        assert memory.cleanup(dry_run=True) == []
+        days(31)
+        assert [removal.id for removal in memory.cleanup(dry_run=True)] == [note.id]
+
+
+@pytest.mark.parametrize("span", [999_999, 1e30])
+def test_a_retention_may_outlast_the_calendar(configure, days, span):
+    configure(retention=dict.fromkeys(("archive_days", "log_days", "max_age_days"), span), layers={"stable_days": span})
+    with reopened() as memory:
+        memory.archive(memory.remember("The boiler is old").id)
+        days(5000)
+        assert memory.cleanup() == []
+
+
+@pytest.mark.parametrize("typed", ["#home", "HOME", "home, Küche", "#KÜCHE #home", "home,", ["#Home", "küche"]])
+def test_tags_are_found_as_people_type_them(memory, typed):
+    note = memory.remember("The tap drips", tags=["Home", "#küche"])
+    memory.remember("The tap at work drips", tags=["work", "C#"])
+    assert [hit.id for hit in memory.recall("tap", tags=typed)] == [note.id]
+    assert (len(memory.recall("", any_tags="c#, home")), memory.recall("tap", tags="c")) == (2, [])
+    assert memory.get(note.id).tags == ["Home", "#küche"]

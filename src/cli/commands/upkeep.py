@@ -1,5 +1,6 @@
 """The commands that look after the memory as a whole."""
 
+from collections import Counter
 from typing import Annotated
 
 import typer
@@ -28,14 +29,14 @@ def stats(directory: Directory = None, namespace: Namespace = None, as_json: AsJ
     index = found.vector_index
     lines = [
         f"Namespace {found.namespace}: {found.active} active, {found.archived} archived, {found.forgotten} forgotten",
-        *[table(("KIND", "LAYER", "COUNT", "IMPORTANCE", "USES"), health)] * bool(health),
-        *[table(("ACTION", "COUNT", "MEAN REWARD", "VARIANCE", "BEST", "WORST"), actions)] * bool(actions),
+        table(("KIND", "LAYER", "COUNT", "IMPORTANCE", "USES"), health) if health else "",
+        table(("ACTION", "COUNT", "MEAN REWARD", "VARIANCE", "BEST", "WORST"), actions) if actions else "",
         "Procedures: {count}, with {successes} successes in {attempts} attempts".format(**found.procedures),
         f"Runs: {found.runs}. Passages: {found.documents}. Pending extractions: {found.pending_extractions}",
         f"Embedder: {found.embedder or 'none'}",
         f"Vector index: {index.index}, {index.mode}, {index.pending} changes pending. {index.detail}",
     ]
-    report(found, "\n".join(lines), as_json)
+    report(found, "\n".join(filter(None, lines)), as_json)
 
 
 @commands.command()
@@ -46,11 +47,9 @@ def cleanup(
     with open_memory(directory, namespace) as memory:
         removals = memory.cleanup(dry_run=dry_run)
     rows = ((removal.action, removal.id, removal.reason) for removal in removals)
-    report(
-        removals,
-        table(("WOULD" if dry_run else "DID", "ID", "WHY"), rows) if removals else "Nothing to clean up.",
-        as_json,
-    )
+    totals = ", ".join(f"{action} {count}" for action, count in Counter(each.action for each in removals).items())
+    listed = f"{table(('WOULD' if dry_run else 'DID', 'ID', 'WHY'), rows)}\nIn all: {totals}."
+    report(removals, listed if removals else "Nothing to clean up.", as_json)
 
 
 @commands.command()

@@ -1,7 +1,5 @@
 """Working memory is small and brief. What is used or important moves to short-term, and what is stable to long-term."""
 
-from datetime import timedelta
-
 from sqlalchemy import or_, select
 
 from ...storage.database import batched
@@ -39,7 +37,7 @@ def consolidate(store: Store) -> list[str]:
     store.uses.settle()
     rules = store.settings.layers
     earned = or_(records.c.uses > 0, records.c.importance >= rules.important, records.c.pinned, records.c.explicit)
-    old_enough = records.c.created_at <= clock.now() - timedelta(days=rules.stable_days)
+    old_enough = records.c.created_at <= clock.days_ago(rules.stable_days)
     stable = (records.c.layer == "short") & (records.c.uses >= rules.stable_uses) & old_enough
     rising = select(records.c.id).where(store.ours, *_OURS_TO_MOVE, stable | (records.c.layer == "working") & earned)
     with store.database.read() as connection:

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import combinations
 from typing import Any
 
@@ -66,7 +65,7 @@ def reflect(store: Store, summarise: Summarise | None = None) -> Reflection:
 def _batch(store: Store) -> tuple[list[Record], list[Record], int]:
     """The memories not yet read, and some that were: a pattern may gather one memory a day."""
     weighty = or_(records.c.importance >= _WEIGHTY, records.c.uses > 1)
-    recent = records.c.created_at >= clock.now() - timedelta(days=_RECENT_DAYS)
+    recent = records.c.created_at >= clock.days_ago(_RECENT_DAYS)
     # Never its own patterns, which would feed on themselves.
     wanted = (
         records.c.kind.in_(("episodic", "semantic")),

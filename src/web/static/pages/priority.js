@@ -1,6 +1,6 @@
 import { api, get, memoryPath } from "../api.js";
 import { button, notify } from "../controls.js";
-import { badge, card, count, empty, h, link, meter, put, shorten, table } from "../dom.js";
+import { badge, card, count, empty, h, link, meter, put, shorten, table, whole } from "../dom.js";
 import { paged } from "../lists.js";
 
 const PARTS = ["recency", "frequency", "impact", "explicit", "centrality"];
@@ -28,11 +28,21 @@ export async function priorityPage({ query, reload }) {
     notify(`Cleaned up ${count(total, "item")}.${total < only.length ? " The others have changed since the preview, and were left." : ""}`);
   };
   const preview = async () => {
-    const { items, ids, total, texts, more } = await api("POST", "/memory/cleanup", { query: { dry_run: true, limit: 200 } });
-    put(outcome, total === 0 ? empty("Nothing would be removed.") : [
-      table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Run ${id}`, 110), badge(action), reason])),
-      h("div", { class: "row" }, button(`Clean up ${count(total, "item")}`, () => clean(ids), "primary"), more && h("small", {}, `The first ${items.length} are shown.`)),
-    ]);
+    const plan = (paging) => api("POST", "/memory/cleanup", { query: { dry_run: true, ...paging } });
+    const { ids, total, totals } = await plan({ limit: 1 });
+    if (total === 0) return put(outcome, empty("Nothing would be removed."));
+    const [removals, texts] = [h("div", { class: "stack" }), {}];
+    const load = async (paging) => {
+      const page = await plan(paging);
+      Object.assign(texts, page.texts);
+      return page;
+    };
+    await paged(removals, load,
+      (items) => table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Run ${id}`, 110), badge(action), reason])),
+      "Nothing would be removed.");
+    const sums = Object.entries(totals).map(([action, number]) => `${action} ${whole(number)}`);
+    put(outcome, h("p", {}, `In all it would: ${sums.join(", ")}.`), removals,
+      h("div", { class: "row" }, button(`Clean up ${count(total, "item")}`, () => clean(ids), "primary")));
   };
   const other = order === "lowest" ? "highest" : "lowest";
   return [
