@@ -16,11 +16,13 @@ from pydantic_core import to_jsonable_python
 from ..agent.runner import Runner
 from ..errors import PengenuityError
 from ..jobs.upkeep import is_chosen
+from ..memory.handle import store_of
 from ..memory.learning.learn import learn as learn_from
 from ..memory.learning.messages import heard_in
 from ..memory.memory import Memory
 from ..memory.profile import RULE, USER
 from ..memory.recall import Search, browse
+from ..memory.recall import recall as recall_from
 from ..memory.records import Kind, Record
 from ..runs.caller import Caller
 from ..runs.run import RunOptions
@@ -82,7 +84,8 @@ def _add_reading(server: MCPServer, memory: Memory, runner: Runner) -> None:
         query: str, k: int = 5, kind: Kind | None = None, tags: list[str] | None = None, min_relevance: float = 0
     ) -> list[dict[str, Any]]:
         """Find memories, best first, each with why it matched. Relevance is from 0 to 1."""
-        hits = memory.recall(query, k, kind, tags, min_relevance=min_relevance)
+        search = Search.of(query, k=k, kind=kind, tags=tags, min_relevance=min_relevance, distinct=True)
+        hits = recall_from(store_of(memory), search)
         return [hit.model_dump(include=_HIT_FIELDS) for hit in hits]
 
     @tool(server, read_only=True, name="list")
@@ -116,8 +119,8 @@ def _add_writing(server: MCPServer, memory: Memory, runner: Runner, options: Run
 
         It enters the profile with `about_user`, or the type "preference" or "rule": only for what the user said.
         """
-        standing: dict[str, Any] = {"details": {"subject": USER} if about_user else None, "explicit": type == RULE}
-        return _brief(memory.remember(text, type=type, tags=tags, importance=importance, **standing))
+        labels: dict[str, Any] = {"details": {"subject": USER} if about_user else None, "explicit": type == RULE}
+        return _brief(memory.remember(text, type=type, tags=tags, importance=importance, **labels))
 
     @tool(server, read_only=False)
     def learn(messages: list[dict[str, Any]], thread: str | None = None) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
     def recall(query: str, config: RunnableConfig, k: int = 5) -> str:
         """Search the long-term memory for facts, preferences and earlier events."""
-        search = Search.of(query, k=max(1, min(k, 50)), where=_NO_STORE_ITEMS)
+        search = Search.of(query, k=max(1, min(k, 50)), where=_NO_STORE_ITEMS, distinct=True)
         hits = recall_from(store_of(namespaces.memory_for(config, _context())), search)
         return "\n".join(map(_line, hits)) or "Nothing is remembered about this."
 
@@ -50,7 +50,7 @@ def memory_tools(memory: Memory, namespace: str | None = None) -> list[BaseTool]
 
 
 def _line(hit: Hit) -> str:
-    return f"- {hit.text} ({hit.id}, {clock.local_day(hit.at)}{', outdated' * (OUTDATED in hit.details)})"
+    return f"- {hit.text} ({hit.id}, {clock.local_day(hit.at)}{', outdated' if OUTDATED in hit.details else ''})"
 
 
 def _context() -> Any:

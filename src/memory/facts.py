@@ -65,7 +65,7 @@ def supersede(transaction: Transaction, old: Record, new: Record) -> None:
     elif old.kind != "episodic":
         transaction.withdraw({old.id: f"archived: superseded by {new.id}"}, "archived")
     transaction.link(new.id, old.id, "supersedes")
-    outdate(transaction, current, unless_told=new)
+    outdate(transaction, current, new)
 
 
 def _may_end(new: Record, old: Record) -> bool:

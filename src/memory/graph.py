@@ -18,6 +18,7 @@ from .writing import cleaned
 _LONGEST_PATH = 6
 _MOST_VISITED = 2000
 _MOST_NEIGHBOURS = 1_000_000
+_THE_USER = {name_term("user"), name_term("the user")}  # the subject of the whole profile, which relates nothing
 _READ = 1000  # characters of a memory that are searched for entities
 
 
@@ -95,7 +96,7 @@ def _linked(store: Store, id: str, limit: int) -> Iterator[Neighbour]:
 def _mentioned(store: Store, record: Record, limit: int) -> Iterator[Neighbour]:
     """Mentions are read from the keyword index, so they need no upkeep and hold for memories of any age."""
     with store.database.read() as connection:
-        names = store.keywords().counts(connection, set(possible_names(record.text[:_READ])))
+        names = store.keywords().counts(connection, set(possible_names(record.text[:_READ])) - _THE_USER)
     for name in names:
         yield from (Neighbour("mentions", "out", other) for other in _holding(store, [name], 5))
     for name in filter(None, (record.title, *aliases_of(record))):

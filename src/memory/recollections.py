@@ -10,11 +10,12 @@ from ..formats.text import shorten
 from ..models.usage import estimate_tokens
 from ..system import clock
 from .language.names import identifiers
+from .language.sentences import what_is_asked
 from .learning.episodes import CALL, MESSAGE
 from .profile import as_text, profile_records
 from .provenance import HAS_ENDED_FACTS, OUTDATED
 from .recall import RELEVANT, Search, recall
-from .records import ENTITY, PRECEDENT, STORE_ITEM, Hit, Recollection, Record
+from .records import ENTITY, EXCEPTIONAL_TYPES, PRECEDENT, STORE_ITEM, Hit, Recollection, Record
 from .store.store import Store
 from .tables.records import records
 
@@ -30,6 +31,8 @@ _WORTH_TELLING = (
     *(type != _TYPE for type in ("request", "tool", "procedure", PRECEDENT, STORE_ITEM)),
     records.c.actor.is_distinct_from("assistant") | (records.c.origin != "agent"),  # its own words are no source
     ~HAS_ENDED_FACTS,
+    (records.c.kind != "strategic") | (_TYPE != "lesson"),  # the agent is shown those that it still trusts, apart
+    (records.c.origin != "agent") | _TYPE.not_in(EXCEPTIONAL_TYPES),  # its own bookkeeping of rewards
 )
 
 
@@ -51,7 +54,7 @@ def recollect(store: Store, task: str, tokens: int) -> Recollections:
 def relevant(store: Store, task: str, shown: Sequence[Record], except_run: str | None = None) -> Iterator[Recollection]:
     """Facts and patterns first, then earlier events. `shown` is the profile. A message gives way to its facts."""
     store.uses.note((record.id for record in shown), times=0)  # what is shown every day must not fade
-    search = Search.of(task, k=2 * _HITS, min_relevance=RELEVANT, where=_WORTH_TELLING)
+    search = Search.of(task, k=2 * _HITS, min_relevance=RELEVANT, where=_WORTH_TELLING, distinct=True)
     asked = identifiers(task)
     hits = [hit for hit in recall(store, search, counts_as_use=False) if _adds_something(hit, asked, except_run)]
     drawn_from = {source.episode for fact in (*shown, *hits) for source in fact.sources}
@@ -105,7 +108,7 @@ def _adds_something(hit: Hit, asked: Collection[str], except_run: str | None) ->
 
 def _only_asks(hit: Hit) -> bool:
     is_one_clause = not any(mark in hit.text for mark in (". ", "! ", ", ", "\n", "。", "，"))
-    return hit.type == "message" and hit.text.endswith(("?", "？")) and is_one_clause
+    return hit.type == MESSAGE and is_one_clause and what_is_asked(hit.text) is not None
 
 
 def _recollection(hit: Hit) -> Recollection:
@@ -113,7 +116,9 @@ def _recollection(hit: Hit) -> Recollection:
     plain = {"file": "from a note", "caller": "stored by a program"}.get(hit.origin, f"from {hit.actor or 'the user'}")
     if hit.type == MESSAGE and hit.actor == "user":
         plain += " earlier, not a request now"
-    is_derived = hit.kind == "strategic" or (hit.origin == "agent" and not hit.sources)
+    is_derived = hit.kind == "strategic" or (
+        hit.origin == "agent" and not (hit.actor or any(s.episode for s in hit.sources))
+    )
     dates = [reason for reason in hit.reasons if reason.startswith(('"', "conflicts"))]
     longest = _LONGEST_RESULT if hit.type == CALL else _LONGEST
     return Recollection(
@@ -135,5 +140,5 @@ def _age(moment: datetime) -> str:
     for unit, length in _UNITS:
         if (count := int(seconds // length)) >= 1:
             day = f", on {clock.local_day(moment)}" if length >= 86_400 else ""
-            return f"{count} {unit}{'s' * (count > 1)} ago{day}"
+            return f"{count} {unit}{'s' if count > 1 else ''} ago{day}"
     return "just now"

@@ -73,13 +73,13 @@ def remember(store: Store, drafts: Sequence[Record]) -> list[Record]:
     """A lone text is embedded behind its commit, unless the embedder is one whose failure the caller should see."""
     is_embedded_later = len(drafts) == 1 and store.embeddings.is_at_hand
     prepared = [Prepared(drafts[0], None)] if is_embedded_later else store.prepare(drafts)
-    texts = {draft.id: draft.text for draft in drafts if "id" in draft.model_fields_set}
+    named = {draft.id: draft for draft in drafts if "id" in draft.model_fields_set}
     with store.write() as transaction:
         if is_embedded_later:  # otherwise storing the vectors checks this
             store.embeddings.check(transaction.connection)
-        for old in transaction.get_many(texts).values():
-            if old.kind == "semantic" and old.text != texts[old.id]:
-                outdate(transaction, old)
+        for old in transaction.get_many(named).values():
+            if old.kind == "semantic" and old.text != named[old.id].text:
+                outdate(transaction, old, named[old.id])
         stored = integrate(transaction, prepared)
     if is_embedded_later:
         store.vectors.background.start()

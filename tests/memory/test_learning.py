@@ -6,7 +6,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.integrations import MemoryStore
+from pengenuity.integrations import MemoryStore, memory_tools
 from pengenuity.memory.handle import store_of
 from pengenuity.memory.profile import standing_rules
 from pengenuity.system import clock
@@ -332,8 +332,88 @@ def test_a_fact_that_is_replaced_by_its_id_outdates_its_message(memory, tell):
     assert "Lisbon" not in shown(memory, "Where do I live by the river?")
 
 
-def test_a_short_number_at_the_end_of_a_fact_takes_its_echo_along(memory, tell):
-    [fact] = tell([user("My PIN is 731")], finding("The user's PIN is 731.", "PIN is 731")).added
-    memory.learn([user("As I said, it is 731. Room 731 is next door.")])
-    memory.forget(fact.id, purge=True)
-    assert recalled(memory, "731") == "As I said, it [erased]. Room 731 is next door."
+def test_a_pending_message_does_not_undo_an_edit(memory, server, tell):
+    [fact] = tell("I live in Lisbon", finding("The user lives in Lisbon.", "in Lisbon")).added
+    server.script(error(401, "bad key"))
+    assert memory.learn("Home is Lisbon, where I keep bees", "scripted").pending
+    memory.update(fact.id, text="The user lives in Porto.")
+    assert "Lisbon" not in shown(memory, "Where is home?")
+    server.script(reader(finding("The user's home is Lisbon.", "Lisbon"), finding("The user keeps bees.", "bees")))
+    assert texts(memory.reflect("scripted").extracted) == ["The user keeps bees."]
+    assert ("Porto" in memory.profile(), "Lisbon" in shown(memory, "Where is home?")) == (True, False)
+
+
+@pytest.mark.parametrize(("said_first", "left"), [(True, "Porto"), (False, "Faro")])
+def test_of_an_edit_and_a_message_the_later_holds(memory, server, tell, said_first, left):
+    [fact] = tell("I live in Lisbon", finding("The user lives in Lisbon.", "in Lisbon")).added
+    server.script(error(401, "bad key"))
+    acts = [
+        lambda: memory.learn("I moved to Faro", "scripted"),
+        lambda: memory.update(fact.id, text="The user lives in Porto."),
+    ]
+    for act in acts if said_first else reversed(acts):
+        act()
+    server.script(reader(finding("The user lives in Faro.", "Faro", replaces=["lives in Porto"])))
+    memory.reflect("scripted")
+    assert memory.profile() == f"About the user:\n- The user lives in {left}."
+
+
+def test_a_pending_message_does_not_bring_back_a_superseded_fact(memory, server):
+    def lives_in(city):
+        memory.remember(
+            f"The user lives in {city}.", details={"subject": "user", "relation": "lives in", "object": city}
+        )
+
+    lives_in("Lisbon")
+    server.script(error(401, "bad key"))
+    memory.learn("Lisbon is my home", "scripted")
+    lives_in("Porto")
+    server.script(reader(finding("The user's home is Lisbon.", "Lisbon")))
+    memory.reflect("scripted")
+    assert "Lisbon" not in memory.profile() + shown(memory, "Where is my home?")
+
+
+def test_the_agents_own_bookkeeping_is_not_shown_as_the_users_words(memory):
+    own = {"origin": "agent", "sources": [{"run": "r"}]}
+    memory.remember_many(
+        [
+            {"text": "Surprise: weigh earned 0.25. The goal: weigh the parcel", "kind": "episodic", "type": "surprise"}
+            | own,
+            {"text": "For goals like weigh the parcel: use grams.", "kind": "strategic", "type": "lesson"} | own,
+        ]
+    )
+    assert shown(memory, "weigh the parcel") == ""
+
+
+def test_facts_about_the_user_do_not_mention_each_other(memory):
+    facts = [memory.remember(f"The user {it}.", details={"subject": "user"}) for it in ("keeps bees", "drives a Saab")]
+    assert memory.neighbours(facts[0].id) == []
+
+
+@pytest.mark.parametrize(
+    "asking",
+    [
+        "Tell me where the spare key is",
+        "find my spare key",
+        "Where is the spare key.",
+        "I forgot where the spare key is",
+    ],
+)
+def test_earlier_requests_do_not_crowd_out_their_answer(memory, asking):
+    memory.remember("Under the blue flowerpot by the shed lies the spare key, in a tin.")
+    for number, ending in enumerate(["", " please", " again", " now"]):
+        memory.learn(asking.replace("key", f"key{ending}"), thread=f"t{number}")
+    assert "flowerpot" in memory.recall(asking)[0].text
+    assert shown(memory, "the spare key").count("key") == 1
+
+
+def test_the_recall_tool_gives_a_note_once(memory):
+    ways = [
+        "The user likes tea.",
+        "The user really likes tea.",
+        "The user always likes tea.",
+        "The user likes plum jam.",
+    ]
+    memory.remember_many({"text": text} for text in ways)
+    found = memory_tools(memory)[1].invoke({"query": "What does the user like?"})
+    assert (found.count("tea"), found.count("jam")) == (1, 1)

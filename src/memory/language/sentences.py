@@ -6,7 +6,17 @@ from .words import fold, stem
 
 _LONGEST_QUESTION = 300
 _ASKING = re.compile(
-    r"\W*(?:wh(?:at|ich|om?|ose|en|ere|y)|how)(?:['’]?s| \w+)?? (?:do|does|did|is|are|was|were|have|my)\b", re.I
+    r"\W*(?:(?:wh(?:at|ich|om?|ose|en|ere|y)|how)(?:['’]?s| \w+)?? (?:do|does|did|can|should|my)\b"
+    r"|(?:wh(?:at|ich|o|en|ere)|how)(?:['’]?s| \w+)?? (?:is|are|was|were|have)\b(?!.*!)|wh(?:at|o|en|ere)['’]?s\b)",
+    re.I,
+)
+_QUESTION_WORD = r"(?=wh(?:at|ich|o|en|ere|ether|y)\b|how\b|if\b)"
+_REQUESTING = re.compile(
+    r"\W*(?:please,? |(?:can|could|would|will) you (?:please )?)?"
+    r"(?:(?:tell|show|give|get|find) me\b|remind me (?:again )?(?!to\b|that\b)|(?:help me )?(?:find|locate)\b"
+    rf"|look (?:up|for)\b|search for\b|do you (?:know|remember)\b|(?:check|let me know) {_QUESTION_WORD}"
+    rf"|i (?:(?:need|want|would like) to know|wonder|forg[eo]t|can['’]?t remember) {_QUESTION_WORD})",
+    re.I,
 )
 _SENTENCE_END = re.compile(r"[.!] \w|[。！]")
 _CORRECTING = re.compile(r"\W*(?:correction|corrected|update|actually|sorry|oops|scratch that|change of plan)\b", re.I)
@@ -16,11 +26,13 @@ LIGHT_TERMS = frozenset(map(stem, _LIGHT_WORDS.split()))
 _WORD_OR_SIGN = re.compile(r"-?\d+(?:[.,:/-]\d+)*|\w+|[^\w\s.,;:!'’\"“”-]")
 
 
-def is_bare_question(text: str) -> bool:
-    """Whether `text` asks, and tells nothing besides."""
+def what_is_asked(text: str) -> str | None:
+    """If `text` only asks or requests something, and tells nothing besides: its words after "please tell me"."""
     if len(text) > _LONGEST_QUESTION or _SENTENCE_END.search(text):
-        return False
-    return text.rstrip().endswith(("?", "？", "؟")) or bool(_ASKING.match(text) and text.rstrip()[-1] not in ".!")
+        return None
+    if request := _REQUESTING.match(text):
+        return text[request.end() :]
+    return text if text.rstrip().endswith(("?", "？", "؟")) or _ASKING.match(text) else None
 
 
 def opens_as_correction(text: str) -> bool:

@@ -12,7 +12,7 @@ from ..facts import follows, supersede
 from ..forgetting.forget import forget
 from ..language.words import mentions
 from ..profile import is_from_tools, is_in_profile
-from ..provenance import superseded_by
+from ..provenance import OUTDATED, edits_of, superseded_by, was_corrected
 from ..records import ENTITY, Record
 from ..reports import Learned
 from ..store.store import Store
@@ -80,6 +80,8 @@ def _apply(transaction: Transaction, changes: Sequence[Change], prepared: dict[s
     sources = {id: e for id, e in transaction.get_many(c.source.id for c in changes).items() if e.status == "active"}
     for change in sorted((c for c in changes if c.source.id in sources), key=lambda change: change.forgets):
         targets = [old for old in transaction.get_many(t.id for t in change.targets).values() if old.status == "active"]
+        if _is_overtaken(transaction, change, sources[change.source.id]):
+            continue
         if change.forgets:
             learned.forgotten += [forget(transaction, old, asked_in=change.source) for old in targets]
             continue
@@ -95,6 +97,15 @@ def _apply(transaction: Transaction, changes: Sequence[Change], prepared: dict[s
     stored = transaction.get_many(touched).values()
     learned.added = [r for r in stored if r.status == "active" and not r.details.get("valid_until")]
     return learned
+
+
+def _is_overtaken(transaction: Transaction, change: Change, message: Record) -> bool:
+    """Whether the user has corrected the memory since they wrote the message, which then must not undo that."""
+    edited = [old for old in change.targets if old.kind != "episodic" and edits_of(transaction, old.id, message.at)]
+    if edited and not change.forgets and message.type != CALL:
+        transaction.change(message.id, "outdated", details=message.details | {OUTDATED: edited[0].id})
+        return True
+    return change.fact is not None and was_corrected(transaction, message, change.fact)
 
 
 def _keep(transaction: Transaction, item: Prepared) -> Record:

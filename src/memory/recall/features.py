@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...models.embeddings import Vector, Vectors
 from ..index.embeddings import unpack
 from ..language.names import has_specifics
-from ..language.sentences import is_bare_question
+from ..language.sentences import what_is_asked
 from ..language.words import content_terms
 from ..store.rows import DATED, OUTDATED, QUESTION
 from .query import Query
@@ -81,5 +81,5 @@ def _is_echo(candidate: Candidate, query: Query) -> bool:
     """Whether the user only asked much the same before. That matches best of all, and answers nothing."""
     if candidate.actor not in (None, USER) or candidate.kind != "episodic" or candidate.origin == "caller":
         return False
-    asked = set(content_terms(candidate.text)) if is_bare_question(candidate.text) else set()
+    asked = set(content_terms(what_is_asked(candidate.text) or ""))
     return 2 * len(asked & query.words.keys()) >= len(asked) > 0

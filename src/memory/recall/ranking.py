@@ -122,6 +122,8 @@ def _best(evidence: Evidence, search: Search) -> Iterator[Choice]:
     remarks |= repeats | dict.fromkeys(outdated, "outdated")
     if search.min_relevance:
         is_hit[copies] = False
+    if search.distinct:
+        is_hit[list(repeats)] = False
 
     for place in order()[: search.k]:
         notable = {name: signals[name][place] for name in compress(WEIGHTS, (gains[place] >= _NOTABLE).tolist())}
