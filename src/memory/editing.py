@@ -5,9 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from ..errors import ConflictError, InputError, did_you_mean
-from .forgetting.forget import forget
 from .provenance import outdate
-from .records import EMBEDDED_AS, Record, Status
+from .records import EMBEDDED_AS, Record
 from .store.store import Store
 from .writing import cleaned, draft
 
@@ -30,12 +29,10 @@ def update(store: Store, id: str, fields: Mapping[str, Any], *, seen: datetime |
         if changes.get("text", record.text) != record.text and EMBEDDED_AS in record.details:
             changes.setdefault("details", {name: v for name, v in record.details.items() if name != EMBEDDED_AS})
         if changes.get("text", record.text) != record.text and record.kind == "semantic":
-            outdate(transaction, record)
+            outdate(transaction, record, record.model_copy(update={"text": changes["text"]}))
         return transaction.change(id, "edited", **changes)
 
 
-def set_status(store: Store, id: str, status: Status) -> Record:
+def archive(store: Store, id: str) -> Record:
     with store.write() as transaction:
-        if status == "forgotten":
-            return forget(transaction, transaction.require(id))
-        return transaction.change(id, status, status=status)
+        return transaction.change(id, "archived", status="archived")

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table
 
 from ..settings.upkeep import RetentionSettings
 from ..storage.schema import owners_modules
-from .erasure import Erasure
+from .erasure import Erasure, Transcript
 from .records import Record
 
 
@@ -39,11 +39,25 @@ class Lifecycle:
     def adopt(self, connection: Connection, namespace: str, record: Record, attached: Any, *, trust: bool) -> None:
         """An import has just added this memory, in this transaction."""
 
+    def merge(self, transaction: Any, record: Record, attached: Any, *, trust: bool) -> str | None:
+        """An import offers this memory. If it is here already in some form, take in what is new, and say what.
+
+        `transaction` is the store's `Transaction`, which cannot be named here since it calls these hooks.
+        """
+
     def delete(self, connection: Connection, namespace: str, ids: Sequence[str]) -> None:
         """These memories are being deleted."""
 
+    def transcripts(self, connection: Connection, namespace: str) -> Iterable[Transcript]:
+        """Its runs, oldest first, for a purge to follow a memory through."""
+        return ()
+
+    def shown_in(self, connection: Connection, records: Sequence[Record]) -> Iterable[str]:
+        """The namespaces whose runs have recalled any of these."""
+        return ()
+
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
-        """Memories are being purged: remove every copy of their texts."""
+        """Memories are being purged: remove their copies, and `erasure.report` each thing that changes."""
 
     def expired(self, connection: Connection, namespace: str, rules: RetentionSettings) -> Iterable[Removal]:
         """The logs that cleanup should drop."""

@@ -12,8 +12,10 @@ from ..models.embeddings import load_embedder
 from ..models.gateway import Gateway
 from ..settings import load_settings
 from . import editing, graph, reports, writing
-from .forgetting import purge as erasing
 from .forgetting import restore
+from .forgetting.forget import forget_by_id
+from .forgetting.purge import purge_memory, purge_namespace
+from .forgetting.report import Forgotten
 from .handle import StoreHandle
 from .lifecycle import Removal
 from .profile import as_text, shown_profile
@@ -183,22 +185,23 @@ class Memory(StoreHandle):
         """Change fields of a memory, such as `text`, `tags` or `pinned`. The old values stay in its history."""
         return editing.update(self._store, id, fields)
 
-    def forget(self, id: str, *, purge: bool = False) -> None:
-        """Take a memory out of recall, with the messages that told it. `purge` erases them and every copy for good."""
-        if purge:
-            erasing.purge(self._store, id)
-        else:
-            editing.set_status(self._store, id, "forgotten")
+    def forget(self, id: str, *, purge: bool = False, dry_run: bool = False) -> Forgotten:
+        """Take a memory out of recall, with the messages that told it. `purge` erases them and their copies for good.
 
-    def forget_all(self) -> int:
+        Returns all that went, or with `dry_run` all that would go.
+        """
+        remove = purge_memory if purge else forget_by_id
+        return remove(self._store, id, dry_run=dry_run)
+
+    def forget_all(self, *, dry_run: bool = False) -> int:
         """Erase this whole namespace for good. Returns how many memories it held."""
         if self._kind:
             raise InputError("forget_all erases every kind. Call it on the Memory itself.")
-        return erasing.purge_namespace(self._store)
+        return purge_namespace(self._store, dry_run=dry_run)
 
     def archive(self, id: str) -> Record:
         """Take a memory out of recall, as cleanup would."""
-        return editing.set_status(self._store, id, "archived")
+        return editing.archive(self._store, id)
 
     def restore(self, id: str) -> Record:
         """Bring back a memory that was archived, forgotten, merged or superseded."""

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice, takewhile
 
 from ..errors import InputError
+from ..memory.erasure import ERASED, holds_placeholder
 from ..system.background import in_thread
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
@@ -111,6 +112,8 @@ class Executor:
             return ended(outcome="unknown", text=text)
         if tool is None or tool.read_only < step.decided.read_only:  # a resume may bring other tools
             return ended(outcome="invalid", text=f"The tool {step.tool} is not available.")
+        if holds_placeholder(step.args):
+            return ended(outcome="invalid", text=f"{ERASED} stands for something that was erased. No tool is sent it.")
         if problem := tool.objection(step.args):
             return ended(outcome="invalid", text=problem)
         if self._lease.run.options.dry_run and not step.decided.read_only:

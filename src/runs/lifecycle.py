@@ -1,33 +1,36 @@
 """The journal's part in export, erasing, cleanup and reports."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select
 
-from ..memory.erasure import ERASED, Erasure
+from ..memory.erasure import Erasure, Transcript
 from ..memory.lifecycle import Lifecycle, Removal
-from ..memory.records import Source
+from ..memory.records import Record
 from ..settings.upkeep import RetentionSettings
 from ..system import clock
+from . import erasing
 from .tables import run_events, runs
 
 
 class RunLifecycle(Lifecycle):
     exported = (runs, run_events)
-    local_columns = ("lease", "owner", "lease_until", "stop_requested", "queued_until")
+    local_columns = ("lease", "owner", "lease_until", "stop_requested", "queued_until", "lane")
+
+    def transcripts(self, connection: Connection, namespace: str) -> Iterable[Transcript]:
+        return erasing.transcripts(connection, namespace)
+
+    def shown_in(self, connection: Connection, records: Sequence[Record]) -> Iterable[str]:
+        return erasing.shown_in(connection, records)
 
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
-        for source in (source for record in erasure.records if record.kind == "episodic" for source in record.sources):
-            _empty_step(connection, namespace, source)
-        erasure.rewrite(connection, namespace, run_events.c.data)
-        erasure.rewrite(connection, namespace, runs.c.goal, runs.c.answer)
+        erasing.erase(connection, erasure)
 
     def expired(self, connection: Connection, namespace: str, rules: RetentionSettings) -> Iterator[Removal]:
         size = select(func.count()).where(run_events.c.namespace == runs.c.namespace, run_events.c.run == runs.c.id)
         query = select(runs.c.id, runs.c.status, runs.c.created_at, size.scalar_subquery().label("events"))
-        oldest, entries = clock.now() - timedelta(days=rules.log_days), 0
+        oldest, entries = clock.days_ago(rules.log_days), 0
         for row in connection.execute(query.where(runs.c.namespace == namespace).order_by(runs.c.key.desc())).all():
             entries += row.events
             if row.status in ("completed", "failed", "stopped") and row.created_at < oldest:
@@ -48,15 +51,6 @@ class RunLifecycle(Lifecycle):
 
     def namespaces(self, connection: Connection) -> Iterable[str]:
         return connection.scalars(select(runs.c.namespace).distinct())
-
-
-def _empty_step(connection: Connection, namespace: str, source: Source) -> None:
-    """An episode's journal entry holds the same result, and more of it."""
-    of_run = (run_events.c.namespace == namespace, run_events.c.run == source.run)
-    for row in connection.execute(select(run_events).where(*of_run)).all():
-        if row.data["type"] == "called" and row.data["step"] == source.step:
-            emptied = update(run_events).values(data=row.data | {"text": ERASED, "value": None})
-            connection.execute(emptied.where(*of_run, run_events.c.number == row.number))
 
 
 LIFECYCLE = RunLifecycle()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ...memory.beliefs import Beliefs
-from ...memory.erasure import Erasure
+from ...memory.erasure import Eraser
 from ...memory.forgetting.forget import forgotten_since
 from ...memory.language.words import content_terms
 from ...memory.profile import as_text, shown_profile
@@ -116,10 +116,10 @@ def _without_forgotten(store: Store, earlier: Sequence[Run]) -> Sequence[Run]:
     def cleared(run: Run) -> Run:
         if not (texts := [text for at, texts in forgotten if at >= run.created_at for text in texts]):
             return run
-        erasure = Erasure([], texts)
-        copy = Run(run.id, erasure.applied(run.goal), run.thread, run.options, run.created_at, run.input)
+        eraser = Eraser(texts)
+        copy = Run(run.id, eraser.applied(run.goal), run.thread, run.options, run.created_at, run.input)
         for event in run.events:
-            copy.apply(event.model_validate(erasure.applied(event.model_dump(mode="json"))))
+            copy.apply(event.model_validate(eraser.applied(event.model_dump(mode="json"))))
         return copy
 
     return list(map(cleared, earlier))

@@ -1,12 +1,16 @@
-"""The commands that change one memory's standing."""
+"""The commands that forget, restore, pin or promote one memory."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...errors import InputError
+from ...formats.text import shorten
 from ..options import AsJson, Directory, MemoryId, Namespace, open_memory
-from ..output import report
+from ..output import report, table
+
+if TYPE_CHECKING:
+    from ...memory.forgetting.report import Forgotten
 
 commands = typer.Typer()
 
@@ -14,8 +18,11 @@ commands = typer.Typer()
 @commands.command()
 def forget(
     id: Annotated[str | None, typer.Argument(help="A memory's id.")] = None,
-    purge: Annotated[bool, typer.Option("--purge", help="Erase it for good, with every copy of its text.")] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Erase it for good, with what it came from and its copies.")
+    ] = False,
     everything: Annotated[bool, typer.Option("--all", help="With --purge: erase the whole namespace.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List all that would go, and change nothing.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -25,11 +32,22 @@ def forget(
         raise InputError("Give a memory's id, or --all --purge to erase the whole namespace.")
     with open_memory(directory, namespace) as memory:
         if id:
-            memory.forget(id, purge=purge)
-            report({"id": id, "purged": purge}, f"{'Erased' if purge else 'Forgot'} {id}", as_json)
+            gone = memory.forget(id, purge=purge, dry_run=dry_run)
+            done = ("Would erase" if purge else "Would forget") if dry_run else "Erased" if purge else "Forgot"
+            report({"id": id, "purged": purge and not dry_run, **vars(gone)}, f"{done} {id}{_details(gone)}", as_json)
         else:
-            count = memory.forget_all()
-            report({"purged": count}, f"Erased {count} memories and all else of {memory.namespace!r}", as_json)
+            count = memory.forget_all(dry_run=dry_run)
+            text = f"{'Would erase' if dry_run else 'Erased'} {count} memories and all else of {memory.namespace!r}"
+            report({"purged": count, "dry_run": dry_run}, text, as_json)
+
+
+def _details(gone: "Forgotten") -> str:
+    if len(gone.items) == 1 and not gone.dry_run:
+        return ""
+    rows = ((item.kind, item.outcome, item.namespace, item.id, shorten(item.text, 70)) for item in gone.items)
+    listed = table(("WHAT", "OUTCOME", "NAMESPACE", "ID", "TEXT"), rows)
+    totals = (f"{kind}: {n} {outcome}" for kind, counts in gone.totals.items() for outcome, n in counts.items())
+    return f"\n{listed}\nIn all, {'; '.join(totals)}."
 
 
 @commands.command()

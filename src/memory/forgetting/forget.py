@@ -1,33 +1,30 @@
 """Forgetting a fact, with the messages that would bring it back."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from difflib import SequenceMatcher
 
 from sqlalchemy import Column, and_, select
 
-from ..language.words import STOP_WORDS
+from ..erasure import Affected, Eraser
 from ..profile import is_from_tools
 from ..provenance import told_in, withdraw_derived
-from ..records import ENTITY, PRECEDENT, SUMMARY, Record
+from ..records import PRECEDENT, SUMMARY, Record
 from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import IS_FORGOTTEN, links, records
+from .giveaways import LONG_TEXT, SECOND_HAND, SHORTEST, giveaways
+from .report import Forgotten
 
 _ALONG = "forgotten with"
-_WORD = re.compile(r"\w+(?:[-.,@/]\w+)*")
-_DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d)*")
-_READ = 2000  # characters
-_SHORTEST = 4
 _MOST_FORGOTTEN = 200
-OWN_WORDS = 20  # characters; a shorter message, such as a name, also stands in memories that must stay
-# What the agent keeps of conversations, or makes of them and of other memories. A taught procedure is explicit.
-_SECOND_HAND = (records.c.origin == "agent") & (
-    records.c.kind.in_(("episodic", "strategic"))
-    | records.c.type.in_((PRECEDENT, SUMMARY, ENTITY))
-    | ((records.c.type == "procedure") & ~records.c.explicit)
-)
+
+
+def forget_by_id(store: Store, id: str, *, dry_run: bool) -> Forgotten:
+    with store.write() as transaction:
+        gone = [forget(transaction, transaction.require(id)), *forgotten_with(transaction, id)]
+        if dry_run:
+            transaction.connection.rollback()
+    return Forgotten.of([Affected.memory(store.namespace, each, "forgotten") for each in gone], dry_run=dry_run)
 
 
 def forget(transaction: Transaction, record: Record, asked_in: Record | None = None) -> Record:
@@ -35,7 +32,7 @@ def forget(transaction: Transaction, record: Record, asked_in: Record | None = N
     told = told_in(transaction, record)
     goals = [episode.text for episode in (record, *told) if episode.actor == "user"]
     repeating = [
-        *(echo for echo in echoes(transaction, telling_words(transaction, record, told)) if echo.type != SUMMARY),
+        *(echo for echo in _echoes(transaction, _telling_words(transaction, record, told)) if echo.type != SUMMARY),
         *transaction.find(records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.text.in_(goals)),
     ]
     along = {other.id: other for other in (*told, *repeating, *filter(None, [asked_in]))}
@@ -64,64 +61,36 @@ def forgotten_since(store: Store, moment: datetime) -> list[tuple[datetime, list
         return []
     with store.write() as transaction:
         facts = (record for record in found if not _taken_along(transaction, links.c.source, links.c.target, record.id))
-        words = {fact.id: telling_words(transaction, fact, told_in(transaction, fact)) for fact in facts}
-    own = (record for record in found if record.id in words or len(record.text) >= OWN_WORDS)
+        words = {fact.id: _telling_words(transaction, fact, told_in(transaction, fact)) for fact in facts}
+    own = (r for r in found if len(r.text) >= (SHORTEST if r.id in words else LONG_TEXT))
     return [(record.updated_at, [record.text, *words.get(record.id, ())]) for record in own]
 
 
-def echoes(transaction: Transaction, words: Sequence[str]) -> Iterator[Record]:
+def forgotten_with(transaction: Transaction, id: str) -> list[Record]:
+    return list(transaction.get_many(_taken_along(transaction, links.c.target, links.c.source, id)).values())
+
+
+def _echoes(transaction: Transaction, words: Sequence[str]) -> Iterator[Record]:
     """The second-hand memories that hold any of `words`."""
     for word in words:
-        holders = transaction.find(_SECOND_HAND, records.c.text.icontains(word, autoescape=True))
-        whole = re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", re.I)
-        yield from (other for other in holders if whole.search(other.text))
+        holders = transaction.find(SECOND_HAND, records.c.text.icontains(word, autoescape=True))
+        yield from (other for other in holders if Eraser([word]).finds(other.text))
 
 
-def telling_words(transaction: Transaction, record: Record, told: Sequence[Record]) -> list[str]:
-    """The words that give a memory away in other sentences. Those that another memory needs are left out."""
-    if record.kind not in ("semantic", "episodic") or record.origin == "caller" or is_from_tools(record):
-        return []
-    messages = " ".join(episode.text[:_READ] for episode in told if episode.actor == "user")
-    value = str(record.details.get("object") or "")
-    candidates = {value, *_codes(value)} if value else _distinctive(record.text[:_READ], messages)
+def _telling_words(transaction: Transaction, record: Record, told: Sequence[Record]) -> list[str]:
+    """Those that another memory needs are left out."""
     others = select(records.c.key).where(
         records.c.namespace == transaction.namespace,
         records.c.id != record.id,
         records.c.status != "forgotten",
         records.c.origin != "caller",
-        _SECOND_HAND.is_not(True),
+        SECOND_HAND.is_not(True),
     )
     return [
         word
-        for word in sorted(candidates)
-        if len(word.encode()) >= _SHORTEST
-        and not _DATE.fullmatch(word)
-        and not transaction.connection.scalar(others.where(records.c.text.icontains(word, autoescape=True)).limit(1))
+        for word in sorted(() if is_from_tools(record) else giveaways(record, told))
+        if not transaction.connection.scalar(others.where(records.c.text.icontains(word, autoescape=True)).limit(1))
     ]
-
-
-def _distinctive(text: str, messages: str) -> set[str]:
-    """Its codes; or else the names, or the longest words, that it shares with the user's messages."""
-    said = set(_WORD.findall(messages))
-    shared = [word for word in _WORD.findall(text) if word in said and word.lower() not in STOP_WORDS]
-    names = {word for word in shared if word[0].isupper() and not text.startswith(word)}
-    if marked := _codes(text) or names:
-        return marked
-    if shared:
-        return set(sorted((word for word in shared if len(word) > _SHORTEST), key=len)[-2:])
-    match = SequenceMatcher(None, text, messages[:_READ], autojunk=False).find_longest_match()
-    common = text[match.a : match.a + match.size]
-    return set() if " " in text else {common}  # a script that is written without spaces
-
-
-def _codes(text: str) -> set[str]:
-    """A short number tells only with the word after it, or else the one before."""
-    words = _WORD.findall(text)
-    return {
-        word if len(word) >= _SHORTEST else " ".join(words[place : place + 2] if place < len(words) - 1 else words[-2:])
-        for place, word in enumerate(words)
-        if re.search(r"[\d@]", word) and not _DATE.fullmatch(word)
-    }
 
 
 def _taken_along(transaction: Transaction, here: Column[str], there: Column[str], id: str) -> Sequence[str]:

@@ -1,15 +1,18 @@
 """Memories: search, explain, change, and clean up."""
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from heapq import nlargest, nsmallest
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import JSONResponse
 from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 
 from ...memory import editing
+from ...memory.forgetting.report import Forgotten
 from ...memory.graph import Neighbour
 from ...memory.handle import store_of
 from ...memory.lifecycle import Removal
@@ -77,6 +80,8 @@ class Cleaned(Page[Removal]):
     total: int
     ids: list[str]
     """Of all pages."""
+    totals: dict[str, int]
+    """Of all pages, by action."""
     texts: dict[str, str]
 
 
@@ -142,7 +147,8 @@ def clean_up(memory: TheMemory, paging: ThePaging, dry_run: bool = False, previe
     page: Any = dict(Page.of(removals[paging.offset :], paging))
     found = store_of(memory).get_many([removal.id for removal in page["items"]])
     texts, ids = {id: record.text[:300] for id, record in found.items()}, [removal.id for removal in removals]
-    return Cleaned(**page, dry_run=dry_run, total=len(removals), ids=ids, texts=texts)
+    totals = Counter(str(removal.action) for removal in removals)
+    return Cleaned(**page, dry_run=dry_run, total=len(removals), totals=totals, ids=ids, texts=texts)
 
 
 @router.get("/{id:path}/neighbours")
@@ -176,10 +182,11 @@ def edit_memory(id: str, edit: Edit, memory: TheMemory) -> Record:
     return editing.update(store_of(memory), id, edit.model_dump(exclude_unset=True, exclude={"seen"}), seen=edit.seen)
 
 
-@router.delete("/{id:path}", status_code=204)
-def forget_memory(id: str, memory: TheMemory, purge: bool = False) -> None:
-    """Forget a memory, or with `purge` erase it for good."""
-    memory.forget(id, purge=purge)
+@router.delete("/{id:path}", status_code=204, responses={200: {"model": Forgotten}})
+def forget_memory(id: str, memory: TheMemory, purge: bool = False, dry_run: bool = False) -> Response:
+    """Forget a memory, or with `purge` erase it for good. `dry_run` lists all that would go, with totals."""
+    gone = memory.forget(id, purge=purge, dry_run=dry_run)
+    return JSONResponse(asdict(gone)) if dry_run else Response(status_code=204)
 
 
 def _holder(memory: Memory, id: str) -> Memory:

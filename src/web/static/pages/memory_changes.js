@@ -2,7 +2,7 @@
 
 import { api, Conflict, get, memoryPath } from "../api.js";
 import { button, confirm, drafted, forgetDrafts, form, notify } from "../controls.js";
-import { callout, h, put, row, shorten } from "../dom.js";
+import { badge, callout, h, put, row, shorten, table } from "../dom.js";
 
 export const changer = (memory, onChange) => (method, suffix, done, body) => async () => {
   await api(method, memoryPath(memory.id) + suffix, { body });
@@ -48,9 +48,12 @@ export function openEditor(element, memory, onChange, options) {
 }
 
 export async function erase(memory, onErased) {
+  const { items, totals } = await api("DELETE", memoryPath(memory.id), { query: { purge: true, dry_run: true } });
+  const sums = Object.entries(totals).flatMap(([kind, counts]) => Object.entries(counts).map(([outcome, number]) => `${kind}: ${number} ${outcome}`));
   const isMeant = await confirm("Erase this for good?", "Erase",
     h("div", { class: "answer text" }, shorten(memory.text, 400)),
-    h("p", {}, "The messages that told it and its copies in runs go too. Nothing can bring it back."));
+    items.length > 1 && table(["With it", "Would be", "Text"], items.slice(1).map(({ kind, outcome, text }) => [kind, badge(outcome), shorten(text, 110)])),
+    h("p", {}, `In all, ${sums.join("; ")}. Nothing can bring it back.`));
   if (!isMeant) return;
   await api("DELETE", memoryPath(memory.id), { query: { purge: true } });
   for (const key of Object.keys(sessionStorage)) if (key.includes(memory.id)) sessionStorage.removeItem(key);
