@@ -14,6 +14,7 @@ from typing import Any
 from ...errors import InputError
 from ...formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
 from ...formats.text import digest
+from ...settings.secrets import conceal
 from ...system.decoding import encoding_of
 from ..media import is_binary, is_image
 from ..plain_data import MAX_RESULT_CHARS
@@ -125,9 +126,10 @@ class Workspace:
                 unread.append(str(error))
                 continue
             for number, line in enumerate(text.split("\n"), 1):
-                if (at := line.lower().find(wanted)) >= 0:
-                    start = max(0, at - _MATCH_CHARS // 2) if len(line) > _MATCH_CHARS else 0
-                    yield f"{name}:{number}: {line[start : start + _MATCH_CHARS].strip()}"
+                if wanted in line.lower():
+                    shown = conceal(line)  # before it is cut, since a part of a secret would not be recognised
+                    start = max(0, shown.lower().find(wanted) - _MATCH_CHARS // 2) if len(shown) > _MATCH_CHARS else 0
+                    yield f"{name}:{number}: {shown[start : start + _MATCH_CHARS].strip()}"
 
     def _files(self, path: str) -> Iterator[str]:
         """One file, those under a folder, or those that match a pattern. Hidden ones are left out."""
