@@ -22,6 +22,7 @@ from .answer_stream import AnswerStream
 from .context.briefing import Briefing
 from .context.conversation import Conversation
 from .context.loop_tools import ARGUMENTS, own_actions
+from .keep_mark import ASK_FOR_MARK, without_mark
 from .learning.episodes import keep_words
 from .loop_requests import meet
 from .run_model import RunModel
@@ -72,7 +73,8 @@ class ModelPolicy:
     def _talk(self, run: Run) -> Conversation:
         room, briefing = self._model.gateway.context_tokens, self._briefing
         if self._conversation is None or self._conversation.context_tokens != room:
-            self._conversation = Conversation(self._instructions, briefing.earlier, run, room, briefing.gone)
+            instructions = f"{self._instructions}\n{ASK_FOR_MARK}" if run.remembers else self._instructions
+            self._conversation = Conversation(instructions, briefing.earlier, run, room, briefing.gone)
         return self._conversation
 
     def _begin(self, run: Run) -> None:
@@ -96,7 +98,9 @@ class ModelPolicy:
         if turn.calls and self._stream:
             self._stream.retract()
         requests = [ev.Request(id=call.id, tool=call.name, args=call.args) for call in turn.calls]
-        self._lease.note(ev.Replied(text=turn.text, requests=requests, message=message_to_dict(turn.message)))
+        self._lease.note(
+            ev.Replied(text=without_mark(turn.text), requests=requests, message=message_to_dict(turn.message))
+        )
         return None
 
     @cached_property
@@ -107,7 +111,7 @@ class ModelPolicy:
 
     def _guided_turn(self, run: Run) -> Turn | Fail:
         stream = None if tasks.listed_task(run) else self._stream
-        return self._guide.take_turn(run, self._offered(run), stream)
+        return self._guide.take_turn(run, [*_offer_actions(run), *self._tool_actions(run)], stream)
 
     def _turn(self, run: Run, folds_left: int = _FOLDS) -> Turn:
         conversation, options = self._talk(run), self._model.options()
@@ -124,7 +128,7 @@ class ModelPolicy:
             return self._model.gateway.turn(
                 conversation.messages(run),
                 actions,
-                unlisted=[*self._tools, *ARGUMENTS],
+                unlisted=[*self._tools, *ARGUMENTS, *_offers(run)],
                 on_text=stream.write if stream else None,
                 **options,
             )
@@ -138,21 +142,19 @@ class ModelPolicy:
         names = dict.fromkeys([*first, *(name for event in run.handled for name in event.tools)])
         return [name for name in names if name in self._tools]
 
-    def _offered(self, run: Run) -> list[Action]:
+    def _tool_actions(self, run: Run) -> list[Action]:
         shown = [self._tools[name] for name in self._shown(run)]
-        actions = [
-            Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown
-        ]
-        offered = (Action(o.name, o.description, o.parameters, read_only=o.read_only) for o in _offers(run).values())
-        return [*offered, *actions]
+        return [Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown]
 
     def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
+        """The offers come last, since they differ most from goal to goal, and all before them can be cached."""
         conversation.messages(run)
         first = next(iter(run.recalled.values())).tools
         own = own_actions(
             [name for name in self._tools if name not in first], has_references=conversation.has_references
         )
-        return self._offered(run) + [action for action in own if action.name not in self._tools]
+        own = [action for action in own if action.name not in self._tools]
+        return [*self._tool_actions(run), *own, *_offer_actions(run)]
 
     def _take_up(self, run: Run) -> Move | None:
         """The model's requests, in its order: as many tool calls as stand together, or one for the loop itself."""
@@ -198,6 +200,13 @@ class ModelPolicy:
                 self._budget.require_step()
             return None
         return Answer(text)
+
+
+def _offer_actions(run: Run) -> list[Action]:
+    """Having a program written can only be the first move."""
+    has_moved = any(isinstance(event, ev.Replied) for event in run.events)
+    offers = [offer for offer in _offers(run).values() if offer.procedure or not has_moved]
+    return [Action(offer.name, offer.description, offer.parameters, read_only=offer.read_only) for offer in offers]
 
 
 def _offers(run: Run) -> dict[str, ev.Offer]:

@@ -25,6 +25,7 @@ from ...tools.toolbox import ToolSet
 from ..offering import Offering
 from ..run_model import RunModel
 from .attempt import Attempt
+from .facts import learn_facts
 from .lessons import Lessons
 from .rewards import record_rewards
 
@@ -35,7 +36,6 @@ class Debrief:
         self._library = Library(store)
 
     def learn(self, passed: bool | None, is_last: bool) -> list[ev.Event]:
-        """A new goal costs one request, for its facts. One that has recurred costs its program instead."""
         lease = self._lease
         if not lease.run.options.learns:
             return []
@@ -54,13 +54,11 @@ class Debrief:
             self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
         if run.replayed:
             self._store.uses.note(run.memories_used[:1])
-        if run.replayed or run.is_private:
+        if run.is_private or not run.recalled:
             return events
-        if attempt.ended_well:
+        if attempt.ended_well and not run.replayed:
             self._record_uses(run)
-        if is_last and lease.usage.model_calls > before.model_calls:
-            return [*events, ev.Learned(pending="This run's request for learning went to a procedure.")]
-        return [*events, self._facts(run)] if is_last else events
+        return [*events, *learn_facts(lease, self._store, self._model)] if is_last else events
 
     def _procedures(self, attempt: Attempt) -> tuple[list[Procedure], list[str]]:
         outcomes = _outcomes(self._library, attempt.run, self._tools)
@@ -91,17 +89,6 @@ class Debrief:
             used.setdefault(texts.get(step.decided.task or 0, run.goal), {})[step.tool] = True
         for task, tools in used.items():
             self._tools.record_uses(task, tools)
-
-    def _facts(self, run: Run) -> ev.Learned:
-        from ...memory.learning.extraction import extract  # a run that a procedure answers does without LangChain
-
-        try:
-            learned = extract(self._store, self._model.gateway, run.id, self._model.options())
-        except (StoppedError, PauseError) as error:
-            return ev.Learned(pending=str(error))  # the answer does not depend on this
-        return ev.Learned(
-            facts=[ev.Fact(id=fact.id, text=fact.text) for fact in learned.added], pending=learned.pending
-        )
 
 
 def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note: str | None = None) -> list[str]:
