@@ -19,8 +19,10 @@ def turns(server):
 
 
 def only_grows(requests):
+    """And keeps its tools, but for the offer that only a first move can take."""
     return all(
-        later["messages"][: len(earlier["messages"])] == earlier["messages"] and later["tools"] == earlier["tools"]
+        later["messages"][: len(earlier["messages"])] == earlier["messages"]
+        and later["tools"] == [tool for tool in earlier["tools"] if tool["function"]["name"] != "do_like_earlier"]
         for earlier, later in pairwise(requests)
     )
 

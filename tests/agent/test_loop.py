@@ -148,7 +148,7 @@ def test_it_is_a_runnable(agent, server):
     server.script(solver(*WARD, "Birch"))
     counter = Counter()
     agent.invoke("Which ward?", {"callbacks": [counter], "tags": ["mine"]})
-    assert sorted(counter.seen) == [("model", True)] * 4 + [("tool", True)] * 2
+    assert sorted(counter.seen) == [("model", True)] * 3 + [("tool", True)] * 2
     assert [result.answer for result in agent.batch(["One?", "Two?"])] == ["Birch"] * 2
     assert asyncio.run(agent.ainvoke({"goal": "Three?"})).answer == "Birch"
     assert str(agent.as_tool().invoke("Four?")) == "Birch"

@@ -35,7 +35,7 @@ def test_a_question_waits_for_its_reply(agent, memory, server):
 def test_the_answer_streams_before_anything_is_learned(agent, server):
     thinking = Reply("Let me look.", calls=[("get_ward", '{"patient_id": "P-1"}')])
     learning = threading.Event()
-    moves = in_order(thinking, " She is in Maple. \n")
+    moves = in_order(thinking, " She is in Maple. <keep/>\n")
     server.script(lambda request: moves if request.tools or learning.wait(20) else None)
     events = []
     for event in agent.stream("Where is P-1?"):

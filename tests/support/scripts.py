@@ -15,7 +15,8 @@ def solver(*steps, facts=(), tasks=()):
         if request.wants("facts"):
             return {"facts": list(facts)}
         done = len(request.results) or request.text.count("Result: ")
-        return steps[min(done, len(steps) - 1)]
+        step = steps[min(done, len(steps) - 1)]
+        return f"{step}<keep/>" if facts and isinstance(step, str) and "<keep/>" in request.text else step
 
     return reply
 

@@ -20,6 +20,7 @@ from ...tools.toolbox import ToolSet
 from ..learning.lessons import Lessons
 from ..offering import Offering
 from ..prompts import prompt
+from .tool_selection import first_tools
 
 
 class Briefing:
@@ -39,9 +40,10 @@ class Briefing:
         self._store, self._tool_set, self._allowed, self._is_small = store, tool_set, allowed, is_small
 
     def instructions(self, run: Run) -> str:
+        """What depends on the goal comes last, so that the rest can be cached."""
         agent = self._store.settings.agent
-        parts = [prompt("system", name=agent.name, role=agent.role), Beliefs(self._store).in_words(run.goal)]
-        return "\n".join(filter(None, [*parts, self.profile(run)]))
+        parts = [prompt("system", name=agent.name, role=agent.role), self.profile(run)]
+        return "\n".join(filter(None, [*parts, Beliefs(self._store).in_words(run.goal)]))
 
     def profile(self, run: Run) -> str:
         return as_text(self._profile) if run.options.use_memory else ""
@@ -99,14 +101,14 @@ class Briefing:
         return None
 
     def _first_tools(self, goal: str, *, beside_procedure: bool = False) -> list[str]:
-        """In a steady order. A follow-up may not name what it is about, so it keeps the last run's tools."""
+        """A follow-up may not name what it is about, so it keeps the last run's tools."""
         most = self._store.settings.agent.tools_shown
         if len(self._allowed) <= most:
             return list(self._allowed)
         ranked = [name for name in self._tool_set.rank(goal, len(self._tool_set)) if name in self._allowed]
-        in_use = [step.tool for run in self.earlier[-1:] for step in run.steps]
-        best = list(dict.fromkeys([*in_use, *ranked]))[: max(most // 3, 1) if beside_procedure else most]
-        return [name for name in self._allowed if name in best]
+        in_use = [step.tool for run in self.earlier[-1:] for step in run.steps if step.tool in self._allowed]
+        most = max(most // 3, 1) if beside_procedure else most
+        return first_tools(goal, list(dict.fromkeys([*in_use, *ranked])), self._allowed, most)
 
 
 def _without_forgotten(store: Store, earlier: Sequence[Run]) -> Sequence[Run]:

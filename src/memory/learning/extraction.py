@@ -19,10 +19,10 @@ from ..store.store import Store
 from ..store.transaction import Prepared, Transaction
 from ..writing import integrate_once
 from . import reading, small
+from .deferring import DOUBTED
 from .episodes import CALL, is_evidence, owe, pending_episodes, settle
 from .evidence import Change, judged
 
-DOUBTED = "doubted"  # the group of messages that are to be read again, with no tool's text beside them
 MODEL_ERRORS = (ReplyError, ContextError, ProviderError)
 _MOST_TOKENS, _MOST_SMALL_TOKENS = 8000, 400  # of the user's words in one request
 _MOST_FINDINGS = 100

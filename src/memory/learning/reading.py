@@ -36,7 +36,7 @@ _ITEM = {"type": "object", "properties": _FIELDS | {"replaces": {"type": "array"
 _SCHEMA = {"type": "object", "properties": {"facts": {"type": "array", "items": _ITEM}}, "required": ["facts"]}
 
 MESSAGE_CHARS = 4000
-_TOOL_CHARS, _TOOL_CALLS = 480, 4  # in all; the episodes keep the rest findable
+_TOOL_CHARS, _TOOL_CALLS = 480, 4  # for each message; the episodes keep the rest findable
 _KNOWN_TOKENS, _KNOWN_CHARS = 300, 200  # for one message; and of one memory
 _MOST_SEARCHES = 12
 _RECENT_ROWS = 1000  # in which a message with no thread may have one before it
@@ -81,7 +81,7 @@ class Reading:
 
     @cached_property
     def tool_text(self) -> str:
-        share = _TOOL_CHARS // max(len(self.calls), 1)
+        share = _TOOL_CHARS * max(len(self.messages), 1) // max(len(self.calls), len(self.messages), 1)
         return "\n".join(
             f"Tool {shorten(str(call.details.get('action')), share // 3)}: "
             f"{shorten(str(call.details.get('result')), share)}"[: share + 5]
@@ -105,7 +105,7 @@ class Reading:
 
 def reading_of(store: Store, episodes: Sequence[Record], *, with_known: bool) -> Reading:
     messages = [episode for episode in episodes if episode.type != CALL]
-    calls = [episode for episode in episodes if episode.type == CALL][-_TOOL_CALLS:]
+    calls = [episode for episode in episodes if episode.type == CALL][-_TOOL_CALLS * max(len(messages), 1) :]
     return Reading(messages, calls, _known(store, messages, with_said=not calls) if with_known and messages else ())
 
 
