@@ -18,7 +18,7 @@ from .agent.runner import Runner, run_options
 from .errors import InputError, PengenuityError
 from .memory.handle import settings_of
 from .memory.memory import Memory
-from .procedures.trust.decisions import add_procedure
+from .procedures.trust.decisions import add_procedure, approve
 from .procedures.writing.teaching import demonstration, teach
 from .runs import events as ev
 from .runs.caller import Approve, Caller, Check
@@ -132,13 +132,23 @@ class Agent(Runnable[str, RunResult]):
         return self._drive(run_id, run_id, Caller(check=check, approve=approve, config=config), response_format)
 
     def teach(self, goal: str, calls: Iterable[Sequence[Any]], answer: Any) -> str:
-        """Learn a procedure from a demonstration, and return its id. Each call is `(tool, args[, result])`."""
+        """Learn a procedure from a demonstration, and return its id. Each call is `(tool, args[, result])`.
+
+        One with side effects is a draft until `approve_procedure`.
+        """
         runner = self._runner
         return teach(runner.library, runner.tools, demonstration(runner.tools, goal, calls, answer)).id
 
-    def add_procedure(self, source: str) -> str:
-        """Store Python source as a trusted procedure, and return its id. It replaces the one with the same name."""
-        return add_procedure(self._runner.library, source, self._runner.tools).id
+    def add_procedure(self, source: str, *, runbook: str | None = None) -> str:
+        """Store Python source as a trusted procedure, and return its id. It replaces the one with the same name.
+
+        With a `runbook`, it does every run of that goal that has an input.
+        """
+        return add_procedure(self._runner.library, source, self._runner.tools, runbook=runbook).id
+
+    def approve_procedure(self, name_or_id: str) -> None:
+        """Let all of a procedure run unattended, also one that was retired."""
+        approve(self._runner.library, name_or_id, tools=self._runner.tools)
 
     def run_procedure(self, name: str, /, **args: Any) -> RunResult:
         """Run a procedure with these arguments: a run like any other, with no routing."""

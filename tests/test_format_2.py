@@ -8,7 +8,7 @@ import pytest
 from pengenuity import Agent, Memory
 from tests.support.embeddings import WordEmbeddings
 from tests.support.lending import Brain, Lending
-from tests.test_compatibility import holds, lines
+from tests.test_compatibility import is_whole, lines
 
 FORMAT_2 = Path(__file__).parent / "fixtures/format_2"
 
@@ -22,7 +22,7 @@ def old(server):
 
 def test_it_opens_whole(old):
     old.export("now.jsonl")
-    assert all(holds(*pair) for pair in zip(lines("now.jsonl")[1:], lines("old/export.jsonl")[1:], strict=True))
+    assert is_whole(lines("now.jsonl"), lines("old/export.jsonl"))
     assert [hit.text for hit in old.semantic.recall("Ann", all_words=True)] == ["Ann moved to Rome"]
     assert "peanuts" in old.profile() and "full name" in old.in_namespace("other").profile()
     assert old.recall("puppy")[0].thread == "chat"

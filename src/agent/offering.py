@@ -9,9 +9,9 @@ from ..procedures import offers
 from ..procedures.policy import ProcedurePolicy
 from ..procedures.runtime.asking import Conversation, Model
 from ..procedures.runtime.testing import read_now
+from ..procedures.store.figures import Account, Entry
 from ..procedures.store.library import Library
-from ..procedures.store.savings import note_writing
-from ..procedures.store.solved_runs import Precedent
+from ..procedures.store.solved_runs import SolvedRun
 from ..procedures.writing.author import Author
 from ..runs import events as ev
 from ..runs.lease import Lease
@@ -40,7 +40,7 @@ class Offering:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
         write = partial(_write_at_a_cost, lease, model)
         self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
-        self.precedents: Sequence[Precedent] | None = None
+        self.solved: Sequence[SolvedRun] | None = None
         """Those near the goal, once it has been looked for."""
 
     def author(self) -> Author | None:
@@ -56,7 +56,7 @@ class Offering:
         near = offers.nearby(
             self._library, run.goal, self._allowed, in_use, is_capable=self._model.is_capable, may_write=may_write
         )
-        self.precedents = near.precedents
+        self.solved = near.solved
         return near
 
     def take(self, lease: Lease, offer: ev.Offer, request: ev.Request) -> None:
@@ -85,7 +85,8 @@ def _write_at_a_cost(lease: Lease, model: Model, conversation: Conversation) -> 
     try:
         return model.write(conversation)
     finally:
-        lease.note(also=partial(note_writing, tokens=lease.usage.total_tokens - before, run=lease.run.id))
+        cost = Entry.of_writing(lease.usage.total_tokens - before, run=lease.run.id)
+        lease.note(also=lambda transaction: Account(transaction.connection, transaction.namespace).add(cost))
 
 
 def _has_run(event: ev.Event, procedure: str, args: ev.Arguments) -> bool:

@@ -18,10 +18,12 @@ from ..procedures.runtime.linking import Links, link
 from ..procedures.runtime.sandbox import SECONDS
 from ..procedures.runtime.testing import recorded_call
 from ..procedures.source.edits import is_same_code
+from ..procedures.store.figures import Entry
 from ..procedures.store.library import Library, best_route
-from ..procedures.store.procedure import Figures, Procedure, signature
+from ..procedures.store.procedure import Procedure, signature
 from ..procedures.store.recording import Recording
-from ..procedures.trust.review import FOLLOW_UP, Standing
+from ..procedures.trust.gate import Gate
+from ..procedures.trust.review import FOLLOW_UP
 from ..procedures.writing.learning import learn_from_model
 from ..settings.secrets import conceal, redact, require_revealable, reveal
 from ..system import clock
@@ -62,13 +64,12 @@ def procedure_reply(
     links = link(procedure.program, tools, library)
     # Without the caller's callbacks, or a judgment would appear in its stream of messages.
     model = Model(gateway, lambda: {"config": {"callbacks": [], "tags": ["nostream"]}})
-    standing = Standing(library, [procedure, *links.procedures.values()])
+    gate = Gate(library, model, {}, procedure.id, progress.pinned.sources)  # `_fits` has compared the tools
     is_follow_up = any(isinstance(message, AIMessage) and not is_by_procedure(message) for message in earlier)
-    reply = _Hosted(procedure, links, standing, progress, model, is_follow_up, list(calls_in(turn, tools))).next()
+    reply = _Hosted(procedure, links, gate, progress, model, is_follow_up, list(calls_in(turn, tools))).next()
     if counts and (isinstance(reply, str) or not reply.tool_calls):
         store.uses.note([procedure.id])
-        with store.database.write() as connection:
-            library.count(connection, procedure.id, Figures(runs=1, hand_overs=isinstance(reply, str)))
+        library.count(Entry(id=procedure.id, runs=1, hand_overs=isinstance(reply, str)))
     return reply
 
 
@@ -98,7 +99,7 @@ def _route(library: Library, goal: str, tools: Mapping[str, Tool]) -> tuple[Proc
     def can_run(procedure: Procedure) -> bool:
         links = link(procedure.program, tools, library)
         fit = all(_fits(each, links) for each in (procedure, *links.procedures.values()))
-        return procedure.state == "trusted" and fit and not links.missing
+        return procedure.trust == "trusted" and fit and not links.missing
 
     if (found := best_route(goal, library.worded_like(goal), now := clock.local_now(), can_run)) is None:
         return None
@@ -128,7 +129,7 @@ class _NewCall(Exception):  # noqa: N818
 class _Hosted:
     procedure: Procedure
     links: Links
-    standing: Standing
+    gate: Gate
     progress: _Progress
     model: Model
     is_follow_up: bool
@@ -137,15 +138,14 @@ class _Hosted:
 
     def next(self) -> AIMessage | str:
         try:
-            self.standing.require_not_retired()
             with self.progress.pinned.execute(SECONDS) as execution:
                 ending = execution.run(self)
+            if isinstance(ending, Finished):
+                return self.gate.why_not(None) or self._message(ending.answer, [])
         except _NewCall as interruption:
             return interruption.message
         except InputError as error:
             return str(error)
-        if isinstance(ending, Finished):
-            return self.standing.doubt_about_answer(self.model) or self._message(ending.answer, [])
         return ending.reason
 
     def call(self, request: ToolRequest) -> JsonValue:
@@ -171,9 +171,8 @@ class _Hosted:
         raise InputError(f"it needs the user to answer: {question.question}")
 
     def _call(self, request: ToolRequest) -> AIMessage:
-        doubt = FOLLOW_UP if self.is_follow_up else self.standing.doubt_about(request)
-        if doubt and not self._reads(request):
-            raise InputError(doubt)
+        if not self._reads(request) and (reason := FOLLOW_UP if self.is_follow_up else self.gate.why_not(request)):
+            raise InputError(reason)
         require_revealable(request.args)
         call = {"name": self._tool(request).name, "args": reveal(request.args), "id": new_id()[:9]}
         return self._message("", [call])

@@ -34,7 +34,7 @@ class ProcedureServer(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         is_own = any(tool.name == name for tool in await super().list_tools())
         found = [] if is_own else await to_thread.run_sync(self._runner.library.named, [name])
-        if not (found and found[0].state == "trusted"):
+        if not (found and found[0].trust == "trusted"):
             return await super().call_tool(name, arguments, context)
         try:
             start = partial(self._runner.create_for_procedure, name, arguments, self._options)

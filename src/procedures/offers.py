@@ -13,7 +13,7 @@ from .replay import Start
 from .runtime.linking import link
 from .store.library import Library
 from .store.procedure import Procedure
-from .store.solved_runs import Precedent, nearest, precedents_among
+from .store.solved_runs import SolvedRun, nearest, solved_among
 from .writing.attempts import write_for
 from .writing.author import Author
 
@@ -21,14 +21,14 @@ MORE_TO_DO = "more_to_do"
 LIKE_EARLIER = "do_like_earlier"
 CLOSE = 0.6
 """The relevance at which the goal is more likely than not of the same kind."""
-_MOST_PROCEDURES, _MOST_PRECEDENTS = 4, 3
+_MOST_PROCEDURES, _MOST_SOLVED = 4, 3
 _MORE = {"type": "boolean", "description": "true if the goal asks for more than this"}
 
 
 @dataclass(frozen=True)
 class Nearby:
     offers: list[ev.Offer]
-    precedents: list[Precedent]
+    solved: list[SolvedRun]
     is_close: bool
     """Whether the model will probably take an offer, and so needs little else."""
 
@@ -44,12 +44,12 @@ def nearby(
         for procedure in (library.with_ids(ids) if ids else ())
         if (offer := _offer(library, procedure, tools, is_capable=is_capable))
     ][:_MOST_PROCEDURES]
-    precedents = [each for each in precedents_among(hits) if tools.keys() >= set(each.tools)]
-    unwritten = [each for each in precedents if not each.declined][:_MOST_PRECEDENTS]
+    solved = [each for each in solved_among(hits) if tools.keys() >= set(each.tools)]
+    unwritten = [each for each in solved if not each.declined][:_MOST_SOLVED]
     if unwritten and is_capable and may_write and LIKE_EARLIER not in tools:
         offers.append(_offer_to_write(unwritten))
     offered = {id for offer in offers for id in (offer.procedure, *offer.precedents)}
-    return Nearby(offers, precedents, any(hit.relevance >= CLOSE and hit.id in offered for hit in hits))
+    return Nearby(offers, solved, any(hit.relevance >= CLOSE and hit.id in offered for hit in hits))
 
 
 def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Start:
@@ -71,14 +71,14 @@ def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Sta
 
 
 def _offer(library: Library, procedure: Procedure, tools: Mapping[str, Tool], *, is_capable: bool) -> ev.Offer | None:
-    """A small model chooses no side effect. Nor is a run's straight line of changes stretched to other wordings."""
+    """A small model chooses no side effect. Nor is a trace that nobody has vouched for stretched to other wordings."""
     program = procedure.program
-    if procedure.state == "retired" or program.name in tools or (procedure.author == "tracer" and procedure.is_held):
+    if procedure.retired or procedure.runbook or program.name in tools:
+        return None
+    if procedure.author == "tracer" and procedure.trust != "trusted":
         return None
     links = link(program, tools, library)
     if links.missing or (links.has_side_effects and not is_capable):
-        return None
-    if links.has_side_effects and procedure.author == "tracer" and procedure.unaided.model_calls:
         return None
     schema = program.schema
     if is_capable:
@@ -92,12 +92,12 @@ def _offer(library: Library, procedure: Procedure, tools: Mapping[str, Tool], *,
     )
 
 
-def _offer_to_write(precedents: Sequence[Precedent]) -> ev.Offer:
-    listed = "".join(f"\n{number}. {shorten(each.goal, 500)}" for number, each in enumerate(precedents, 1))
+def _offer_to_write(solved: Sequence[SolvedRun]) -> ev.Offer:
+    listed = "".join(f"\n{number}. {shorten(each.goal, 500)}" for number, each in enumerate(solved, 1))
     return ev.Offer(
         name=LIKE_EARLIER,
         description="If no procedure fits, and the goal is the same job as one of these earlier goals with other "
         f"values or in other words, call this first and alone. It does the whole goal.{listed}",
         parameters={"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]},
-        precedents=[each.id for each in precedents],
+        precedents=[each.id for each in solved],
     )

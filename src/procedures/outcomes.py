@@ -11,10 +11,12 @@ from ..system import clock
 from ..tools.tool import Tool
 from . import verdicts
 from .replay import Pinned, recorded
+from .store.basis import documents_read
+from .store.figures import Entry
 from .store.library import Library
-from .store.procedure import Figures, Procedure
+from .store.procedure import Procedure
 from .store.recording import Cost, Recording
-from .store.solved_runs import Precedent
+from .store.solved_runs import SolvedRun
 from .writing.attempts import extend
 from .writing.author import Author
 from .writing.learning import learn_from_model
@@ -29,16 +31,11 @@ class Replay:
     began: ev.Replaying
     steps: list[Step] = field(default_factory=list)
     ended: ev.Event | None = None
-    was_doubted: bool = False
+    was_reviewed: bool = False
 
     @property
     def answered(self) -> bool:
         return isinstance(self.ended, ev.Answered)
-
-    @property
-    def credit(self) -> int | None:
-        """The tokens that its answer has spared, if it gave one."""
-        return self.began.tokens_before if self.answered else None
 
     @property
     def is_to_blame(self) -> bool:
@@ -55,20 +52,27 @@ def replays_of(run: Run) -> list[Replay]:
         elif replays and not (last := replays[-1]).ended:
             if isinstance(event, ev.Decided) and not event.is_rehearsal:
                 last.steps.append(run.steps[event.step - 1])
-            last.was_doubted |= isinstance(event, ev.Vetted | ev.Reviewed)
+            last.was_reviewed |= isinstance(event, ev.Vetted | ev.Reviewed)
             last.ended = event if isinstance(event, ev.Answered | ev.HandedOver | ev.Returned) else None
     return replays
 
 
-def figures_of(run: Run) -> Iterator[tuple[str, Figures]]:
-    """What the last attempt adds to each procedure's figures. All that the run spent counts against the first."""
+def entries_of(run: Run, spent: int, *, is_wrong: bool) -> Iterator[Entry]:
+    """What the last attempt adds to the figures. The tokens `spent` on it count against its first procedure."""
+    is_solved = run.answered is not None and not is_wrong and not any(s.outcome == "rejected" for s in run.steps)
     for place, replay in enumerate(replays_of(run)):
         began, ended = replay.began, replay.ended or run.events[-1]
-        handed_over = not isinstance(ended, ev.Answered | ev.Returned)
-        spent = run.usage.total_tokens if began.final and not place else began.tokens_before
-        saved = began.tokens_before - spent if began.tokens_before else 0
-        seconds = ended.seconds - began.seconds
-        yield began.procedure, Figures(runs=1, hand_overs=handed_over, seconds=seconds, tokens_saved=saved)
+        is_measured = began.tokens_before and began.final and not place
+        yield Entry(
+            entry=f"{run.id} {began.number}",
+            id=began.procedure,
+            run=run.id,
+            runs=1,
+            hand_overs=not isinstance(ended, ev.Answered | ev.Returned),
+            wrong=is_wrong and replay.answered,
+            seconds=ended.seconds - began.seconds,
+            tokens_saved=((began.tokens_before if is_solved else 0) - spent) if is_measured else 0,
+        )
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Outcomes:
     """False if its goal may lean on earlier ones of a thread."""
 
     def learn(
-        self, *, confirmed: bool, author: Callable[[], Author | None], near: Sequence[Precedent] | None
+        self, *, confirmed: bool, author: Callable[[], Author | None], near: Sequence[SolvedRun] | None
     ) -> list[Procedure]:
         """From an attempt that ended well. `author` gives none if the model is small. Returns what has changed."""
         replays = replays_of(self.run)
@@ -94,7 +98,11 @@ class Outcomes:
         first, known = replays[0], self._procedure(replays[0])
         if not (known and first.began.final and isinstance(first.ended, ev.HandedOver)):
             return []
-        is_due = known.author != "person" and known.figures.hand_overs >= known.next_rewrite
+        is_due = (
+            known.author != "person"
+            and not known.retired
+            and self.library.figures(known.id).hand_overs >= known.next_rewrite
+        )
         if is_due and (writer := author()) and (stored := extend(writer, known, first.ended.reason, recording)):
             return [stored.procedure]
         return verdicts.confirm_model_run(self.library, recording, self.tools) if confirmed else []
@@ -109,11 +117,11 @@ class Outcomes:
 
     def confirm(self) -> list[Procedure]:
         """The user says that the answer was right. That undoes what calling it wrong has done."""
-        replays, changed = replays_of(self.run), {}
-        for replay in replays:
-            if (known := self._procedure(replay)) and self.run.id in known.objections:
-                changed[known.id] = verdicts.withdraw(self.library, known, self.run.id, replay.credit)
-        if replays and replays[-1].answered:
+        replays = replays_of(self.run)
+        changed = {procedure.id: procedure for procedure in verdicts.withdraw(self.library, self.run.id)}
+        if self.run.options.dry_run:
+            learned = []
+        elif replays and replays[-1].answered:
             is_chosen = bool(replays[-1].began.call_id)
             learned = self._answered(replays[-1], confirmed=True, is_chosen=is_chosen, is_news=True)
         else:
@@ -129,22 +137,22 @@ class Outcomes:
     def _refute_replays(self, reason: str) -> Iterator[Procedure]:
         for replay in replays_of(self.run):
             if replay.is_to_blame and (known := self._procedure(replay)):
-                known = verdicts.object_to(self.library, known, self.run.id, reason, replay.credit)
-                if replay.answered and replay.began.call_id:
+                known = verdicts.retire_for(self.library, known, self.run.id, reason)
+                if replay.answered and replay.began.call_id and not self.run.options.dry_run:
                     known = verdicts.unlearn_wording(self.library, known, self._test(replay, confirmed=False))
                 yield known
 
     def _answered(self, replay: Replay, *, confirmed: bool, is_chosen: bool, is_news: bool) -> list[Procedure]:
         if not (confirmed or is_chosen) or (known := self._procedure(replay)) is None:
             return []
-        procedure, test, before = known, self._test(replay, confirmed=confirmed), (known.version, known.state)
+        procedure, test, before = known, self._test(replay, confirmed=confirmed), (known.version, known.trust)
         if is_chosen and self.stands_alone():
             procedure = verdicts.learn_wording(self.library, procedure, test)
         if confirmed:
             procedure = verdicts.confirm_replay(
-                self.library, procedure, test, self.tools, is_news=is_news or replay.was_doubted
+                self.library, procedure, test, self.tools, is_news=is_news or replay.was_reviewed
             )
-        return [procedure] if is_news or (procedure.version, procedure.state) != before else []
+        return [procedure] if is_news or (procedure.version, procedure.trust) != before else []
 
     def _procedure(self, replay: Replay) -> Procedure | None:
         return next(iter(self.library.with_ids([replay.began.procedure])), None)
@@ -164,16 +172,17 @@ class Outcomes:
         lost_a_change = any(not step.ok and not step.decided.read_only for step in steps) and bool(warnings_of(run))
         changed_earlier = any(step.decided.number < start and not step.decided.read_only for step in steps)
         steps = [step for step in steps if step.decided.number > start] or steps
-        if not (run.answered and run.options.learns and any(step.ok for step in steps)) or run.options.procedure:
+        if not (run.answered and run.remembers and any(step.ok for step in steps)) or run.options.procedure:
             return None
         if was_steered or lost_a_change or changed_earlier or not self.stands_alone():
             return None
-        usage = run.answered.usage
+        usage, calls = run.answered.usage, [recorded(step) for step in steps]
         return Recording(
             run=run.id,
             goal=run.goal,
             now=run.events[0].at.astimezone(clock.zone()),
-            calls=[recorded(step) for step in steps],
+            calls=calls,
+            documents=documents_read(self.library.store, calls),
             answer=run.answered.answer,
             confirmed=confirmed,
             cost=Cost(model_calls=usage.model_calls, tokens=usage.total_tokens),

@@ -20,7 +20,8 @@ from .runtime.host import Finished, ToolRequest
 from .runtime.linking import tools_called
 from .runtime.sandbox import SECONDS, Execution
 from .store.library import Library
-from .trust.review import FOLLOW_UP, Plan, Standing
+from .trust.gate import Gate
+from .trust.review import FOLLOW_UP, Plan
 
 _MOST_REVIEWED = 100
 
@@ -44,7 +45,6 @@ class ProcedurePolicy:
         self._earlier = earlier
         self._execution: Execution | None = None
         self._rehearsal: Rehearsal | None = None
-        self._standing: Standing | None = None
 
     def route(self, run: Run) -> None:
         """Begin a new run with the procedure that it names, or with the one that knows its goal's wording."""
@@ -58,13 +58,12 @@ class ProcedurePolicy:
     def begin(self, start: Start, call_id: str | None = None, *, final: bool = True) -> None:
         self.close()
         self._lease.note(start.event(clock.local_now(), call_id, final=final))
-        self._standing = Standing(self._library, [start.procedure, *start.links.procedures.values()])
 
     def close(self) -> None:
         self._end_rehearsal()
         if self._execution:
             self._execution.close()
-        self._execution = self._standing = None
+        self._execution = None
 
     def next(self, run: Run) -> Move | None:
         assert run.replaying
@@ -86,20 +85,15 @@ class ProcedurePolicy:
     def _execute(self, event: ev.Replaying) -> Execution:
         self._pinned, self._ledger = Pinned.of(event), Ledger(read=event.number)
         self._host = Replay(self._lease, self._ledger, self._model, self._interrupt)
-        self._standing = self._standing or self._current_standing(event)
+        dry_run = self._lease.run.options.dry_run
+        self._gate = Gate(self._library, self._model, self._tools, event.procedure, self._pinned.sources, dry_run)
         self._execution = self._pinned.execute(min(SECONDS, self._budget.seconds_left()))
         return self._execution
-
-    def _current_standing(self, event: ev.Replaying) -> Standing:
-        sources = [self._pinned.source, *self._pinned.others.values()]
-        return Standing.current(self._library, event.procedure, sources, self._tools)
 
     def _interrupt(self, request: ToolRequest) -> NoReturn:
         raise NextMove(self._review(self._lease.run) if self._rehearsal else self._call(self._lease.run, request))
 
     def _call(self, run: Run, request: ToolRequest) -> Move | None:
-        assert self._standing
-        self._standing.require_not_retired()
         if not (tool := tools_called([request.function], self._tools).get(request.function)):
             raise InputError(f"the tool {request.function} is not available")
         if tool.read_only or tool.objection(request.args):
@@ -108,11 +102,11 @@ class ProcedurePolicy:
         if run.options.dry_run:
             return self._plan(planned)
         self._budget.require_call()  # a change that was decided before a pause would run after it unweighed
-        doubt = self._doubt_about(run, request, planned)
+        doubt = self._why_not(run, request, planned)
         if planned in self._ledger.cleared or not doubt:
             return CallTools([Call(tool.name, request.args)])
         if not self._model.is_capable:
-            return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your go-ahead: {doubt}.")
+            return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your approval: {doubt}.")
         host = partial(Replay, self._lease, self._ledger, self._model)
         self._rehearsal = Rehearsal(self._pinned.execute(SECONDS), host, self._ledger, self._tools, _MOST_REVIEWED)
         return None
@@ -121,7 +115,7 @@ class ProcedurePolicy:
         assert self._rehearsal
         planned, ending = self._rehearsal.finish()
         self._end_rehearsal()
-        self._vet(run, planned, ending)
+        self._ask_reviewer(run, planned, ending)
         return None
 
     def _end_rehearsal(self) -> None:
@@ -129,16 +123,14 @@ class ProcedurePolicy:
             self._rehearsal.close()
         self._rehearsal = None
 
-    def _doubt_about(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
-        """Why this side effect needs a go-ahead. Raises InputError if the program is not to make it at all."""
+    def _why_not(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
+        """Why this side effect needs a review. Raises InputError if the program is not to make it at all."""
         assert run.replaying
-        self._standing = self._current_standing(run.replaying)  # feedback or a rule may have come meanwhile
-        self._standing.require_not_retired()
         for step in (step for step in run.steps if step.decided.number < run.replaying.number):
             if (step.tool, step.decided.args) == (planned.tool, planned.args) and step.outcome != "error":
                 raise InputError(f"it would repeat a call of {planned.tool} from step {step.number}")
         is_unweighed = run.replaying.call_id is None and not all(map(_is_routine, self._earlier()))
-        return self._standing.doubt_about(request) or (FOLLOW_UP if is_unweighed else None)
+        return self._gate.why_not(request) or (FOLLOW_UP if is_unweighed else None)
 
     def _plan(self, call: ev.PlannedCall) -> Move:
         """In a dry run nothing changes, so a loop that works until nothing is left would never end."""
@@ -150,29 +142,27 @@ class ProcedurePolicy:
 
     def _finish(self, run: Run, ending: Finished) -> Move | None:
         assert run.replaying
-        assert self._standing
         is_seen = self._ledger.vetted or any(not step.decided.read_only for step in self._ledger.steps)
-        if not is_seen and (doubt := self._standing.doubt_about_answer(self._model)):
+        if not is_seen and (doubt := self._gate.why_not(None)):
             if not self._model.is_capable:
-                raise InputError(f"its answer cannot be relied on, since {doubt}")
-            self._vet(run, [], f"It answers: {ending.answer}")
+                raise InputError(f"its answer cannot be relied on: {doubt}")
+            self._ask_reviewer(run, [], f"It answers: {ending.answer}")
         self.close()
         if run.replaying.final:
             return Answer(ending.answer, None if isinstance(ending.value, str) else ending.value)
         self._lease.note(ev.Returned(text=ending.answer))
         return None
 
-    def _vet(self, run: Run, planned: Planned, ending: str) -> None:
+    def _ask_reviewer(self, run: Run, planned: Planned, ending: str) -> None:
         """Raises InputError unless the model says go."""
-        assert self._standing
         calls = [recorded(step) for step in (*self._ledger.steps, *self._ledger.rehearsed)]
         earlier = "\n".join(map(turn_text, self._earlier()))
-        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending, earlier)
-        counts = run.options.learns and not self._ledger.vetted  # one run is one go-ahead, however often it asks
-        verdict = self._standing.vet(plan, self._model, counts=counts)
+        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending, earlier, run.input)
+        counts = run.options.learns and not self._ledger.vetted  # one run is one review, however often it asks
+        verdict = self._gate.review(plan, counts=counts)
         self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))
         if not verdict.go:
-            raise InputError(f"it got no go-ahead. {verdict.why_not}".strip())
+            raise InputError(f"its review said no. {verdict.why_not}".strip())
 
 
 def _is_routine(run: Run) -> bool:

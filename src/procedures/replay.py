@@ -13,7 +13,6 @@ from ..runs.lease import Lease
 from ..runs.policy import AskUser, Move
 from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal
-from ..system import clock
 from ..tools.tool import Tool
 from .runtime.asking import Model
 from .runtime.host import ModelQuestion, ToolError, ToolRequest, UserQuestion
@@ -26,7 +25,6 @@ from .source.python_text import function_name
 from .store.library import Library, best_route
 from .store.procedure import Procedure
 from .store.recording import Arguments, RecordedCall
-from .trust.review import note_changed_tools
 
 _TURN_LINE_CHARS = 1000
 
@@ -49,12 +47,11 @@ class Pinned(BaseModel):
 
     @classmethod
     def of(cls, event: ev.Replaying) -> "Pinned":
-        if "source" in event.replay:
-            return cls.model_validate(event.replay)
-        from .format_1 import convert_replay
+        return cls.model_validate(event.replay)
 
-        source, args = convert_replay(event.replay)
-        return cls(source=source, args=args, now=event.at.astimezone(clock.zone()))
+    @property
+    def sources(self) -> list[str]:
+        return [self.source, *self.others.values()]
 
     def execute(self, seconds: float) -> Execution:
         others = {name: read_source(source) for name, source in self.others.items()}
@@ -72,14 +69,12 @@ class Start:
         cls, library: Library, procedure: Procedure, args: Mapping[str, object], tools: Mapping[str, Tool]
     ) -> "Start":
         """Raises InputError if it cannot run: it is retired, a tool is missing, or the arguments are bad."""
-        if procedure.state == "retired":
+        if procedure.retired:
             raise InputError(f"{procedure.name} is retired: {procedure.reason}. `procedures --approve` brings it back.")
         checked, links = procedure.program.to_json(args), link(procedure.program, tools, library)
         if links.missing:
             raise InputError(f"{procedure.name} calls {links.missing[0]}, which is no tool or usable procedure here.")
-        for name, other in links.procedures.items():
-            links.procedures[name] = note_changed_tools(library, other, links)
-        return cls(note_changed_tools(library, procedure, links), checked, links)
+        return cls(procedure, checked, links)
 
     def event(self, now: datetime, call_id: str | None = None, *, final: bool = True) -> ev.Replaying:
         procedure, others = self.procedure, {name: each.source for name, each in self.links.procedures.items()}
@@ -122,14 +117,14 @@ class Ledger:
     """How many of the run's events it has seen."""
     steps: list[Step] = field(default_factory=list)
     rehearsed: list[Step] = field(default_factory=list)
-    """The reads made for the next go-ahead."""
+    """The reads made for the next review."""
     replies: dict[str, JsonValue] = field(default_factory=dict)
     """The model's, by question."""
     answers: list[str] = field(default_factory=list)
     """The user's, in order."""
     vetted: int = 0
     cleared: list[ev.PlannedCall] = field(default_factory=list)
-    """What the last go-ahead covers, and has not been called yet."""
+    """What the last review covers, and has not been called yet."""
 
     def catch_up(self, run: Run) -> None:
         for event in run.events[self.read :]:
@@ -139,7 +134,7 @@ class Ledger:
                     if (call := ev.PlannedCall(tool=event.tool, args=event.args)) in self.cleared:
                         self.cleared.remove(call)
                 case ev.Started():
-                    self.cleared = []  # a go-ahead does not outlast a pause, in which rules and tools may change
+                    self.cleared = []  # a review does not outlast a pause, in which rules and tools may change
                 case ev.Consulted():
                     self.replies[event.question] = event.value
                 case ev.UserReplied():
@@ -201,7 +196,7 @@ def recorded(step: Step) -> RecordedCall:
 
 
 def turn_text(run: Run) -> str:
-    """An earlier run of the thread, for a go-ahead: what the user said, what was changed, and how it ended."""
+    """An earlier run of the thread, for a review: what the user said, what was changed, and how it ended."""
     said = [run.goal, *(event.text for event in run.events if isinstance(event, ev.UserReplied))]
     changes = [step for step in run.steps if step.begun and not step.decided.read_only]
     lines = [

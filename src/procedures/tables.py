@@ -1,6 +1,6 @@
 """What is kept of a procedure beside its memory record. Each row's `id` is that record's."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, String, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, String, Table, Text
 
 from ..storage.schema import Moment, metadata
 
@@ -11,12 +11,9 @@ procedures = Table(
     Column("id", String, primary_key=True),
     Column("name", String, nullable=False),
     Column("data", JSON, nullable=False),
-    # The figures stand apart, so that a run only adds to them.
-    Column("runs", Integer, nullable=False),
-    Column("hand_overs", Integer, nullable=False),
-    Column("wrong", Integer, nullable=False),
-    Column("seconds", Double, nullable=False),
-    Column("tokens_saved", BigInteger, nullable=False),
+    Column("runbook", String),  # its key
+    Column("is_retired", Boolean),
+    Index("procedures_by_runbook", "namespace", "runbook"),
     Index("procedures_by_name", "namespace", "name", unique=True),
 )
 
@@ -30,17 +27,26 @@ versions = Table(
     Column("author", String, nullable=False),
     Column("reason", Text, nullable=False),
     Column("source", Text, nullable=False),
+    Column("runbook", Text),
+    Column("grants", JSON),
 )
 
-# What models have spent on writing programs, whether or not one came of it.
-writing_costs = Table(
-    "writing_costs",
+figures = Table(
+    "procedure_figures",
     metadata,
     Column("namespace", String, primary_key=True),
-    Column("id", String, primary_key=True),  # of the entry alone
+    Column("entry", String, primary_key=True),
+    Column("id", String, nullable=False),
+    Column("run", String),
     Column("at", Moment, nullable=False),
-    Column("run", String),  # whose usage includes it; null for writing ahead
-    Column("tokens", Integer, nullable=False),
+    Column("runs", Integer, nullable=False),
+    Column("hand_overs", Integer, nullable=False),
+    Column("wrong", Integer, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("tokens_saved", BigInteger, nullable=False),
+    Column("writing_tokens", Integer, nullable=False),
+    Index("procedure_figures_by_id", "namespace", "id"),
+    Index("procedure_figures_by_run", "namespace", "run"),
 )
 
 # One for each example: what finds a goal's candidates without reading any source.
@@ -53,7 +59,7 @@ wordings = Table(
     sqlite_with_rowid=False,
 )
 
-# A procedure's tests, and the run of each precedent.
+# A procedure's tests, and the recording of each solved run.
 recordings = Table(
     "recordings",
     metadata,

@@ -10,10 +10,12 @@ from ..tools.tool import Tool
 from .routing import with_example, without_example
 from .runtime.linking import link
 from .runtime.testing import run_test
+from .store.basis import basis_now
 from .store.library import Library
 from .store.procedure import Procedure
 from .store.recording import LARGEST, Recording
-from .store.solved_runs import Precedents
+from .store.solved_runs import SolvedRuns
+from .trust.confirming import confirm
 from .writing.learning import add_test, learn_by_tracing
 
 _ENOUGH_TESTS = 3
@@ -33,16 +35,17 @@ def confirm_replay(
 ) -> Procedure:
     """A run of the procedure was right. Unless that `is_news`, one with tests enough is verified once a day."""
     is_fresh = procedure.verified_at and abs(clock.now() - procedure.verified_at) < timedelta(days=1)
-    is_test = is_news or procedure.state != "trusted" or library.count_tests(procedure.id) < _ENOUGH_TESTS
+    is_test = is_news or procedure.trust != "trusted" or library.count_tests(procedure.id) < _ENOUGH_TESTS
     if is_fresh and not is_test:
         return procedure
     trial = run_test(procedure.program, recording, link(procedure.program, tools, library))
     if is_test and not trial.failure and len(recording.model_dump_json()) <= LARGEST:
         with suppress(ConflictError):
             return add_test(library, procedure, trial)
+    now = basis_now(library.store, procedure)
     with library.changing(procedure.id) as current:
-        if trial.confirms and current.version == procedure.version:
-            current.confirm(trial.sites, recording.calls)
+        if current.version == procedure.version:
+            confirm(current, trial, now)
     return current
 
 
@@ -51,22 +54,20 @@ def unlearn_wording(library: Library, procedure: Procedure, recording: Recording
     return library.save(procedure.model_copy(update={"source": source}), "took a wording back")
 
 
-def object_to(library: Library, procedure: Procedure, run: str, reason: str, saved: int | None = None) -> Procedure:
-    """Retire it for a run that was wrong. `saved` is what that run was credited with, if it was one of its own."""
+def retire_for(library: Library, procedure: Procedure, run: str, reason: str) -> Procedure:
     with library.changing(procedure.id) as procedure:
-        if saved is not None and run not in procedure.objections:
-            procedure.figures.wrong += 1
-            procedure.figures.tokens_saved -= saved
-        procedure.objections[run] = reason
+        procedure.retired[run] = reason
     return procedure
 
 
-def withdraw(library: Library, procedure: Procedure, run: str, saved: int | None) -> Procedure:
-    with library.changing(procedure.id) as procedure:
-        if procedure.objections.pop(run, None) is not None and saved is not None:
-            procedure.figures.wrong -= 1
-            procedure.figures.tokens_saved += saved
-    return procedure
+def withdraw(library: Library, run: str) -> list[Procedure]:
+    """A person says that the run was right after all."""
+    revived = []
+    for known in (each for each in library.retired() if run in each.retired):
+        with library.changing(known.id) as procedure:
+            procedure.retired.pop(run, None)
+        revived.append(procedure)
+    return revived
 
 
 def confirm_model_run(library: Library, recording: Recording, tools: Mapping[str, Tool]) -> list[Procedure]:
@@ -78,11 +79,11 @@ def confirm_model_run(library: Library, recording: Recording, tools: Mapping[str
             add_test(library, procedure, run_test(procedure.program, test, link(procedure.program, tools, library)))
         )
     if not any(procedure.author != "tracer" for procedure in confirmed):
-        Precedents(library.store).keep(recording)
+        SolvedRuns(library.store).keep(recording)
     return confirmed or list(filter(None, [learn_by_tracing(library, recording, tools)]))
 
 
 def refute_model_run(library: Library, run: str, reason: str) -> list[Procedure]:
     """Nothing is written from this run, and what reproduces it is retired."""
-    Precedents(library.store).drop([run])
-    return [object_to(library, known, run, reason) for known in library.tested_by(run)]
+    SolvedRuns(library.store).drop([run])
+    return [retire_for(library, known, run, reason) for known in library.tested_by(run)]

@@ -11,6 +11,8 @@ document_files = Table(
     Column("root", String, primary_key=True),  # the tag of the file or folder that was given
     Column("file", String, primary_key=True),  # the tag of a file under it
     Column("stamp", String, nullable=False),  # its size and times when it was read
+    Column("name", String),  # as a search cites it
+    Column("content", String),  # a digest of its passages
 )
 
 tool_uses = Table(

@@ -33,7 +33,7 @@ def test_a_one_off_is_never_written(agent, brain, first):
     assert brain.writing == []
 
 
-def test_the_second_goal_of_a_kind_is_done_by_the_program_that_it_has_written(agent, lending, second, standing):
+def test_the_second_goal_of_a_kind_is_done_by_the_program_that_it_has_written(agent, lending, second, shown):
     assert (second.answer, second.replayed, second.usage.model_calls) == ("Reminded M-201.", True, 2)
     later = [agent.run(goal) for goal in (CHASE(3), "Please chase loan L-8, should it be late")]
     assert [(each.answer, each.usage.model_calls) for each in later] == [
@@ -41,27 +41,27 @@ def test_the_second_goal_of_a_kind_is_done_by_the_program_that_it_has_written(ag
         ("Reminded M-801.", 0),
     ]
     assert lending.effects == [("send_note", f"M-{n}01") for n in (1, 2, 8)]
-    assert (standing().trust, standing().proven, standing().attempts) == ("trusted", ["send_note"], 3)
+    assert (shown().trust, set(shown().grants), shown().attempts) == ("trusted", {"send_note#2", "return"}, 3)
 
 
-def test_the_tokens_saved_are_net_of_the_writing(agent, first, second, standing):
-    before = standing().tokens_saved
+def test_the_tokens_saved_are_net_of_the_writing(agent, first, second, shown):
+    before = shown().tokens_saved
     replay = agent.run(CHASE(3))
-    unaided = standing().tokens_saved - before
+    unaided = shown().tokens_saved - before
     assert 0 < unaided <= first.usage.total_tokens
     assert before == unaided - second.usage.total_tokens
     agent.feedback(replay.run_id, "bad")
-    assert standing().tokens_saved == before
+    assert shown().tokens_saved == before
 
 
-def test_a_branch_that_no_run_took_needs_three_go_aheads_in_a_row(agent, brain, lending, second):
+def test_a_branch_that_no_run_took_needs_three_reviews_in_a_row(agent, brain, lending, second):
     asked = [agent.run(CHASE(n)).usage.model_calls for n in (4, 5, 6, 7)]
     assert asked == [1, 1, 1, 0]
-    assert all(shown in brain.vetting[0].text for shown in ('"days_late":45', "charge(", "send_note("))
+    assert all(text in brain.vetting[0].text for text in ('"days_late":45', "charge(", "send_note("))
     assert lending.effects[-2:] == [("charge", "M-701"), ("send_note", "M-701")]
 
 
-def test_without_the_go_ahead_nothing_is_changed_and_the_count_starts_again(agent, brain, lending, second):
+def test_without_a_yes_nothing_is_changed_and_the_count_starts_again(agent, brain, lending, second):
     agent.run(CHASE(4)), agent.run(CHASE(5)), lending.effects.clear()
     brain.verdict = {"go": False, "why_not": "The fee is too high."}
     refused = agent.run(CHASE(6))
@@ -82,24 +82,24 @@ def test_the_settings_can_ask_for_a_person(wants_a_person, agent, second):
     assert [each.usage.model_calls for each in (*runs, agent.run(CHASE(5)))] == [1, 1, 1, 1, 0]
 
 
-def test_two_unchecked_runs_leave_a_draft_at_the_cost_of_one_request(agent, brain, standing):
+def test_two_unchecked_runs_leave_a_draft_at_the_cost_of_one_request(agent, brain, shown):
     brain.moves, brain.drafts = [*chases(1), *chases(2)], [written(REMIND, g1=ONE, g2=TWO)]
     first, second = agent.run(CHASE(1)), agent.run(CHASE(2))
-    assert (second.usage.model_calls, standing().trust, len(standing().tests)) == (3 + 1, "draft", 2)
+    assert (second.usage.model_calls, shown().trust, len(shown().tests)) == (3 + 1, "draft", 2)
     assert agent.run(CHASE(8)).usage.model_calls == len(brain.vetting) == 1
     agent.feedback(first.run_id, "good")
-    assert (standing().trust, agent.run(CHASE(8)).usage.model_calls) == ("trusted", 0)
+    assert (shown().trust, agent.run(CHASE(8)).usage.model_calls) == ("trusted", 0)
     agent.feedback(second.run_id, "bad")
-    assert standing().trust == "retired"
+    assert shown().trust == "retired"
 
 
-def test_a_failed_test_is_repaired_and_never_stored(agent, brain, first, standing):
+def test_a_failed_test_is_repaired_and_never_stored(agent, brain, first, shown):
     wrong = REMIND.replace("> 30", "> 1")
     brain.moves = [call("do_like_earlier", number=1)]
     brain.drafts = [written(wrong, g1=ONE, g2=TWO), written(REMIND, g1=ONE, g2=TWO)]
     assert agent.run("Chase loan L-2, if late").usage.model_calls == 3
     assert 'it called charge(member="M-101", amount=5)' in brain.writing[1]["messages"][-1]["content"]
-    assert wrong.strip() not in [change.version.source.strip() for change in standing().changes]
+    assert wrong.strip() not in [change.version.source.strip() for change in shown().changes]
 
 
 def test_an_author_that_declines_is_not_asked_again(agent, brain):
@@ -109,15 +109,15 @@ def test_an_author_that_declines_is_not_asked_again(agent, brain):
     assert len(brain.writing) == 1
 
 
-def test_a_run_that_rightly_did_nothing_teaches_too(agent, brain, lending, standing):
+def test_a_run_that_rightly_did_nothing_teaches_too(agent, brain, lending, shown):
     brain.moves = [call("get_loan", loan_id="L-3"), "It is on time, so I did nothing."]
     agent.feedback(agent.run(CHASE(3)).run_id, "good")
     brain.moves, brain.drafts = [call("do_like_earlier", number=1)], [written(REMIND, g1={"loan_id": "L-3"}, g2=TWO)]
     assert agent.run(CHASE(2)).replayed
-    assert (standing().proven, len(brain.vetting), lending.effects) == ([], 1, [("send_note", "M-201")])
+    assert ([*shown().grants], len(brain.vetting), lending.effects) == (["return"], 1, [("send_note", "M-201")])
 
 
-def test_a_hand_over_extends_the_program_which_inherits_no_trust_for_the_new_case(agent, brain, first, standing):
+def test_a_hand_over_extends_the_program_which_inherits_no_trust_for_the_new_case(agent, brain, first, shown):
     cautious = REMIND.replace('charge(member=loan["member"], amount=5)', 'hand_over("very late")')
     brain.moves, brain.drafts = [call("do_like_earlier", number=1)], [written(cautious, g1=ONE, g2=TWO)]
     agent.run("Chase loan L-2, if late")
@@ -125,17 +125,17 @@ def test_a_hand_over_extends_the_program_which_inherits_no_trust_for_the_new_cas
     brain.drafts = [written(REMIND, g1={"loan_id": "L-4"})]
     assert not agent.run(CHASE(4)).replayed
     assert "very late" in brain.writing[-1].text
-    assert (standing().hand_overs, len(standing().tests), standing().proven) == (1, 2, [])
-    assert "+        charge(" in standing().changes[-1].diff
+    assert (shown().hand_overs, len(shown().tests), [*shown().grants]) == (1, 2, ["return"])
+    assert "+        charge(" in shown().changes[-1].diff
     assert (agent.run(CHASE(5)).replayed, len(brain.vetting)) == (True, 1)
 
 
-def test_a_read_that_the_run_skipped_is_looked_up_and_kept_with_the_test(agent, brain, standing):
+def test_a_read_that_the_run_skipped_is_looked_up_and_kept_with_the_test(agent, brain, shown):
     brain.moves = chases(1)[1:]
     agent.feedback(agent.run(CHASE(1)).run_id, "good")
     brain.moves, brain.drafts = [call("do_like_earlier", number=1)], [written(REMIND, g1=ONE, g2=TWO)]
     assert agent.run("Chase loan L-2, if late").replayed
-    assert [each.tool for each in standing().tests[0].calls] == ["send_note", "get_loan"]
+    assert [each.tool for each in shown().tests[0].calls] == ["send_note", "get_loan"]
 
 
 @pytest.mark.parametrize(
@@ -163,19 +163,15 @@ def test_reflect_writes_ahead_without_the_tools(memory, brain, lending, first):
     assert Agent(tools=lending.tools, memory=memory).run(CHASE(2)).usage.model_calls == 0
 
 
-def test_the_author_is_told_why_the_last_program_was_retired(agent, brain, second):
+def test_a_rewrite_after_a_bad_verdict_mends_the_old_source_and_waits_for_a_person(agent, brain, second, shown):
     agent.feedback(second.run_id, "bad", note="Members get a week's grace.")
-    brain.moves = [*chases(1), *chases(8)]
-    agent.run(CHASE(1)), agent.run(CHASE(8))
-    assert "a week's grace" in brain.writing[-1].text
-
-
-def test_a_traced_procedure_whose_runs_went_different_ways_stays_a_draft(agent, library):
-    def teach(member, *call):
-        return library.get(agent.teach(f"Deal with member {member}", [(*call, "ok")], "ok")).state
-
-    def fee(member):
-        return teach(member, "charge", {"member": member, "amount": 5})
-
-    states = [fee("M-101"), teach("M-201", "send_note", {"member": "M-201", "text": "Hi"}), fee("M-301")]
-    assert states[1:] == ["draft", "draft"]
+    lenient, renamed = REMIND.replace("== 0", "< 5"), REMIND.replace("remind(", "chase(").replace("Reminded", "Told")
+    brain.moves = [*chases(2), *chases(2)]
+    brain.drafts = [written(lenient, g1=TWO, g2=TWO), written(renamed, g1=TWO, g2=TWO)]
+    agent.run(CHASE(2), check=bool), agent.run(CHASE(2), check=bool)
+    assert all(text in brain.writing[-2].text for text in ("a week's grace", 'if loan["days_late"] == 0'))
+    assert "The test failed on an earlier goal" in brain.writing[-1].text
+    assert [agent.run(CHASE(8), check=bool).usage.model_calls for _ in range(4)] == [1] * 4
+    assert (shown().trust, shown("chase").trust) == ("retired", "draft")
+    agent.approve_procedure("chase")
+    assert agent.run(CHASE(8)).usage.model_calls == 0

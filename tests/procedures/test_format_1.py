@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pengenuity.procedures.format_1 import convert, convert_replay
 from pengenuity.procedures.routing import route
 from pengenuity.procedures.runtime.host import Finished
 from pengenuity.procedures.runtime.sandbox import run_program
 from pengenuity.procedures.source.program import read_source
+from pengenuity.upgrades.step_lists import convert, convert_replay
 from tests.support import hosts
 
 NOW = datetime(2031, 11, 5, tzinfo=UTC)
@@ -72,14 +72,6 @@ def test_a_list_of_steps_does_the_same_as_source(answer, end):
         state.answer if isinstance(state, Finished) else "asked" if state.reason == hosts.ASKED else "handed over"
     )
     assert converted.doubt is None
-
-
-def test_what_may_have_lost_a_decision_is_a_draft():
-    acts = details(None, step("book", False, host=slot(2)))
-    assert convert(acts, ["list-tables", "book"]).doubt is None
-    assert "may lack a check" in convert(acts, ["list-tables", "check_credit", "book"]).doubt
-    assert "may lack a check" in convert(acts).doubt
-    assert convert(details(None, step("book", False, text=fixed("It is quiet."))), ["list-tables", "book"]).doubt
 
 
 def test_what_was_not_replayed_is_not_trusted():

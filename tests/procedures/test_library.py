@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Agent, InputError, Memory
-from pengenuity.procedures.trust import decisions as curating
+from pengenuity.procedures.trust import decisions
 from tests.support.chat_server import call
 from tests.support.lending import HOLDER, REMIND
 from tests.support.services import new_database
@@ -26,7 +26,7 @@ def test_source_that_cannot_run_names_its_line(agent, line, named):
         agent.add_procedure(f"def f(loan_id: str):\n    pass\n    {line}\n")
 
 
-def test_an_edit_must_pass_the_tests_and_come_from_the_latest_version(agent, library, standing):
+def test_an_edit_must_pass_the_tests_and_come_from_the_latest_version(agent, library, shown):
     id = agent.add_procedure(REMIND)
     agent.feedback(agent.run(CHASE(4)).run_id, "good")
     dearer = REMIND.replace("amount=5", "amount=9")
@@ -34,9 +34,9 @@ def test_an_edit_must_pass_the_tests_and_come_from_the_latest_version(agent, lib
         agent.add_procedure(dearer)
     assert agent.add_procedure(REMIND.replace("Reminded", "Wrote to")) == id
     with pytest.raises(InputError, match="changed since version 1"):
-        curating.add_procedure(library, dearer, replacing=id, version=1, drop_tests=True)
-    curating.add_procedure(library, dearer, replacing=id, version=2, drop_tests=True)
-    assert (standing().version, standing().tests) == (3, [])
+        decisions.add_procedure(library, dearer, replacing=id, seen=decisions.Seen(1), drop_tests=True)
+    decisions.add_procedure(library, dearer, replacing=id, seen=decisions.Seen(2), drop_tests=True)
+    assert (shown().version, shown().tests) == (3, [])
 
 
 @pytest.mark.parametrize("trust", [False, True])
@@ -86,7 +86,9 @@ def test_the_command_line(cli, server, monkeypatch):
     assert '+    return get_loan(loan_id=loan_id)["member"].upper()' in cli("procedures", "holder", "--versions").stdout
     assert cli.json("procedures", "holder", "--retire")["trust"] == "retired"
     back = cli.json("procedures", taught["id"], "--roll-back", "1")
-    assert (back["source"], back["version"], back["state"], back["attempts"]) == (taught["source"], 3, "ready", 1)
+    assert (back["source"], back["version"], back["trust"], back["attempts"]) == (taught["source"], 3, "retired", 1)
+    assert cli("procedures", "holder", "--approve", "--version", "2", code=2).stderr
+    cli("procedures", "holder", "--approve")
     assert cli("procedures").stdout.split("\n")[1].split()[:2] == ["holder", "trusted"]
     assert json.loads(cli("export", "skills", "--skills", "--json").stdout)["skills"] == 1
     assert "Who holds" in Path("skills/holder/SKILL.md").read_text()

@@ -20,24 +20,24 @@ def test_a_known_wording_takes_each_branch_with_no_model(agent, server, lending)
     assert (lending.effects, server.count) == ([("charge", "M-401"), ("send_note", "M-401")], 0)
 
 
-def test_a_new_wording_costs_one_request_once_and_the_last_verdict_stands(agent, brain, standing):
+def test_a_new_wording_costs_one_request_once_and_the_last_verdict_stands(agent, brain, shown):
     agent.add_procedure(HOLDER)
     brain.moves = [call("holder", loan_id="L-2")]
     chosen = agent.run(NEW_WORDS(2))
     assert (chosen.answer, chosen.usage.model_calls, agent.run(NEW_WORDS(4)).usage.model_calls) == ("M-201", 1, 0)
     agent.feedback(chosen.run_id, "bad"), agent.feedback(chosen.run_id, "bad")
-    now = standing("holder")
+    now = shown("holder")
     assert (now.trust, len(now.wordings), now.attempts, now.successes) == ("retired", 1, 2, 1)
     agent.feedback(chosen.run_id, "good")
-    now = standing("holder")
+    now = shown("holder")
     assert (now.trust, len(now.wordings), now.successes, len(now.tests)) == ("trusted", 2, 2, 1)
 
 
-def test_with_more_to_do_the_model_goes_on_and_no_wording_is_learned(agent, brain, standing):
+def test_with_more_to_do_the_model_goes_on_and_no_wording_is_learned(agent, brain, shown):
     agent.add_procedure(HOLDER)
     brain.moves = [call("holder", loan_id="L-2", more_to_do=True), lambda request: f"Hello! {request.results[0]}"]
     result = agent.run("Greet whoever holds loan L-2")
-    assert ("M-201" in result.answer, result.replayed, len(standing("holder").wordings)) == (True, False, 1)
+    assert ("M-201" in result.answer, result.replayed, len(shown("holder").wordings)) == (True, False, 1)
 
 
 def test_a_procedure_with_side_effects_is_not_run_twice(agent, brain, lending):
@@ -53,7 +53,7 @@ def test_a_procedure_with_side_effects_is_not_run_twice(agent, brain, lending):
     assert "remind needs loan_id" in brain.acting[-1].results[1]
 
 
-def test_a_small_model_chooses_no_side_effect_and_leaves_go_aheads_to_a_person(configure, server, lending):
+def test_a_small_model_chooses_no_side_effect_and_leaves_reviews_to_a_person(configure, server, lending):
     configure(chat={"small": True})
     with Memory(embeddings="none") as memory:
         agent = Agent(tools=lending.tools, memory=memory)
@@ -66,10 +66,10 @@ def test_a_small_model_chooses_no_side_effect_and_leaves_go_aheads_to_a_person(c
         assert agent.resume(waiting.run_id, approve=lambda *_: True).answer == "Reminded M-201."
 
 
-def test_a_rule_that_applies_keeps_it_a_draft_and_one_that_does_not_is_weighed_once(agent, brain, memory, standing):
+def test_a_rule_that_applies_keeps_it_a_draft_and_one_that_does_not_is_weighed_once(agent, brain, memory, shown):
     agent.add_procedure(REMIND)
     memory.remember("Sign letters with my first name.", explicit=True)
-    assert standing().trust == "draft"
+    assert shown().trust == "draft"
     assert [agent.run(CHASE(1)).usage.model_calls for _ in range(2)] == [1, 0]
     memory.remember("Never charge M-501.", explicit=True)
     brain.verdict = {"go": True, "rules_apply": True}
@@ -77,10 +77,10 @@ def test_a_rule_that_applies_keeps_it_a_draft_and_one_that_does_not_is_weighed_o
     agent.feedback(runs[0].run_id, "good")
     assert [each.usage.model_calls for each in (*runs, agent.run(CHASE(4)))] == [1] * 5
     assert "Never charge M-501." in brain.vetting[-1].text
-    assert "Never charge" in standing().obstacle
+    assert "Never charge" in shown().reason
 
 
-def test_a_changed_tool_makes_it_a_draft(agent, memory, brain, lending, standing):
+def test_a_changed_tool_makes_it_a_draft(agent, memory, brain, lending, shown):
     def send_note(member: str, text: str, urgent: bool = True) -> str:
         """Write to a member."""
         return lending.send_note(member, text)
@@ -88,11 +88,11 @@ def test_a_changed_tool_makes_it_a_draft(agent, memory, brain, lending, standing
     agent.add_procedure(REMIND)
     changed = Agent(tools=[lending.tools[0], send_note, lending.charge], memory=memory)
     assert changed.run(CHASE(1)).usage.model_calls == 1
-    assert "send_note has changed" in standing().obstacle
+    assert "send_note has changed" in shown().reason
     assert [changed.run(CHASE(1)).usage.model_calls for _ in range(3)] == [1, 1, 0]
 
 
-def test_one_go_ahead_covers_changes_that_have_reads_between_them(agent, memory, brain, lending):
+def test_one_review_covers_changes_that_have_reads_between_them(agent, memory, brain, lending):
     agent.add_procedure(
         program('for n in "128":\n    send_note(member=get_loan(loan_id="L-" + n)["member"], text="Hi")')
     )
@@ -148,6 +148,7 @@ def test_a_tools_error_can_be_caught_and_nothing_is_none(memory, brain, lending)
 
 
 def test_procedures_that_call_each_other_for_ever_hand_over(agent, brain):
+    agent.add_procedure(program("return 0", "pong()"))
     agent.add_procedure(program("return pong()", "ping()")), agent.add_procedure(program("return ping()", "pong()"))
     assert not agent.run_procedure("ping").replayed
     assert "more than 8 deep" in brain.acting[0].text
@@ -161,11 +162,11 @@ def test_a_budget_stops_a_program_and_it_goes_on_from_there(memory, brain, lendi
     assert lending.effects == [("charge", "M-401"), ("send_note", "M-401")]
 
 
-def test_a_failed_check_retires_it_and_the_model_tries_again(agent, brain, standing):
+def test_a_failed_check_retires_it_and_the_model_tries_again(agent, brain, shown):
     agent.add_procedure(HOLDER)
     brain.moves = [Reply("Nobody")]
     assert agent.run("Who holds loan L-2?", check=lambda answer: answer == "Nobody").passed
-    assert (standing("holder").trust, standing("holder").successes) == ("retired", 0)
+    assert (shown("holder").trust, shown("holder").successes) == ("retired", 0)
     with pytest.raises(InputError, match="failed its check"):
         agent.run_procedure("holder", loan_id="L-2")
 
@@ -181,7 +182,7 @@ def test_a_forgotten_procedure_is_not_run_and_a_purged_one_leaves_nothing(agent,
 
 
 def test_trusted_procedures_are_langchain_tools(agent):
-    agent.add_procedure(HOLDER), agent.add_procedure(program("return missing_tool()"))
+    agent.add_procedure(HOLDER), agent.teach("Fine M-1", [("charge", {"member": "M-1", "amount": 5})], "Done")
     [tool] = agent.procedure_tools()
     assert (tool.name, tool.invoke({"loan_id": "L-2"}), tool.invoke({})) == ("holder", "M-201", "holder needs loan_id.")
 
@@ -200,7 +201,7 @@ def test_a_goal_that_a_procedure_did_is_not_recalled_as_something_that_the_user_
     assert NEW_WORDS(2) not in brain.acting[-1]["messages"][1]["content"]
 
 
-def test_a_go_ahead_shows_the_rows_that_are_about_to_change(memory, brain):
+def test_a_review_shows_the_rows_that_are_about_to_change(memory, brain):
     rows = [{"id": f"R-{n}", "state": "open", "note": f"the note of row {n} " * 5} for n in range(300)]
     tools = [AgentTool("rows", lambda: rows, "", read_only=True), AgentTool("close", lambda id, state: "ok", "")]
     agent = Agent(tools=tools, memory=memory)

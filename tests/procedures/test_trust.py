@@ -20,11 +20,10 @@ def doubting(brain):
 
 def teach_note(agent):
     note = ("send_note", {"member": "M-101", "text": "L-1"}, "sent")
-    agent.teach("Nudge loan L-1", [("get_loan", {"loan_id": "L-1"}), note], "sent")
-    assert agent.run("Nudge loan L-2", dry_run=True).replayed
+    return agent.teach("Nudge loan L-1", [("get_loan", {"loan_id": "L-1"}), note], "sent")
 
 
-def test_a_go_ahead_weighs_what_was_said_earlier_in_the_thread(agent, doubting, lending):
+def test_a_review_weighs_what_was_said_earlier_in_the_thread(agent, doubting, lending):
     agent.add_procedure(REMIND), agent.add_procedure(HOLDER)
     assert [agent.run(CHASE(n), thread="desk").usage.model_calls for n in (1, 2)] == [0, 0]
     agent.run("Send nothing more today", thread="desk")
@@ -34,7 +33,7 @@ def test_a_go_ahead_weighs_what_was_said_earlier_in_the_thread(agent, doubting, 
     assert "User: Send nothing more today" in doubting.vetting[0].text
 
 
-def test_a_follow_up_is_offered_the_last_procedure_and_becomes_no_example(agent, brain, standing):
+def test_a_follow_up_is_offered_the_last_procedure_and_becomes_no_example(agent, brain, shown):
     brain.moves = chases(1)
     agent.run("Do that once more for loan L-1")
     agent.add_procedure(HOLDER)
@@ -43,12 +42,12 @@ def test_a_follow_up_is_offered_the_last_procedure_and_becomes_no_example(agent,
         brain.moves = [call("holder", loan_id="L-4")]
         *events, result = agent.stream(goal, thread="desk")
         assert [offer.name for event in events if event.type == "recalled" for offer in event.offers] == ["holder"]
-        assert (result.answer, len(standing("holder").wordings)) == ("M-401", 1)
+        assert (result.answer, len(shown("holder").wordings)) == ("M-401", 1)
 
 
 @pytest.mark.parametrize("news", ["feedback", "rule"])
 def test_a_stopped_program_makes_no_change_that_it_has_lost_the_trust_for(memory, doubting, lending, news):
-    agent = Agent(tools=lending.tools, memory=memory, max_steps=2)
+    agent = Agent(tools=lending.tools, memory=memory, max_calls=2)
     agent.add_procedure(REMIND)
     stopped = agent.run(CHASE(4)).run_id
     agent.feedback(stopped, "bad") if news == "feedback" else memory.remember("Write to nobody.", explicit=True)
@@ -69,7 +68,7 @@ def test_a_rule_that_comes_while_a_program_runs_is_weighed(asking, memory, doubt
     assert (lending.effects, len(doubting.vetting)) == (CHARGED, 1)
 
 
-def test_a_go_ahead_does_not_outlast_a_pause(brain, asking, memory, lending):
+def test_a_review_does_not_outlast_a_pause(brain, asking, memory, lending):
     memory.remember("Be polite.", explicit=True)
     waiting = asking.run(CHASE(4))
     memory.remember("Write to nobody.", explicit=True)
@@ -78,11 +77,11 @@ def test_a_go_ahead_does_not_outlast_a_pause(brain, asking, memory, lending):
     assert (lending.effects, len(brain.vetting)) == (CHARGED, 2)
 
 
-def test_a_wording_that_is_learned_meanwhile_costs_a_paused_program_no_trust(brain, asking, standing):
+def test_a_wording_that_is_learned_meanwhile_costs_a_paused_program_no_trust(brain, asking, shown):
     waiting = asking.run(CHASE(4))
     brain.moves = [call("remind", loan_id="L-3")]
     asking.run("Remind the member of loan L-3 when overdue")
-    assert len(standing().wordings) == 2
+    assert len(shown().wordings) == 2
     assert asking.resume(waiting.run_id, approve=lambda *_: True).usage.model_calls == 0
 
 
@@ -100,30 +99,29 @@ def test_only_a_run_that_called_the_changed_tool_restores_trust_in_that_call(age
     assert lending.effects == [("send_note", "M-101")]
 
 
-def test_a_trace_that_was_rated_bad_comes_back_by_teaching_and_not_by_another_such_run(agent, brain):
-    teach_note(agent)
-    agent.feedback(agent.run("Nudge loan L-2").run_id, "bad")
-    brain.moves = [call("get_loan", loan_id="L-8"), call("send_note", member="M-801", text="L-8"), "sent"]
-    assert agent.run("Nudge loan L-8", check=lambda answer: answer == "sent").passed
-    assert not agent.run("Nudge loan L-2").replayed
-    teach_note(agent)
+def test_no_run_of_a_demonstrated_change_stands_in_for_its_approval(agent, brain, lending, shown):
+    id = teach_note(agent)
+    runs = [agent.run("Nudge loan L-2", check=bool) for _ in range(4)]
+    agent.feedback(runs[0].run_id, "good")
+    assert ([run.usage.model_calls for run in runs], len(lending.effects), shown(id).trust) == ([1] * 4, 4, "draft")
+    agent.approve_procedure(id)
+    assert (teach_note(agent), agent.run("Nudge loan L-8").usage.model_calls) == (id, 0)
+
+
+def test_a_goal_that_has_led_to_a_change_is_no_look_up(agent, memory, brain, lending, library):
+    brain.moves = [call("get_loan", loan_id="L-3"), "M-301"]
+    agent.run("Who is to be fined for loan L-3?", check=bool)
+    [look_up] = library.all()
+    brain.moves = [call("charge", member="M-401", amount=5), "M-401"]
+    unaided = Agent(tools=lending.tools[1:], memory=memory)
+    unaided.run("Who is to be fined for loan L-4?", check=bool)
+    assert (look_up.trust, library.get(look_up.id).trust) == ("trusted", "draft")
 
 
 def test_a_trace_does_not_stand_in_for_a_persons_retired_program(agent, lending):
-    teach_note(agent)
+    agent.approve_procedure(teach_note(agent))
     agent.add_procedure(REMIND.replace("Chase loan [L-1](loan_id) if it is late", "Nudge loan [L-1](loan_id)"))
     agent.feedback(agent.run("Nudge loan L-3").run_id, "bad")
-    assert (agent.run("Nudge loan L-2").replayed, lending.effects) == (False, [])
-
-
-@pytest.mark.parametrize(
-    ("field", "seen", "now"),
-    [("description", "The drill is still out", "It came back this morning"), ("review", "All Clear", "On Hold")],
-)
-def test_a_trace_does_not_act_past_words_that_may_have_decided(agent, lending, field, seen, now):
-    lending.loans["L-1"][field], lending.loans["L-2"][field] = seen, now
-    note = ("send_note", {"member": "M-101", "text": "L-1"}, "sent")
-    agent.teach("Nudge loan L-1", [("get_loan", {"loan_id": "L-1"}), note], "sent")
     assert (agent.run("Nudge loan L-2").replayed, lending.effects) == (False, [])
 
 

@@ -14,7 +14,7 @@ from pengenuity.memory.handle import store_of
 from pengenuity.storage.schema import FORMAT
 from tests.support.embeddings import WordEmbeddings
 from tests.support.services import new_database
-from tests.test_compatibility import holds, lines
+from tests.test_compatibility import is_whole, lines
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPEN = "import sys, pengenuity; pengenuity.Memory('old', embeddings='none').close(); print('alembic' in sys.modules)"
@@ -120,8 +120,7 @@ def old_postgres():
 def test_a_format_1_store_on_postgres_opens_whole(old_postgres):
     with Memory("old", embeddings=WordEmbeddings(), database_url=old_postgres) as memory:
         memory.export("now.jsonl")
-        pairs = zip(lines("now.jsonl")[1:], lines(FIXTURES / "format_1/export.jsonl")[1:], strict=True)
-        assert all(holds(new, old) for new, old in pairs)
+        assert is_whole(lines("now.jsonl"), lines(FIXTURES / "format_1/export.jsonl"))
         assert [hit.text for hit in memory.semantic.recall("Ann", all_words=True)] == ["Ann moved to Rome"]
         assert memory.in_namespace("other").recall("東京")[0].metadata == {"deep": [1, None]}
         assert memory.stats().vector_index.mode == "Online"

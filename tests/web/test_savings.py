@@ -1,7 +1,8 @@
 from sqlalchemy import update
 
 from pengenuity.memory.handle import store_of
-from pengenuity.procedures.store.savings import note_writing
+from pengenuity.procedures.store.figures import Entry
+from pengenuity.procedures.store.library import Library
 from pengenuity.runs.tables import runs
 from tests.support.chat_server import call
 from tests.support.lending import Brain, written
@@ -23,8 +24,7 @@ def test_savings_are_net_of_writing_and_count_only_what_was_solved(served, serve
     replays = [agent.run(f"Which floor is {room} on?") for room in ("Oak", "Birch", "Yew")]
     agent.run("Which floor is Elm on?", dry_run=True)
     agent.feedback(replays[-1].run_id, "bad")
-    with store.write() as transaction:
-        note_writing(transaction, 100)
+    Library(store).count(Entry.of_writing(100))
 
     listed = served.get("/api/runs").json()["items"]
     spent = sum(run["usage"]["input_tokens"] + run["usage"]["output_tokens"] for run in listed)

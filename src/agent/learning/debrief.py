@@ -1,7 +1,6 @@
 """Learning from a run: when an attempt ends, and again when the user gives feedback."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ...errors import InputError, ProviderError
@@ -10,11 +9,12 @@ from ...memory.learning.episodes import store_episode, user_episode
 from ...memory.store.store import Store
 from ...memory.store.transaction import Transaction
 from ...models.errors import ContextError, ReplyError, StoppedError
-from ...procedures.outcomes import Outcomes, figures_of
+from ...procedures.outcomes import Outcomes, entries_of
+from ...procedures.store.figures import Account
 from ...procedures.store.known_tools import known_tools
 from ...procedures.store.library import Library
 from ...procedures.store.overview import summary
-from ...procedures.store.procedure import Figures, Procedure
+from ...procedures.store.procedure import Procedure
 from ...runs import events as ev
 from ...runs.budget import PauseError
 from ...runs.journal import Journal, checked_goal
@@ -40,25 +40,26 @@ class Debrief:
         if not lease.run.options.learns:
             return []
         if lease.run.replayed and passed is None and lease.run.usage.model_calls == 0:
-            self._count(dict(figures_of(lease.run)))  # a procedure's hundredth run teaches nothing else
+            self._count([], is_wrong=False)  # a procedure's hundredth run teaches nothing else
             self._store.uses.note(lease.run.memories_used)
             return []
         lease.commit()
-        run, before = lease.run, lease.usage
-        attempt = Attempt(run, None if passed is None else "passed" if passed else "failed")
+        attempt = Attempt(lease.run, None if passed is None else "passed" if passed else "failed")
         changed, notes = self._procedures(attempt)
-        events: list[ev.Event] = [_concluded(changed, [*notes, *_lessons(self._store, attempt)])]
-        for id, figures in figures_of(run):
-            self._count({id: figures})
-        if spent := lease.usage.total_tokens - before.total_tokens:
-            self._count({procedure.id: Figures(tokens_saved=-spent) for procedure in changed})
+        concluded = _concluded(self._library, changed, [*notes, *_lessons(self._store, attempt)])
+        learned = self._remember(attempt, is_last)
+        self._count(changed, is_wrong=attempt.refuted)
+        return [concluded, *learned]
+
+    def _remember(self, attempt: Attempt, is_last: bool) -> list[ev.Event]:
+        run = attempt.run
         if run.replayed:
             self._store.uses.note(run.memories_used[:1])
         if run.is_private or not run.recalled:
-            return events
+            return []
         if attempt.ended_well and not run.replayed:
             self._record_uses(run)
-        return [*events, *learn_facts(lease, self._store, self._model)] if is_last else events
+        return [*learn_facts(self._lease, self._store, self._model)] if is_last else []
 
     def _procedures(self, attempt: Attempt) -> tuple[list[Procedure], list[str]]:
         outcomes = _outcomes(self._library, attempt.run, self._tools)
@@ -69,16 +70,21 @@ class Debrief:
             return [], []
         try:
             offering = self._offering
-            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, near=offering.precedents), []
+            return outcomes.learn(confirmed=attempt.confirmed, author=offering.author, near=offering.solved), []
         except (ReplyError, ContextError, ProviderError, StoppedError, PauseError) as error:
             return [], [f"No procedure could be written. {error}"]  # the answer does not depend on this
 
-    def _count(self, figures: Mapping[str, Figures]) -> None:
+    def _count(self, written: Sequence[Procedure], *, is_wrong: bool) -> None:
         """With the commit that ends the attempt, so that a resumed run is not counted twice."""
+        run, tokens = self._lease.run, self._lease.usage.total_tokens
 
         def add(transaction: Transaction) -> None:
-            for id, more in figures.items():
-                self._library.count(transaction.connection, id, more)
+            account = Account(transaction.connection, self._store.namespace)
+            writing = account.writing_in(run.id) if tokens else 0
+            entries = list(entries_of(run, tokens - writing, is_wrong=is_wrong))
+            account.add(*entries)
+            if writing and (ids := [each.id for each in written] or [each.id for each in entries]):
+                account.charge_writing(run.id, ids[0])
 
         self._lease.note(also=add)
 
@@ -104,11 +110,20 @@ def give_feedback(store: Store, name: str, verdict: Literal["good", "bad"], note
         if verdict == "bad":
             changed = outcomes.refute(f"the run {run.id} was rated bad" + (f": {shorten(note, 200)}" if note else ""))
         else:
-            changed = [] if run.options.dry_run else outcomes.confirm()
-        concluded = _concluded(changed, [] if run.options.dry_run else _lessons(store, Attempt(run, verdict, note)))
+            changed = outcomes.confirm()
+        concluded = _concluded(
+            outcomes.library, changed, [] if run.options.dry_run else _lessons(store, Attempt(run, verdict, note))
+        )
         episode = user_episode(run.id, note, f"note-{len(run.events)}") if note else None
-        storing = partial(store_episode, episode=episode, group=episode.id) if episode else None
-        lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=storing)
+
+        def store_with_it(transaction: Transaction) -> None:
+            account = Account(transaction.connection, store.namespace)
+            spent = run.usage.total_tokens - account.writing_in(run.id)
+            account.correct(entries_of(run, spent, is_wrong=verdict == "bad"))
+            if episode:
+                store_episode(transaction, episode=episode, group=episode.id)
+
+        lease.commit(ev.Judged(verdict=verdict, note=note), concluded, also=store_with_it)
     return concluded.notes
 
 
@@ -128,5 +143,7 @@ def _lessons(store: Store, attempt: Attempt) -> list[str]:
     return notes
 
 
-def _concluded(changed: list[Procedure], notes: list[str]) -> ev.Concluded:
-    return ev.Concluded(notes=[*map(summary, changed), *notes], procedure=changed[0].id if changed else None)
+def _concluded(library: Library, changed: list[Procedure], notes: list[str]) -> ev.Concluded:
+    return ev.Concluded(
+        notes=[*(summary(library, each) for each in changed), *notes], procedure=changed[0].id if changed else None
+    )

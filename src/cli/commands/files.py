@@ -35,8 +35,8 @@ def _write_skills(memory: "Memory", folder: Path) -> int:
     from ...procedures.store.library import Library
     from ...procedures.store.skills import write_skills
 
-    usable = [procedure for procedure in Library(store_of(memory)).all() if procedure.state != "retired"]
-    doubts = {procedure.name: procedure.doubt for procedure in usable if procedure.doubt}
+    usable = [procedure for procedure in Library(store_of(memory)).all() if not procedure.retired]
+    doubts = {procedure.name: procedure.reason for procedure in usable if procedure.reason}
     return len(write_skills(folder, [procedure.program for procedure in usable], doubts))
 
 
@@ -52,7 +52,8 @@ def import_(
     """Add the memories of a file. Importing it twice adds nothing."""
     with open_memory(directory, namespace) as memory:
         imported = memory.import_(file, trust=trust, model=model, progress=True)
-    report(imported, f"Imported {imported.added} memories; {imported.skipped} were here already.", as_json)
+    counts = f"Imported {imported.added} memories; {imported.skipped} were here already."
+    report(imported, "\n".join([counts, *imported.procedures]), as_json)
 
 
 @commands.command()

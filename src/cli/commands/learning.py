@@ -1,5 +1,6 @@
 """The commands `teach`, `feedback` and `procedures`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_SITES = {"*": "every call", "return": "the answer"}
+
 DropTests = Annotated[bool, typer.Option("--drop-tests", help="Drop the recorded tests that the new source fails.")]
 
 
@@ -32,20 +35,36 @@ def teach(
     openapi: OpenApiSpecs = None,
     no_builtin_tools: NoBuiltinTools = False,
     drop_tests: DropTests = False,
+    trust: Annotated[bool, typer.Option("--trust", help="Approve the changes that demonstrations make.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn procedures from source or demonstrations. Only read-only tools are run."""
     from ...procedures.store.library import Library
-    from ...procedures.store.overview import summary, view
+    from ...procedures.store.overview import describe_procedure, summary
     from ...procedures.writing.teaching import teach_file
     from ...tools.toolbox import tool_set
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
-        taught = teach_file(Library(store_of(memory)), tool_set(tools, memory), file, drop_tests=drop_tests)
-    report([view(procedure) for procedure in taught], "\n".join(map(summary, taught)), as_json)
+        library = Library(store_of(memory))
+        ids = [each.id for each in teach_file(library, tool_set(tools, memory), file, drop_tests=drop_tests)]
+        if trust or (sys.stdin.isatty() and not as_json):
+            _approve_demonstrated(library, ids, asks=not trust)
+        views = [describe_procedure(library, id) for id in ids]
+        lines = [summary(library, library.get(id)) for id in ids]
+    report(views, "\n".join(lines), as_json)
+
+
+def _approve_demonstrated(library: "Library", ids: list[str], *, asks: bool) -> None:
+    from ...procedures.trust.decisions import Seen, approve
+
+    for procedure in map(library.get, dict.fromkeys(ids)):
+        if procedure.author == "tracer" and procedure.acts and procedure.trust == "draft":
+            question = f"\n{procedure.source}\nMay {procedure.name} do this unattended, for any values?"
+            if not asks or typer.confirm(question, err=True):
+                approve(library, procedure.id, Seen(revision=procedure.revision))
 
 
 @commands.command()
@@ -67,12 +86,14 @@ def feedback(
 
 @commands.command()
 def procedures(
-    id: Annotated[str | None, typer.Argument(help="A procedure's name or id. Print its source and standing.")] = None,
+    id: Annotated[str | None, typer.Argument(help="A procedure's name or id. Print its source and grants.")] = None,
     source: Annotated[bool, typer.Option("--source", help="Print only the source, to save as a file.")] = False,
     versions: Annotated[bool, typer.Option("--versions", help="Print what each version changed.")] = False,
     approve: Annotated[bool, typer.Option("--approve", help="Trust it to run unattended.")] = False,
     retire: Annotated[bool, typer.Option("--retire", help="Keep it, and never run it.")] = False,
     roll_back: Annotated[int | None, typer.Option(metavar="VERSION", help="Go back to this version.")] = None,
+    version: Annotated[int | None, typer.Option(help="Approve or roll back only if this is still its version.")] = None,
+    archived: Annotated[bool, typer.Option("--archived", help="List those that are archived or forgotten.")] = False,
     edit: Annotated[bool, typer.Option("--edit", help="Open it in $EDITOR. Its tests run on saving.")] = False,
     drop_tests: DropTests = False,
     directory: Directory = None,
@@ -82,7 +103,7 @@ def procedures(
     """List the procedures, or read, approve, retire, roll back or edit one."""
     from ...procedures.store.library import Library
     from ...procedures.store.overview import describe_procedure, list_procedures, summary
-    from ...procedures.trust import decisions as curating
+    from ...procedures.trust import decisions
 
     asked = sum([source, versions, approve, retire, roll_back is not None, edit])
     if asked > bool(id):
@@ -90,20 +111,21 @@ def procedures(
     with open_memory(directory, namespace) as memory:
         library, changed = Library(store_of(memory)), None
         if not id:
-            views = list_procedures(library)
+            views = list_procedures(library, archived=archived)
             report(views, _listed(views), as_json)
             return
         if approve:
-            changed = curating.approve(library, id)
+            changed = decisions.approve(library, id, decisions.Seen(version))
         elif retire:
-            changed = curating.retire(library, id)
+            changed = decisions.retire(library, id)
         elif roll_back is not None:
-            changed = curating.roll_back(library, id, roll_back)
+            changed = decisions.roll_back(library, id, roll_back, decisions.Seen(version))
         elif edit:
             changed = library.get(_edit(library, id, drop_tests))
         detail = describe_procedure(library, changed.id if changed else id)
+        outcome = changed and summary(library, changed)
     shown = detail.source.rstrip() if source else _changes(detail) if versions else _in_full(detail)
-    report(detail, summary(changed) if changed else shown, as_json)
+    report(detail, outcome or shown, as_json)
 
 
 def _edit(library: "Library", name: str, drop_tests: bool) -> str:
@@ -114,7 +136,7 @@ def _edit(library: "Library", name: str, drop_tests: bool) -> str:
     import subprocess
     import tempfile
 
-    from ...procedures.trust.decisions import add_procedure
+    from ...procedures.trust.decisions import Seen, add_procedure
     from ...system.decoding import read_text
 
     known = library.get(name)
@@ -125,7 +147,9 @@ def _edit(library: "Library", name: str, drop_tests: bool) -> str:
         if subprocess.run([*shlex.split(editor), path], check=False).returncode:
             raise InputError(f"{editor} ended with an error, so nothing was stored.")
         if (source := read_text(path)) != known.source:
-            add_procedure(library, source, replacing=known.id, version=known.version, drop_tests=drop_tests)
+            add_procedure(
+                library, source, replacing=known.id, seen=Seen(revision=known.revision), drop_tests=drop_tests
+            )
     except InputError as error:
         raise InputError(f"{error} Your text is in {path}.") from None
     shutil.rmtree(path.parent)
@@ -135,7 +159,7 @@ def _edit(library: "Library", name: str, drop_tests: bool) -> str:
 def _listed(views: "list[ProcedureView]") -> str:
     if not views:
         return "There are no procedures yet. They come from goals that recur, from good feedback, and from `teach`."
-    header = ("PROCEDURE", "STATE", "VERIFIED", "SUCCESSES", "HAND-OVERS", "TOKENS SAVED", "GOAL")
+    header = ("PROCEDURE", "TRUST", "VERIFIED", "SUCCESSES", "HAND-OVERS", "TOKENS SAVED", "GOAL")
     rows = [
         (v.name, v.trust, _day(v), f"{v.successes}/{v.attempts}", v.hand_overs, v.tokens_saved, shorten(v.title, 60))
         for v in views
@@ -145,11 +169,16 @@ def _listed(views: "list[ProcedureView]") -> str:
 
 def _in_full(view: "ProcedureDetail") -> str:
     lines = [f"{view.name} ({view.id}): {view.trust}. Version {view.version}, by a {view.author}."]
-    lines += [*filter(None, [view.obstacle]), "", view.source]
-    if view.proven is not None and view.trust == "trusted":
-        lines.append(f"Side effects that runs have proved: {', '.join(view.proven) or 'none'}. Others get a go-ahead.")
+    if view.archived:
+        lines.append(f"It is archived, and is not run. `pengenuity restore {view.id}` brings it back.")
+    if view.reason:
+        lines.append(f"It is not run unattended: {view.reason.rstrip('.')}.")
+    lines += ["", view.source]
+    if view.trust == "trusted":
+        granted = (f"{_SITES.get(site, site)} ({grant.by}, {grant.at:%Y-%m-%d})" for site, grant in view.grants.items())
+        lines.append(f"Grants: {', '.join(granted)}." + ("" if "*" in view.grants else " Other changes get a review."))
     lines.append(f"Last verified: {_day(view)}. Tests: {len(view.tests)}.")
-    lines += [f"  {shorten(test.goal, 100)}{' (confirmed)' * test.confirmed}" for test in view.tests]
+    lines += [f"  {shorten(test.goal, 100)}{' (confirmed)' if test.confirmed else ''}" for test in view.tests]
     lines.append(f"Runs: {view.attempts}, of which {view.successes} succeeded. Hand-overs: {view.hand_overs}.")
     lines += [f"  {times} x {point}" for point, times in view.failure_points.items()]
     return "\n".join([*lines, f"Tokens saved, net of writing it: {view.tokens_saved:,}."])

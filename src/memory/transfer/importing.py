@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +35,9 @@ _PLAIN_FIELDS = ("id", "title", "kind", "type", "tags", "importance", "layer", "
 class Imported:
     added: int
     skipped: int
-    """Memories whose ids were here already. They are left as they are."""
+    """Memories whose ids were here already."""
+    procedures: list[str] = field(default_factory=list)
+    """For each procedure that was here already and differs from the file's, what became of it."""
 
 
 def import_file(
@@ -96,23 +98,36 @@ def _import_export(store: Store, rows: Sequence[FileRow], trust: bool) -> Import
                 raise InputError(f"the id {record.id!r} is given twice.")
         drafts[record.id], lines[record.id] = record, row
     with _adding(store, drafts) as (transaction, new):
-        added = transaction.put(new)
+        merged = {id: _merged(transaction, record, lines[id], trust) for id, record in drafts.items()}
+        added = transaction.put([item for item in new if merged[item.record.id] is None])
         for record in added:
             with _blaming(lines[record.id]):
                 for lifecycle in all_lifecycles():
                     attached = lines[record.id].fields.get(lifecycle.attachment or "")
                     lifecycle.adopt(transaction.connection, store.namespace, record, attached, trust=trust)
         _add_rows(transaction, [row for row in body if "memory" not in row.fields], {r.id for r in added})
-    return Imported(len(new), len(drafts) - len(new))
+    return Imported(len(added), len(drafts) - len(added), [news for news in merged.values() if news])
+
+
+def _merged(transaction: Transaction, record: Record, line: FileRow, trust: bool) -> str | None:
+    """What has changed, if a package has taken this line into what it had."""
+    with _blaming(line):
+        for lifecycle in all_lifecycles():
+            attached = line.fields.get(lifecycle.attachment or "")
+            if attached and (news := lifecycle.merge(transaction, record, attached, trust=trust)) is not None:
+                return news
+    return None
 
 
 def _upgraded(header: FileRow, body: list[FileRow]) -> list[FileRow]:
-    """A line that an upgrade has emptied is left out."""
+    """An upgrade may add lines. One that it has emptied is left out."""
+    lines = [row.fields for row in body]
     try:
-        upgrades().upgrade_export([row.fields for row in body], header.fields["pengenuity"])
+        upgrades().upgrade_export(lines, header.fields["pengenuity"])
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{header.place}: this export of an older format is broken: {error!r}.") from None
-    return [row for row in body if row.fields]
+    added = (FileRow(header.place, fields) for fields in lines[len(body) :])
+    return [row for row in (*body, *added) if row.fields]
 
 
 @contextmanager
@@ -130,7 +145,7 @@ def _blaming(row: FileRow) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{row.place}: {error}") from None
+        raise type(error)(f"{row.place}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError, StatementError, sqlite3.Error) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else getattr(error, "orig", error)
         raise InputError(f"{row.place}: this line is broken: {cause}.") from None

@@ -26,10 +26,6 @@ class Links:
     def has_side_effects(self) -> bool:
         return not all(tool.read_only for tool in self.tools.values())
 
-    def signatures(self, program: Program) -> dict[str, str]:
-        called = {name: self.tools[name] for name in sorted(program.calls) if name in self.tools}
-        return {name: signature(tool.signature, read_only=tool.read_only) for name, tool in called.items()}
-
 
 def link(program: Program, tools: Mapping[str, Tool], library: Library) -> Links:
     """A tool goes before a procedure of its name. A retired procedure is missing."""
@@ -37,7 +33,7 @@ def link(program: Program, tools: Mapping[str, Tool], library: Library) -> Links
     while wanted:
         links.tools.update(tools_called(wanted, tools))
         wanted -= links.tools.keys()
-        found = {each.name: each for each in library.named(wanted) if each.state != "retired"} if wanted else {}
+        found = {each.name: each for each in library.named(wanted) if not each.retired} if wanted else {}
         links.procedures.update(found)
         links.missing.extend(sorted(wanted - found.keys()))
         wanted = {name for each in found.values() for name in each.program.calls}
@@ -47,9 +43,14 @@ def link(program: Program, tools: Mapping[str, Tool], library: Library) -> Links
 
 def runnable(library: Library, tools: Mapping[str, Tool]) -> Iterator[tuple[Program, Links]]:
     """The trusted procedures that have all their tools here."""
-    for procedure in (each for each in library.all() if each.state == "trusted"):
+    for procedure in (each for each in library.all() if each.trust == "trusted"):
         if not (links := link(procedure.program, tools, library)).missing:
             yield procedure.program, links
+
+
+def signatures(program: Program, tools: Mapping[str, Tool]) -> dict[str, str]:
+    called = tools_called(program.calls, tools)
+    return {name: signature(tool.signature, read_only=tool.read_only) for name, tool in sorted(called.items())}
 
 
 def tools_called(names: Iterable[str], tools: Mapping[str, Tool]) -> dict[str, Tool]:

@@ -42,6 +42,8 @@ class Trial:
     failure: str | None = None
     sites: set[str] = field(default_factory=set)
     """The side effects that it reached."""
+    reads: list[str] = field(default_factory=list)
+    """Those that it made on a run's results."""
     borrowed: list[str] = field(default_factory=list)
     """Reads that were given the result of a call with other arguments. Nothing shows that they are right."""
     dry_run: DryRun = field(default_factory=DryRun)
@@ -218,6 +220,8 @@ class _Playback:
         of_tool = [call for call in self._recording.calls if function_name(call.tool) == request.function]
         same = [call for call in of_tool if _same(as_received(tool, request.args), as_received(tool, call.args))]
         reads = tool.read_only if tool else any(call.read_only for call in of_tool)
+        if reads:
+            self._trial.reads.append(shorten(call_text(request.function, as_received(tool, request.args)), 600))
         if call := self._take(same):
             if not reads and request.procedure == self._program.name:
                 self._trial.sites.add(request.site)

@@ -1,19 +1,18 @@
 """Procedures as the command line and the web app show them."""
 
 import ast
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import unified_diff
 from typing import Any
 
-from ...memory.profile import standing_rules
 from ..source.program import parse, procedure_in
+from .basis import basis_now
+from .figures import Account, Figures
+from .grants import ANSWER, Grant
 from .library import Library
-from .procedure import GO_AHEADS, NEW_RULE, Author, Procedure, State, Version
+from .procedure import Author, Procedure, Trust, Version
 from .recording import Recording
-
-_FIRST_RELEASE = {"trusted": "ready", "draft": "candidate", "retired": "retired"}
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,16 @@ class ProcedureView:
     name: str
     title: str
     description: str
-    trust: State
-    state: str
-    """`trust` in the first release's words: `ready`, `candidate` or `retired`."""
-    obstacle: str | None
+    trust: Trust
+    reason: str | None
     """Why it is not trusted."""
+    archived: bool
     author: Author
     version: int
+    revision: int
+    """What a decision names, to be refused if the procedure has changed since."""
     source: str
+    runbook: str | None
     parameters: dict[str, Any]
     """As a JSON schema."""
     wordings: list[str]
@@ -40,7 +41,6 @@ class ProcedureView:
     attempts: int
     successes: int
     success_rate: float
-    replays: int
     hand_overs: int
     tokens_saved: int
     mean_duration: float
@@ -58,30 +58,55 @@ class Change:
 class ProcedureDetail(ProcedureView):
     tests: list[Recording]
     changes: list[Change]
-    proven: list[str] | None
-    """The tools that it may call unattended at some place in its code. None if that holds for all of the code."""
+    grants: dict[str, Grant]
+    """By call site, such as `refund#1`. `*` is all of them, and `return` the answer."""
 
 
-def list_procedures(library: Library) -> list[ProcedureView]:
+def list_procedures(library: Library, *, archived: bool = False) -> list[ProcedureView]:
     """The most used first."""
-    rules = standing_rules(library.store).keys()
-    return sorted((view(procedure, rules) for procedure in library.all()), key=lambda each: -each.attempts)
+    with library.store.database.read() as connection:
+        sums = Account(connection, library.store.namespace).sums()
+    found = library.archived() if archived else library.all()
+    views = (_view(library, each, sums.get(each.id, Figures()), archived=archived) for each in found)
+    return sorted(views, key=lambda each: -each.attempts)
 
 
 def describe_procedure(library: Library, name: str) -> ProcedureDetail:
-    procedure = library.get(name)
+    """Also one that is archived."""
+    archived = next((each for each in library.archived() if name in (each.id, each.name)), None)
+    procedure = archived or library.get(name)
     versions = library.versions(procedure.id)
-    changes = [Change(new, _diff(old, new)) for old, new in zip([None, *versions], versions, strict=False)]
-    sites = procedure.sites
-    proven = None if sites is None else sorted({site.split("#")[0] for site in sites if sites[site] >= GO_AHEADS})
-    summary = view(procedure, standing_rules(library.store).keys())
-    return ProcedureDetail(**vars(summary), tests=library.tests(procedure.id), changes=changes, proven=proven)
+    return ProcedureDetail(
+        **vars(_view(library, procedure, library.figures(procedure.id), archived=bool(archived))),
+        tests=library.tests(procedure.id),
+        changes=[Change(new, _diff(old, new)) for old, new in zip([None, *versions], versions, strict=False)],
+        grants=procedure.grants.sites,
+    )
 
 
-def view(procedure: Procedure, rules: Collection[str] = ()) -> ProcedureView:
-    program, figures, trust, reason = procedure.program, procedure.figures, procedure.state, procedure.reason
-    if trust == "trusted" and procedure.acts and set(rules) - set(procedure.rules):
-        trust, reason = "draft", NEW_RULE
+def summary(library: Library, procedure: Procedure) -> str:
+    """One line, for what a run, a demonstration or a decision has led to."""
+    trust, reason = trust_of(library, procedure)
+    line = f"Procedure {procedure.name} ({procedure.id}), version {procedure.version}: {trust}."
+    if not reason:
+        return line
+    how = f"Read it, and then: pengenuity procedures {procedure.name} --approve"
+    return f"{line} It is not run unattended: {reason.rstrip('.')}. {how}"
+
+
+def trust_of(library: Library, procedure: Procedure) -> tuple[Trust, str | None]:
+    """With the reason why it is not trusted, under the rules and documents of today."""
+    if procedure.retired:
+        return "retired", procedure.reason
+    now = basis_now(library.store, procedure)
+    if not procedure.acts:  # few rules bear on a look-up
+        now.rules = procedure.grants.basis.rules
+    reason = procedure.grants.lacking(ANSWER, now)
+    return "draft" if reason else "trusted", reason
+
+
+def _view(library: Library, procedure: Procedure, figures: Figures, *, archived: bool) -> ProcedureView:
+    program, (trust, reason) = procedure.program, trust_of(library, procedure)
     wordings = [
         "".join(f"{words}<{mark.parameter}>" for words, mark in zip(each.words, each.marks, strict=False))
         + each.words[-1]
@@ -92,8 +117,8 @@ def view(procedure: Procedure, rules: Collection[str] = ()) -> ProcedureView:
         title=next(iter(wordings), program.description.partition("\n")[0]),
         description=program.description,
         trust=trust,
-        state=_FIRST_RELEASE[trust],
-        obstacle=reason and f"It is {'a draft' if trust == 'draft' else trust}: {reason.rstrip('.')}.",
+        reason=reason,
+        archived=archived,
         parameters=program.schema,
         wordings=wordings,
         steps=_body(program.source),
@@ -101,18 +126,13 @@ def view(procedure: Procedure, rules: Collection[str] = ()) -> ProcedureView:
         attempts=figures.runs,
         successes=figures.successes,
         success_rate=figures.successes / (figures.runs or 1),
-        replays=figures.runs,
         hand_overs=figures.hand_overs,
         tokens_saved=figures.tokens_saved,
         mean_duration=figures.seconds / (figures.runs or 1),
-        **procedure.model_dump(include={"id", "author", "version", "source", "verified_at", "failure_points"}),
+        **procedure.model_dump(
+            include={"id", "author", "version", "revision", "source", "runbook", "verified_at", "failure_points"}
+        ),
     )
-
-
-def summary(procedure: Procedure) -> str:
-    """One line, for what a run or a demonstration has taught."""
-    reason = f" It is not run unattended: {procedure.reason.rstrip('.')}." if procedure.reason else ""
-    return f"Procedure {procedure.name} ({procedure.id}), version {procedure.version}: {procedure.state}.{reason}"
 
 
 def _body(source: str) -> list[str]:

@@ -1,8 +1,8 @@
-"""A stored procedure: its source, how far it is trusted, and its record so far."""
+"""A stored procedure: its latest version, that version's grants, and whether it is retired."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,18 +10,17 @@ from ...memory.records import new_id
 from ...system import clock
 from ..source.program import Program, read_source
 from ..source.python_text import function_name
+from .grants import ANSWER, Basis, Grants
 from .recording import Cost, RecordedCall
 
 PROCEDURE = "procedure"
 """The type of its memory record."""
 BY_HAND = "by hand"
-"""In place of a run, in `objections`."""
-GO_AHEADS = 3
-NEW_RULE = "a standing rule has not been weighed against it yet"
+"""In place of a run, in `Procedure.retired`."""
 _ACTS = ":acts"
 
 Author = Literal["person", "model", "tracer"]
-State = Literal["draft", "trusted", "retired"]
+Trust = Literal["draft", "trusted", "retired"]
 
 
 class Version(BaseModel):
@@ -30,43 +29,26 @@ class Version(BaseModel):
     author: Author
     reason: str
     source: str
-
-
-class Figures(BaseModel):
-    runs: int = 0
-    hand_overs: int = 0
-    wrong: int = 0
-    """Runs whose answer failed a check or was rated bad."""
-    seconds: float = 0
-    tokens_saved: int = 0
-    """Against the run that a model made alone, less what writing, routing and go-aheads have cost."""
-
-    @property
-    def successes(self) -> int:
-        return max(self.runs - self.hand_overs - self.wrong, 0)
+    runbook: str | None = None
+    grants: Grants | None = None
+    """As they were when the next version came. A rollback brings them back."""
 
 
 class Procedure(BaseModel):
     id: str = Field(default_factory=lambda: f"{PROCEDURE}-{new_id()[:8]}")
     source: str
     author: Author
+    runbook: str | None = None
     version: int = 0
-    distrusted: int = 0
-    """How often its trust has fallen. A change that was prepared before that is not stored."""
-    doubt: str | None = None
-    """Why it is a draft."""
-    is_held: bool = False
-    """Each run needs a judgment that the code does not make, so runs that went well do not settle the doubt."""
-    go_aheads: int = 0
-    """In a row, as a draft."""
-    sites: dict[str, int] | None = None
-    """In a model's code, the go-aheads in a row of each call with side effects. A confirmed run counts for all."""
-    objections: dict[str, str] = {}
-    """Why it is retired, by the run that was judged."""
+    written_at: datetime = Field(default_factory=clock.now)
+    """When that version was stored."""
+    revision: int = 0
+    """Counts its versions and each change to its trust, so that a decision on an older state can be refused."""
+    grants: Grants = Field(default_factory=Grants)
+    retired: dict[str, str] = {}
+    """The reasons, by the run that was judged. Only a person removes one."""
     signatures: dict[str, str] = {}
-    """Of its tools, when it was last verified."""
-    rules: list[str] = []
-    """Digests of the standing rules that it has been weighed against."""
+    """Of its tools, as they were last seen."""
     verified_at: datetime | None = None
     unaided: Cost = Cost()
     """What such a goal cost a model alone, where that is known."""
@@ -74,7 +56,6 @@ class Procedure(BaseModel):
     """Why it has handed over, and how often."""
     next_rewrite: int = 0
     """The hand-overs to wait for before a model that could not extend it is asked again."""
-    figures: Figures = Field(default_factory=Figures)
 
     @property
     def program(self) -> Program:
@@ -85,56 +66,35 @@ class Procedure(BaseModel):
         return self.program.name
 
     @property
-    def state(self) -> State:
-        return "retired" if self.objections else "draft" if self.doubt else "trusted"
+    def trust(self) -> Trust:
+        """How it is shown and ranked. Whether a call may run is for `Gate` to say."""
+        return "retired" if self.retired else "draft" if self.reason else "trusted"
 
     @property
     def reason(self) -> str | None:
-        """Why it is not trusted."""
-        return next(iter(self.objections.values()), self.doubt)
+        """Why it is not trusted, leaving aside what has become of rules and documents."""
+        basis = self.grants.basis
+        now = Basis(tools=self.signatures, rules=basis.rules, documents=basis.documents)
+        return next(iter(self.retired.values()), None) or self.grants.lacking(ANSWER, now)
 
     @property
     def acts(self) -> bool:
         """Whether a tool that it is known to call has side effects."""
-        return any(known.endswith(_ACTS) for known in self.signatures.values())
+        return bool(self.changing_tools)
 
     @property
-    def lineage(self) -> dict[str, Any]:
-        """What a rewrite keeps."""
-        return self.model_dump(include={"id", "version", "distrusted", "failure_points"})
+    def changing_tools(self) -> set[str]:
+        return {name for name in self.program.calls if self.signatures.get(name, "").endswith(_ACTS)}
 
-    def may_act_at(self, site: str) -> bool:
-        """Whether a side effect at this place in the code may run unattended."""
-        return self.state == "trusted" and (self.sites is None or self.sites.get(site, 0) >= GO_AHEADS)
+    @property
+    def earns_grants(self) -> bool:
+        """A trace cannot show why a change was made, so only a person can vouch for one."""
+        return not (self.retired or (self.author == "tracer" and self.acts))
 
-    def distrust(self, doubt: str, *, hold: bool = False) -> None:
-        if hold or not self.is_held:
-            self.doubt, self.is_held, self.go_aheads = doubt, hold, 0
-
-    def approve(self) -> None:
-        """A person vouches for all of the code."""
-        self.doubt, self.is_held, self.sites, self.objections, self.verified_at = None, False, None, {}, clock.now()
-
-    def confirm(self, sites: Collection[str] = (), calls: Iterable[RecordedCall] = ()) -> None:
-        """It has reproduced a confirmed run, which made these calls and reached these side effects."""
-        if self.changed_tools(signatures_of(calls)):
-            return  # that run had the tools as they were before
-        self.verified_at = clock.now()
-        if not self.is_held:
-            self.doubt = None
-        if self.sites is not None:
-            self.sites |= dict.fromkeys(sites, GO_AHEADS)
-
-    def count_go_ahead(self, sites: Collection[str], *, given: bool) -> None:
-        if (known := self.sites) is not None:
-            known |= {site: known.get(site, 0) + 1 if given else 0 for site in sites}
-        if self.doubt and not self.is_held:
-            self.go_aheads = self.go_aheads + 1 if given else 0
-            if self.go_aheads >= GO_AHEADS:
-                self.confirm()
-
-    def changed_tools(self, signatures: Mapping[str, str]) -> list[str]:
-        return sorted(name for name, known in self.signatures.items() if signatures.get(name, known) != known)
+    def see_tools(self, signatures: Mapping[str, str]) -> None:
+        """One that it has never met is taken to be what its grants were given for."""
+        self.signatures |= signatures
+        self.grants.basis.tools = {**signatures, **self.grants.basis.tools}
 
 
 def signatures_of(calls: Iterable[RecordedCall]) -> dict[str, str]:

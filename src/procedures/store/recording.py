@@ -2,6 +2,8 @@
 
 from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 
+from ..source.python_text import function_name
+
 Arguments = dict[str, JsonValue]
 LARGEST = 500_000
 """In characters, of a recording that is kept."""
@@ -45,6 +47,8 @@ class Recording(BaseModel):
     args: Arguments | None = None
     """As a procedure's test: what the goal gives that procedure."""
     cost: Cost = Cost()
+    documents: dict[str, str] = {}
+    """The version of each document that the run was shown."""
     labels: Labels | None = None
     """Those of a case. Any other test is judged by its own side effects and answer."""
     place: str = Field(default="", exclude=True)
@@ -53,6 +57,11 @@ class Recording(BaseModel):
     @property
     def side_effects(self) -> list[RecordedCall]:
         return [call for call in self.calls if call.ok and not call.read_only]
+
+    @property
+    def functions(self) -> set[str]:
+        """Its tools, as a program names them."""
+        return {function_name(call.tool) for call in self.calls}
 
     @property
     def is_taught(self) -> bool:

@@ -2,20 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from math import ceil
 
-from sqlalchemy import insert, select
-
-from ...memory.records import new_id
 from ...memory.store.store import Store
-from ...memory.store.transaction import Transaction
 from ...runs.journal import Journal, RunSummary
 from ...storage.database import batched
-from ...storage.schema import AnyRow
-from ...system import clock
-from ..tables import writing_costs
+from .figures import Account, Entry
 
 _MOST_RUNS = 5000
 _MOST_PERIODS = 30
@@ -44,12 +38,8 @@ class Period:
 @dataclass(frozen=True)
 class Savings:
     total: Period | None
+    """Its `tokens_saved` are of all time, and so outlast the runs that cleanup drops."""
     periods: list[Period]
-
-
-def note_writing(transaction: Transaction, tokens: int, run: str | None = None) -> None:
-    entry = {"namespace": transaction.namespace, "id": new_id(), "at": clock.now(), "run": run, "tokens": tokens}
-    transaction.connection.execute(insert(writing_costs), entry)
 
 
 def savings(store: Store) -> Savings:
@@ -62,18 +52,18 @@ def savings(store: Store) -> Savings:
     starts = [group[0].created_at for group in groups]
     places = {run.run_id: place for place, group in enumerate(groups) for run in group}
     with store.database.read() as connection:
-        costs = connection.execute(select(writing_costs).where(writing_costs.c.namespace == store.namespace)).all()
-    written: list[list[AnyRow]] = [[] for _ in groups]
-    for cost in costs:
-        if (place := places.get(cost.run, -1) if cost.run else bisect_right(starts, cost.at) - 1) >= 0:
-            written[place].append(cost)
-    return Savings(_period(ended, [cost for each in written for cost in each]), list(map(_period, groups, written)))
+        account = Account(connection, store.namespace)
+        entries, sums = account.since(starts[0]), account.sums().values()
+    grouped: list[list[Entry]] = [[] for _ in groups]
+    for entry in entries:
+        grouped[places.get(entry.run or "", bisect_right(starts, entry.at) - 1)].append(entry)
+    total = replace(_period(ended, entries), tokens_saved=sum(each.tokens_saved for each in sums))
+    return Savings(total, list(map(_period, groups, grouped)))
 
 
-def _period(runs: Sequence[RunSummary], written: Sequence[AnyRow]) -> Period:
+def _period(runs: Sequence[RunSummary], entries: Sequence[Entry]) -> Period:
     by_procedures = [run for run in runs if run.is_solved and run.replayed]
-    measured = {run.run_id: run for run in runs if run.tokens_before}
-    gained = sum(run.tokens_before * run.is_solved - run.usage.total_tokens for run in measured.values())
+    written_ahead = sum(entry.writing_tokens for entry in entries if not entry.run)  # a run's usage has its own
     return Period(
         first_at=runs[0].created_at,
         last_at=runs[-1].created_at,
@@ -81,8 +71,7 @@ def _period(runs: Sequence[RunSummary], written: Sequence[AnyRow]) -> Period:
         solved=sum(run.is_solved for run in runs),
         by_procedures=len(by_procedures),
         unmeasured=sum(not run.tokens_before for run in by_procedures),
-        # A run's usage includes the writing that it did.
-        tokens=sum(run.usage.total_tokens for run in runs) + sum(cost.tokens for cost in written if not cost.run),
-        writing_tokens=sum(cost.tokens for cost in written),
-        tokens_saved=gained - sum(cost.tokens for cost in written if cost.run not in measured),
+        tokens=sum(run.usage.total_tokens for run in runs) + written_ahead,
+        writing_tokens=sum(entry.writing_tokens for entry in entries),
+        tokens_saved=sum(entry.tokens_saved for entry in entries),
     )

@@ -20,10 +20,10 @@ _LONGEST_GOAL = 2000
 _NEAREST = 12
 _FEW = 100  # scoring so many costs less than asking the indexes for the best
 _WORTH_OFFERING = 0.2  # the least relevance: an offer costs a few tokens, and a missed one a whole run
-_ALIKE = 0.45
+ALIKE = 0.45
 
 
-class Precedent(BaseModel):
+class SolvedRun(BaseModel):
     id: str
     goal: str
     tools: list[str]
@@ -36,7 +36,7 @@ class Precedent(BaseModel):
 
     @property
     def is_alike(self) -> bool:
-        return self.relevance >= _ALIKE
+        return self.relevance >= ALIKE
 
     def went_like(self, recording: Recording) -> bool:
         return self.uses(*_tools_of(recording))
@@ -49,7 +49,7 @@ class Precedent(BaseModel):
 
 
 def nearest(store: Store, goal: str) -> list[Hit]:
-    """The records of the procedures and precedents that resemble a goal, the nearest first."""
+    """The records of the procedures and solved runs that resemble a goal, the nearest first."""
     keys = frozenset(key for type in (PROCEDURE, PRECEDENT) for key in store.keys_of("procedural", type, _FEW + 1))
     if not keys:
         return []
@@ -64,59 +64,62 @@ def nearest(store: Store, goal: str) -> list[Hit]:
     return rank(store, search)
 
 
-def precedents_among(hits: Iterable[Record]) -> list[Precedent]:
+def solved_among(hits: Iterable[Record]) -> list[SolvedRun]:
     found = []
     for hit in (hit for hit in hits if hit.type == PRECEDENT):
         with suppress(ValidationError):  # then it is a user's own note of that type
             known = {"id": hit.id, "goal": hit.text, "relevance": hit.relevance if isinstance(hit, Hit) else 1}
-            found.append(Precedent.model_validate(hit.details | known))
+            found.append(SolvedRun.model_validate(hit.details | known))
     return found
 
 
-def precedent_id(run: str) -> str:
+def _record_id(run: str) -> str:
     return f"{PRECEDENT}-{digest(run, length=10)}"
 
 
-class Precedents:
+class SolvedRuns:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def all(self) -> list[Precedent]:
+    def all(self) -> list[SolvedRun]:
         kept = (records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.status == "active")
-        return precedents_among(self._store.find(*kept))
+        return solved_among(self._store.find(*kept))
 
-    def current(self, found: Sequence[Precedent]) -> list[Precedent]:
+    def current(self, found: Sequence[SolvedRun]) -> list[SolvedRun]:
         """Those of an earlier search that are left, as they now stand."""
         stored = self._store.get_many([each.id for each in found]).values()
-        left = {each.id: each for each in precedents_among(record for record in stored if record.status == "active")}
+        left = {each.id: each for each in solved_among(record for record in stored if record.status == "active")}
         return [left[each.id].model_copy(update={"relevance": each.relevance}) for each in found if each.id in left]
 
     def recordings(self, ids: Iterable[str]) -> list[Recording]:
         with self._store.database.read() as connection:
             return [run for id in ids for run in Rows(connection, self._store.namespace, id).recordings()]
 
-    def keep(self, recording: Recording, *, declined: bool = False, instead_of: Sequence[Precedent] = ()) -> None:
+    def keep(self, recording: Recording, *, declined: bool = False, instead_of: Sequence[SolvedRun] = ()) -> None:
         if len(recording.goal) > _LONGEST_GOAL or len(recording.model_dump_json()) > LARGEST:
             return
         tools, side_effects = _tools_of(recording)
         details = {"tools": tools, "side_effects": side_effects, "confirmed": recording.confirmed, "declined": declined}
-        labels = {"id": precedent_id(recording.run), "kind": "procedural", "type": PRECEDENT, "origin": "agent"}
+        labels = {"id": _record_id(recording.run), "kind": "procedural", "type": PRECEDENT, "origin": "agent"}
         record = Record.model_validate(
             labels | {"text": recording.goal, "details": details, "sources": [Source(run=recording.run)]}
         )
         with self._store.write(durable=False) as transaction:
+            rows = Rows(transaction.connection, self._store.namespace, record.id)
+            for kept in rows.recordings():  # a verdict may come after a document has changed
+                recording.documents = kept.documents
             transaction.delete(each.id for each in instead_of)
             transaction.put([Prepared(record, None)], reason=None)
-            Rows(transaction.connection, self._store.namespace, record.id).put_recordings([recording])
+            rows.put_recordings([recording])
 
     def decline(self, runs: Iterable[str]) -> None:
         with self._store.write() as transaction:
-            for record in transaction.get_many(map(precedent_id, runs)).values():
+            for record in transaction.get_many(map(_record_id, runs)).values():
                 transaction.change(record.id, None, details=record.details | {"declined": True})
 
     def drop(self, runs: Iterable[str]) -> None:
         with self._store.write() as transaction:
-            transaction.delete(map(precedent_id, runs))
+            transaction.delete(map(_record_id, runs))
 
 
 def _tools_of(recording: Recording) -> tuple[list[str], list[str]]:

@@ -1,23 +1,53 @@
 """What a person does with procedures: write, edit, approve, retire and roll back."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ...errors import ConflictError, InputError, NotFoundError, did_you_mean
 from ...formats.text import shorten
-from ...memory.profile import standing_rules
 from ...settings.secrets import redact
 from ...system import clock
 from ...tools.tool import Tool
-from ..runtime.linking import link
+from ..runtime.linking import Links, link, signatures
 from ..runtime.sandbox import check_syntax
-from ..runtime.testing import run_test
-from ..source.program import read_source
+from ..runtime.testing import Trial, run_test
+from ..source.edits import is_same_code
+from ..source.program import Program, read_source
+from ..store.basis import basis_now, documents_read
+from ..store.grants import Grants
 from ..store.known_tools import known_tools
 from ..store.library import Library
 from ..store.procedure import BY_HAND, Procedure
+from ..store.recording import Recording
 
-logger = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Seen:
+    """What the person had before them. A decision that names nothing applies to whatever stands now."""
+
+    version: int | None = None
+    revision: int | None = None
+
+    def require(self, procedure: Procedure) -> None:
+        if self.version == 0:
+            raise ConflictError(
+                f"There is a procedure {procedure.name} already. Edit it, or give this one another name."
+            )
+        if self.version not in (None, procedure.version):
+            raise ConflictError(f"{procedure.name} has been changed since version {self.version}. Read it again.")
+        if self.revision not in (None, procedure.revision):
+            raise ConflictError(
+                f"{procedure.name} has been changed meanwhile, and is {procedure.trust}. Read it again."
+            )
+        if self.version and self.revision is None and procedure.retired:  # a version does not show when that came
+            raise ConflictError(
+                f"{procedure.name} is retired: {procedure.reason}. Read it again, and name its revision or no version."
+            )
+
+
+ANY = Seen()
+NOTHING = Seen(version=0)
+"""The person believes that there is no such procedure."""
 
 
 def add_procedure(
@@ -25,78 +55,139 @@ def add_procedure(
     source: str,
     tools: Mapping[str, Tool] | None = None,
     *,
+    runbook: str | None = None,
+    tests: Sequence[Recording] | None = None,
     replacing: str | None = None,
-    version: int | None = None,
+    seen: Seen = ANY,
     drop_tests: bool = False,
     reason: str = "written by a person",
 ) -> Procedure:
-    """Store trusted source, as the next version of the procedure with its name, or of `replacing`.
+    """Store trusted source, as the next version of `replacing`, or of the procedure with its name or runbook.
 
-    `version` is the one that was edited, or 0 for none. `drop_tests` drops the tests that the source fails.
+    `tests` replace those that it had. Otherwise it must pass those, or `drop_tests` drops the ones that it fails.
     """
-    if not isinstance(source, str):
-        raise InputError(f"A procedure is Python source as text, not {type(source).__name__}.")
-    program = read_source(source)
-    if line := next((n for n, text in enumerate(program.source.split("\n"), 1) if redact(text) != text), None):
-        raise InputError(f"Bad procedure, line {line}: it holds a key or a password. Keep those in the tools.")
-    if program.name in (tools or ()):
-        raise InputError(f"A tool is called {program.name}. Give the procedure another name.")
-    check_syntax(program)
-    known = library.get(replacing) if replacing else library.holder_of(program.name)
-    if known and version == 0:
-        raise ConflictError(f"There is a procedure {known.name} already. Edit it, or give this one another name.")
-    if known and version not in (None, known.version):
-        raise ConflictError(f"{known.name} has been changed since version {version}. Open it again.")
-    links = link(program, tools or {}, library)
-    for name in set(links.missing) - {program.name} if tools else ():
-        hint = did_you_mean(name, tools or ())
-        logger.warning("%s calls %s, which is no tool or procedure here.%s", program.name, name, hint)
-    tests = [test for test in library.tests(known.id) if test.run not in known.objections] if known else []
-    described = link(program, {**known_tools(library.store), **(tools or {})}, library) if tests else links
-    trials = [run_test(program, test, described) for test in tests]
-    if (failed := next((trial for trial in trials if trial.failure), None)) and not drop_tests:
-        raise InputError(
-            f"{program.name} fails its test {shorten(failed.recording.goal, 100)!r}: {failed.failure}. "
-            "If the change is meant, drop the test (`--drop-tests` at the terminal)."
-        )
-    procedure = known or Procedure(source=program.source, author="person")
-    procedure.source, procedure.author, procedure.signatures = program.source, "person", links.signatures(program)
-    procedure.rules = list(standing_rules(library.store))
-    procedure.approve()
-    return library.save(procedure, reason, [trial.recording for trial in trials if not trial.failure])
+    program, tools = _checked(source, runbook, tools or {}), {**known_tools(library.store), **(tools or {})}
+    known = library.get(replacing) if replacing else _holder(library, program.name, runbook)
+    if known:
+        seen.require(known)
+    links = link(program, tools, library)
+    _require_tools(program, links, tools, known)
+    procedure = known.model_copy(deep=True) if known else Procedure(source=program.source, author="person")
+    procedure.source, procedure.runbook = program.source, runbook or procedure.runbook
+    is_new_code = known is None or not is_same_code(known.source, program.source)
+    if known and tests is None and known.source != program.source:
+        tests = _passed_tests(library, known, program, tools, drop_tests=drop_tests)
+    is_deployed = tests is not None and procedure.author != "person" and not procedure.retired  # built, then taught
+    if is_new_code or is_deployed:
+        procedure.author, procedure.retired = "person", {}
+        procedure.signatures |= signatures(program, tools)
+        calls = [call for test in tests or () for call in test.calls]
+        procedure.grants.basis.documents |= documents_read(library.store, calls)
+        _grant_all(library, procedure)
+    return library.save(procedure, reason, tests)
 
 
-def approve(library: Library, name: str, version: int | None = None) -> Procedure:
-    """Trust all of it, under the rules that stand now. `version` is the one that the person has read."""
+def approve(library: Library, name: str, seen: Seen = ANY, tools: Mapping[str, Tool] | None = None) -> Procedure:
+    """Grant all of it, under the tools, rules and documents of today, and lift any retirement."""
     procedure = library.get(name)
-    if version not in (None, procedure.version):
-        raise ConflictError(f"{procedure.name} has been changed since version {version}. Read it again.")
-    tests = [test for test in library.tests(procedure.id) if test.run not in procedure.objections]
-    procedure.rules = list(standing_rules(library.store))
-    procedure.approve()
+    seen.require(procedure)
+    if tools is not None:
+        _require_tools(procedure.program, link(procedure.program, tools, library), tools, procedure)
+        procedure.signatures |= signatures(procedure.program, tools)
+    tests = _unrefuted_tests(library, procedure)
+    procedure.retired = {}
+    _grant_all(library, procedure)
     return library.save(procedure, "approved", tests)
 
 
 def retire(library: Library, name: str, reason: str | None = None) -> Procedure:
     with library.changing(library.get(name).id) as procedure:
         why = shorten(redact(reason or ""), 500)
-        procedure.objections[BY_HAND] = why or f"it was retired by hand on {clock.local_now():%Y-%m-%d}"
+        procedure.retired[BY_HAND] = why or f"it was retired by hand on {clock.local_now():%Y-%m-%d}"
     return procedure
 
 
-def roll_back(library: Library, name: str, number: int | None = None) -> Procedure:
-    """Make an earlier version, by default the one before, the next one. Tests that only later ones pass are dropped."""
+def roll_back(library: Library, name: str, number: int | None = None, seen: Seen = ANY) -> Procedure:
+    """Make an earlier version, by default the one before, the next one, with the grants that its code had.
+
+    A retired procedure stays so. Tests that only later versions pass are dropped.
+    """
     procedure = library.get(name)
+    seen.require(procedure)
     earlier = {version.number: version for version in library.versions(procedure.id)[:-1]}
     if not earlier:
         raise NotFoundError(f"{procedure.name} has no earlier version.")
     if not (version := earlier.get(max(earlier) if number is None else number)):
         raise NotFoundError(f"The earlier versions of {procedure.name} are 1 to {max(earlier)}, and not {number}.")
-    program = read_source(version.source)
-    links = link(program, known_tools(library.store), library)
-    trials = [trial for test in library.tests(procedure.id) if not (trial := run_test(program, test, links)).failure]
-    procedure.source, procedure.author, procedure.objections = version.source, version.author, {}
-    procedure.sites = None if version.author == "person" else {}
-    for trial in (trial for trial in trials if trial.confirms and not procedure.doubt):
-        procedure.confirm(trial.sites, trial.recording.calls)
-    return library.save(procedure, f"rolled back to version {version.number}", [trial.recording for trial in trials])
+    if not is_same_code(procedure.source, version.source):
+        last = next(each for each in reversed(earlier.values()) if is_same_code(each.source, version.source))
+        procedure.grants = last.grants or Grants(why_none="it is from before a retirement", needs_person=True)
+    procedure.source, procedure.author, procedure.runbook = version.source, version.author, version.runbook
+    links = link(procedure.program, known_tools(library.store), library)
+    trials = [run_test(procedure.program, test, links) for test in library.tests(procedure.id)]
+    passed = [trial.recording for trial in trials if not trial.failure]
+    return library.save(procedure, f"rolled back to version {version.number}", passed)
+
+
+def _checked(source: str, runbook: str | None, tools: Mapping[str, Tool]) -> Program:
+    if not isinstance(source, str):
+        raise InputError(f"A procedure is Python source as text, not {type(source).__name__}.")
+    if runbook is not None and not (isinstance(runbook, str) and runbook.strip()):
+        raise InputError("A runbook is a text, and cannot be empty.")
+    if runbook and redact(runbook) != runbook:
+        raise InputError("The runbook holds a key or a password. Keep those in the tools.")
+    program = read_source(source)
+    if line := next((n for n, text in enumerate(program.source.split("\n"), 1) if redact(text) != text), None):
+        raise InputError(f"Bad procedure, line {line}: it holds a key or a password. Keep those in the tools.")
+    if program.name in tools:
+        raise InputError(f"A tool is called {program.name}. Give the procedure another name.")
+    check_syntax(program)
+    return program
+
+
+def _holder(library: Library, name: str, runbook: str | None) -> Procedure | None:
+    named, for_runbook = library.holder_of(name), library.for_runbook(runbook) if runbook else None
+    if named and for_runbook and named.id != for_runbook.id and not for_runbook.retired:
+        raise ConflictError(f"This runbook belongs to {for_runbook.name}, and {name} is another procedure.")
+    return named or for_runbook
+
+
+def _require_tools(program: Program, links: Links, tools: Mapping[str, Tool], known: Procedure | None) -> None:
+    """A tool that an earlier version has met is known, so an edit needs no tools at hand."""
+    if unknown := min(set(links.missing) - {program.name, *(known.signatures if known else ())}, default=None):
+        raise InputError(
+            f"{program.name} calls {unknown}, which is no tool or usable procedure here.{did_you_mean(unknown, tools)}"
+        )
+
+
+def _grant_all(library: Library, procedure: Procedure) -> None:
+    procedure.grants = Grants.of_person(basis_now(library.store, procedure))
+    procedure.verified_at = clock.now()
+
+
+def _unrefuted_tests(library: Library, procedure: Procedure) -> list[Recording]:
+    return [test for test in library.tests(procedure.id) if test.run not in procedure.retired]
+
+
+def _passed_tests(
+    library: Library, old: Procedure, program: Program, tools: Mapping[str, Tool], *, drop_tests: bool
+) -> list[Recording]:
+    passed, old_links, links = [], link(old.program, tools, library), link(program, tools, library)
+    for test in _unrefuted_tests(library, old):
+        trial, before = run_test(program, test, links), run_test(old.program, test, old_links)
+        if not (failure := trial.failure or _other_reads(before, trial)):
+            passed.append(trial.recording)
+        elif not drop_tests:
+            raise InputError(
+                f"{program.name} fails its test {shorten(test.goal, 100)!r}: {failure}. "
+                "If the change is meant, drop the test (`--drop-tests` at the terminal)."
+            )
+    return passed
+
+
+def _other_reads(before: Trial, after: Trial) -> str | None:
+    """A test passes on whatever results it is given, so it says nothing of a read that has changed or gone."""
+    gone = [] if before.failure else [read for read in before.reads if read not in after.reads]
+    new = [read for read in after.borrowed if read not in before.borrowed]
+    differences = [*(f"it now reads {read}" for read in new), *(f"it no longer reads {read}" for read in gone)]
+    return "; ".join(differences[:4]) or None

@@ -1,21 +1,22 @@
-"""When a capable model is asked for a program, and how far what it writes is trusted."""
+"""When a capable model is asked for a program, and what it is shown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ...errors import ConflictError
 from ...memory.profile import standing_rules
 from ..runtime.linking import link
 from ..runtime.testing import run_test
-from ..source.edits import renamed
+from ..store.basis import is_outdated
 from ..store.procedure import Procedure
-from ..store.recording import Arguments, Cost, Recording
-from ..store.solved_runs import Precedent, Precedents, nearest, precedents_among
+from ..store.recording import Arguments, Recording
+from ..store.solved_runs import SolvedRun, SolvedRuns, nearest, solved_among
+from ..trust.retirement import retired_for
 from .author import Author, Written
 from .from_runs import FromRuns
+from .keeping import keep_written
 
-UNCONFIRMED = "it has not reproduced a confirmed run yet"
 _MOST_RUNS = 3
 
 
@@ -25,15 +26,15 @@ class Stored:
     waiting_args: Arguments | None = None
 
 
-def write_for(author: Author, precedent: str, goal: str, now: datetime) -> Stored | None:
+def write_for(author: Author, solved: str, goal: str, now: datetime) -> Stored | None:
     """A program for a goal that has not been run, from an earlier run of its kind."""
-    return _write(author, Precedents(author.library.store).recordings([precedent]), waiting=(goal, now))
+    return _write(author, SolvedRuns(author.library.store).recordings([solved]), waiting=(goal, now))
 
 
-def write_from(author: Author, earlier: Sequence[Precedent], recording: Recording) -> Stored | None:
+def write_from(author: Author, earlier: Sequence[SolvedRun], recording: Recording) -> Stored | None:
     """A program for a run that has just ended, and for the earlier ones that went like it."""
     chosen = sorted(earlier, key=lambda each: not each.confirmed)[: _MOST_RUNS - 1]
-    return _write(author, [*Precedents(author.library.store).recordings(each.id for each in chosen), recording])
+    return _write(author, [*SolvedRuns(author.library.store).recordings(each.id for each in chosen), recording])
 
 
 def extend(author: Author, procedure: Procedure, reason: str, recording: Recording) -> Stored | None:
@@ -44,24 +45,25 @@ def extend(author: Author, procedure: Procedure, reason: str, recording: Recordi
     else:
         stored = _write(author, [recording], base=procedure, hand_over=reason)
     if stored is None:
+        hand_overs = library.figures(procedure.id).hand_overs
         with library.changing(procedure.id) as unchanged:
-            unchanged.next_rewrite = 2 * unchanged.figures.hand_overs + 2
+            unchanged.next_rewrite = 2 * hand_overs + 2
     return stored
 
 
 def write_ahead(author: Author, most: int) -> Iterator[Procedure]:
-    """Programs for the precedents that were confirmed or have recurred, before the next such goal comes."""
+    """Programs for the solved runs that were confirmed or have recurred, before the next such goal comes."""
     store, done = author.library.store, set[str]()
-    for precedent in reversed(Precedents(store).all()):
-        if not most or precedent.declined or precedent.id in done or set(precedent.tools) - author.tools.keys():
+    for solved in reversed(SolvedRuns(store).all()):
+        if not most or solved.declined or solved.id in done or set(solved.tools) - author.tools.keys():
             continue
-        near = precedents_among(nearest(store, precedent.goal))
-        alike = (each for each in near if each.uses(precedent.tools, precedent.side_effects))
-        kin = [precedent, *(each for each in alike if each.id != precedent.id)]
-        if precedent.confirmed or len(kin) > 1:
+        near = solved_among(nearest(store, solved.goal))
+        alike = (each for each in near if each.uses(solved.tools, solved.side_effects))
+        kin = [solved, *(each for each in alike if each.id != solved.id)]
+        if solved.confirmed or len(kin) > 1:
             most -= 1
             done |= {each.id for each in kin}
-            if stored := _write(author, Precedents(store).recordings(each.id for each in kin[:_MOST_RUNS])):
+            if stored := _write(author, SolvedRuns(store).recordings(each.id for each in kin[:_MOST_RUNS])):
                 yield stored.procedure
 
 
@@ -73,59 +75,58 @@ def _write(
     base: Procedure | None = None,
     hand_over: str | None = None,
 ) -> Stored | None:
-    library, rules = author.library, standing_rules(author.library.store)
-    if not runs:  # another run has just written from them
+    library, solved = author.library, SolvedRuns(author.library.store)
+    if outdated := [run.run for run in runs if is_outdated(library.store, run)]:
+        solved.drop(outdated)
+    if not (runs := [run for run in runs if run.run not in outdated]):  # or another run has just written from them
         return None
-    near = library.with_ids([hit.id for hit in nearest(library.store, runs[-1].goal)[:3]])
-    base = base or _of_the_same_tools(author, runs[-1], near)
-    complaints = [why for each in near for why in each.objections.values()]
-    tests = [test for test in library.tests(base.id) if test.run not in {run.run for run in runs}] if base else []
-    commission = FromRuns(runs, [rule.text for rule in rules.values()], waiting, base, tests, hand_over, complaints)
-    precedents = Precedents(library.store)
-    if (written := author.compose(commission)) is None:
-        precedents.decline(run.run for run in runs)
+    task = _task(author, runs, waiting, base, hand_over)
+    if (written := author.compose(task)) is None:
+        solved.decline(run.run for run in runs)
         return None
-    procedure = _procedure(author, written, commission)
-    procedure.rules = list(rules)
+    replacing = task.base if written.is_rewrite else _traced_from(author, written)
+    if replacing and replacing.retired:
+        replacing = None  # it stays retired, and this is a draft beside it
+    # What a rewrite does in a case that was handed over is new, even where the call itself is an old one.
+    new_cases = [each for each in written.trials if hand_over and each.recording.run == runs[-1].run]
+    unproven = {site for each in new_cases if not each.confirms for site in each.sites}
+    trials = [replace(trial, sites=trial.sites - unproven) for trial in written.trials]
     reason = f"extended after a hand-over: {hand_over}" if hand_over else "written from recorded runs"
     try:
-        library.save(procedure, reason, [trial.recording for trial in written.trials])
+        procedure = keep_written(library, written.program, trials, author.tools, reason=reason, replacing=replacing)
     except ConflictError:  # another run has written it meanwhile
         return None
-    precedents.drop(trial.recording.run for trial in written.trials)
+    solved.drop(trial.recording.run for trial in trials)
     return Stored(procedure, written.waiting_args)
+
+
+def _task(
+    author: Author,
+    runs: Sequence[Recording],
+    waiting: tuple[str, datetime] | None,
+    base: Procedure | None,
+    hand_over: str | None,
+) -> FromRuns:
+    """After a bad verdict, the retired procedure is the one to mend, on the tests that the verdict left alone."""
+    library, store = author.library, author.library.store
+    near = library.with_ids([hit.id for hit in nearest(store, runs[-1].goal)[:3]])
+    retired = retired_for(library, runs[-1])
+    base = base or _of_the_same_tools(author, runs[-1], near) or retired
+    complaints = list(dict.fromkeys(why for each in [retired, *near] if each for why in each.retired.values()))
+    spared = {*(run.run for run in runs), *(base.retired if base else ())}
+    tests = [test for test in library.tests(base.id) if test.run not in spared] if base else []
+    tests = [test for test in tests if not is_outdated(store, test)]
+    rules = [rule.text for rule in standing_rules(store).values()]
+    return FromRuns(runs, rules, waiting, base, tests, hand_over, complaints, must_extend=bool(base and base.retired))
 
 
 def _of_the_same_tools(author: Author, run: Recording, near: Sequence[Procedure]) -> Procedure | None:
     """The nearest of a model's procedures that could have made this run, had it known the case."""
     used = {call.tool for call in run.calls if call.ok}
-    for procedure in (each for each in near if each.author == "model" and each.state != "retired"):
+    for procedure in (each for each in near if each.author == "model" and not (each.retired or each.runbook)):
         if used == {tool.name for tool in link(procedure.program, author.tools, author.library).tools.values()}:
             return procedure
     return None
-
-
-def _procedure(author: Author, written: Written, commission: FromRuns) -> Procedure:
-    """What is stored. It inherits no trust: that comes from the confirmed runs which this very code reproduces."""
-    library, program, trials = author.library, written.program, written.trials
-    known = commission.base if written.is_rewrite else _traced_from(author, written)
-    name = program.name if known and known.name == program.name else library.free_name(program.name)
-    costs = [trial.recording.cost for trial in trials if trial.recording.cost.tokens]
-    procedure = Procedure(
-        source=renamed(program.source, name) if name != program.name else program.source,
-        author="model",
-        doubt=UNCONFIRMED,
-        sites={},
-        signatures=link(program, author.tools, library).signatures(program),
-        unaided=known.unaided if known and known.unaided.tokens else next(iter(costs), Cost()),
-        **(known.lineage if known else {}),
-    )
-    # What a rewrite does in a case that was handed over is new, even where the call itself is an old one.
-    new_case = commission.runs[-1].run if commission.hand_over else None
-    added = {site for each in trials if each.recording.run == new_case and not each.confirms for site in each.sites}
-    for trial in (trial for trial in trials if trial.confirms):
-        procedure.confirm(trial.sites - added, trial.recording.calls)
-    return procedure
 
 
 def _traced_from(author: Author, written: Written) -> Procedure | None:

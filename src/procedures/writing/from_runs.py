@@ -48,6 +48,8 @@ class FromRuns:
                 f"This procedure began the last run and handed over ({self.hand_over}). Extend it to such cases,"
                 " unless they need a model or a person."
                 if self.hand_over
+                else "This procedure was for such goals, and is retired. Mend what was wrong with it."
+                if self.must_extend
                 else "If this procedure is for the same kind of goal, extend it. Otherwise write one with another name."
             )
             keep = "To extend it, keep its name, parameters, examples and reads: its earlier tests must still pass."

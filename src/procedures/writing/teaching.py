@@ -17,6 +17,7 @@ from ...tools.outcome import Outcome
 from ...tools.toolbox import ToolSet
 from ..runtime.plain_data import as_answer
 from ..runtime.testing import recorded_call
+from ..store.basis import documents_read
 from ..store.library import Library
 from ..store.procedure import Procedure
 from ..store.recording import TAUGHT, RecordedCall, Recording
@@ -27,6 +28,7 @@ _CALL_FORM = 'a call is ["tool", {arguments}], with its result as a third item i
 
 
 def teach(library: Library, tools: ToolSet, shown: Recording) -> Procedure:
+    shown.documents = documents_read(library.store, shown.calls)
     if (procedure := learn_by_tracing(library, shown, tools)) is None:
         raise InputError(
             f"The demonstration of {shorten(shown.goal, 80)!r} teaches nothing: its answer lists several candidate "

@@ -19,7 +19,7 @@ from .passages import KINDS, Passage, find_files, read_passages
 logger = logging.getLogger(__name__)
 
 _BATCH = 256  # passages to a commit: an interrupted first indexing loses no more than these
-_READING = 2  # raised when files are cut differently, so that each is read again
+_READING = 3  # raised when files are cut differently, so that each is read again
 
 
 class DocumentIndex:
@@ -62,11 +62,15 @@ class DocumentIndex:
             if done:
                 logger.info("%s: %d of %d passages.", path.name, done * _BATCH, len(new))
             self._store.add(batch)
-        self._settle(file, stamp=stamp, keep=set(drafts))
+        content = digest(*(text for passage in passages for text in (passage.title, passage.text)))
+        self._settle(file, stamp=stamp, keep=set(drafts), name=storable(self._name(path)), content=content)
         return True
 
+    def _name(self, path: Path) -> str:
+        return path.name if path == self._root else path.relative_to(self._root).as_posix()
+
     def _record(self, file: str, path: Path, passage: Passage) -> Record:
-        name = path.name if path == self._root else path.relative_to(self._root).as_posix()
+        name = self._name(path)
         place = f"{name}, page {passage.page}" if passage.page else name
         return Record(
             id=f"doc-{digest(file, passage)}",
@@ -85,7 +89,7 @@ class DocumentIndex:
             rows = connection.execute(select(document_files).where(self._own_files()))
             return {row.file: row.stamp for row in rows}
 
-    def _settle(self, file: str, stamp: str | None, keep: set[str]) -> set[str]:
+    def _settle(self, file: str, stamp: str | None, keep: set[str], **version: str) -> set[str]:
         """Drop the file's passages other than `keep`, note its state, and return the ids that remain."""
         namespace = self._store.namespace
         tagged = select(tags.c.key).where(tags.c.namespace == namespace, tags.c.tag == file)
@@ -96,7 +100,7 @@ class DocumentIndex:
                 delete(document_files).where(self._own_files(), document_files.c.file == file)
             )
             if stamp:
-                row = {"namespace": namespace, "root": self.tag, "file": file, "stamp": stamp}
+                row = {"namespace": namespace, "root": self.tag, "file": file, "stamp": stamp, **version}
                 transaction.connection.execute(self._store.database.upsert(document_files), row)
         return stored & keep
 

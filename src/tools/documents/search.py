@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ...memory.handle import settings_of, store_of
 from ..adapters.agent_tool import AgentTool
 from .index import DocumentIndex
+from .versions import SEARCH_TOOL
 
 if TYPE_CHECKING:
     from ...memory.memory import Memory
@@ -28,7 +29,7 @@ def document_search(memory: "Memory", roots: Sequence[Path]) -> AgentTool:
         return "\n\n".join(map(_shown, hits)) or "No passage matches."
 
     return AgentTool(
-        "search_documents", search_documents, "Search the user's documents. Gives the best passages.", read_only=True
+        SEARCH_TOOL, search_documents, "Search the user's documents. Gives the best passages.", read_only=True
     )
 
 

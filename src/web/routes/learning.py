@@ -14,7 +14,7 @@ from ...procedures.store import overview
 from ...procedures.store.library import Library
 from ...procedures.store.overview import ProcedureDetail, ProcedureView
 from ...procedures.store.savings import Savings, savings
-from ...procedures.trust import decisions as curating
+from ...procedures.trust import decisions
 from ...runs.events import Arguments
 from ..context import Body, Page, TheMemory, ThePaging, TheQueue
 from ..highlighting import highlighted
@@ -39,20 +39,26 @@ class Source(Body):
     source: str
 
 
-class Rewrite(Source):
+class Decision(Body):
+    """Refused if the procedure has changed since the `version` or `revision` that it names."""
+
     version: PositiveInt | None = None
+    revision: int | None = None
+
+    @property
+    def seen(self) -> decisions.Seen:
+        return decisions.Seen(self.version, self.revision)
+
+
+class Rewrite(Decision, Source):
     drop_tests: bool = False
-
-
-class Approval(Body):
-    version: PositiveInt | None = None
 
 
 class Retirement(Body):
     reason: str | None = None
 
 
-class RollBack(Body):
+class RollBack(Decision):
     to: PositiveInt
 
 
@@ -62,15 +68,17 @@ class Call(Body):
 
 
 @router.get("/procedures")
-def list_procedures(library: TheLibrary, paging: ThePaging) -> Page[ProcedureView]:
+def list_procedures(library: TheLibrary, paging: ThePaging, archived: bool = False) -> Page[ProcedureView]:
     """With their source, trust and figures, the most tried first."""
-    return Page.of(overview.list_procedures(library)[paging.offset :], paging)
+    return Page.of(overview.list_procedures(library, archived=archived)[paging.offset :], paging)
 
 
 @router.post("/procedures", status_code=201)
 def add_procedure(new: Source, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
     """Store source as a trusted procedure. Its name must be free."""
-    return get_procedure(curating.add_procedure(library, new.source, queue.runner(memory).tools, version=0).id, library)
+    return get_procedure(
+        decisions.add_procedure(library, new.source, queue.runner(memory).tools, seen=decisions.NOTHING).id, library
+    )
 
 
 @router.get("/procedures/{name}")
@@ -82,27 +90,30 @@ def get_procedure(name: str, library: TheLibrary) -> Shown:
 
 @router.put("/procedures/{name}")
 def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
-    """Store a trusted new version, if it passes the tests. `version` is the one that was edited."""
+    """Store a trusted new version, if it passes the tests. The same source changes nothing."""
     tools = queue.runner(memory).tools
-    return get_procedure(curating.add_procedure(library, tools=tools, replacing=name, **dict(edit)).id, library)
+    edited = decisions.add_procedure(
+        library, edit.source, tools, replacing=name, seen=edit.seen, drop_tests=edit.drop_tests
+    )
+    return get_procedure(edited.id, library)
 
 
 @router.post("/procedures/{name}/approve")
-def approve_procedure(name: str, approval: Approval, library: TheLibrary) -> Shown:
-    """Let it run unattended. `version` is the one that was read."""
-    return get_procedure(curating.approve(library, name, approval.version).id, library)
+def approve_procedure(name: str, approval: Decision, library: TheLibrary) -> Shown:
+    """Let it run unattended."""
+    return get_procedure(decisions.approve(library, name, approval.seen).id, library)
 
 
 @router.post("/procedures/{name}/retire")
 def retire_procedure(name: str, retirement: Retirement, library: TheLibrary) -> Shown:
     """Keep it from running."""
-    return get_procedure(curating.retire(library, name, retirement.reason).id, library)
+    return get_procedure(decisions.retire(library, name, retirement.reason).id, library)
 
 
 @router.post("/procedures/{name}/roll-back")
 def roll_back_procedure(name: str, back: RollBack, library: TheLibrary) -> Shown:
     """Make an earlier version the next one."""
-    return get_procedure(curating.roll_back(library, name, back.to).id, library)
+    return get_procedure(decisions.roll_back(library, name, back.to, back.seen).id, library)
 
 
 @router.post("/procedures/{name}/runs", status_code=202)

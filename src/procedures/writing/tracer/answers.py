@@ -12,18 +12,17 @@ from .results import Results, nodes
 from .texts import echoes_a_parameter, template
 
 _LONGEST_TEMPLATE = 600
-_WORDS_OF_A_REPORT = 2  # "Done", "successfully"
+_WORDS_AROUND_CANDIDATES = 2
 
 
 def answer_code(recording: Recording, goal: GoalValues, results: Results) -> Code | None:
     """None where a model has to word it."""
     answer = recording.answer.strip()
-    has_acted = recording.side_effects and not english.asks_for_information(goal.fixed_words)
     if _could_be_a_count(answer, results):
         return None
     if choice := _whole(answer, results):
         return (choice,)
-    if len(answer) > _LONGEST_TEMPLATE or (english.YES_OR_NO.search(goal.fixed_words) and not has_acted):
+    if len(answer) > _LONGEST_TEMPLATE or english.YES_OR_NO.search(goal.fixed_words):
         return None
     text = template(answer, "", goal, results)
     told = [hole for hole in text.holes if names_in((hole,)) & (results.whole.keys() | results.parts.keys())]
@@ -33,9 +32,6 @@ def answer_code(recording: Recording, goal: GoalValues, results: Results) -> Cod
         return None
     calls = [name for call in recording.calls for name in (call.tool, *call.args)]
     own_terms = english.terms(text.rest) - english.terms(goal.fixed_words, *calls, *results.fields)
-    if has_acted:
-        only_reports = not recording.calls[-1].read_only or told
-        return text.code if only_reports and len(own_terms) <= _WORDS_OF_A_REPORT else None
     compares = len(recording.calls) > 1 and english.COMPARISON.search(text.rest)
     return text.code if told and not (own_terms or compares) else None
 
@@ -49,7 +45,7 @@ def lists_candidates(recording: Recording) -> bool:
         return False
     rest = re.sub("|".join(map(re.escape, sorted(told, key=len, reverse=True))), " ", answer)
     if english.HEDGE.search(rest):
-        return len(english.terms(rest)) <= _WORDS_OF_A_REPORT
+        return len(english.terms(rest)) <= _WORDS_AROUND_CANDIDATES
     are_items = any(isinstance(key, int) for leaf in told for key in leaves[leaf])
     return not (english.terms(rest) or are_items or recording.is_taught or english.SEVERAL.search(recording.goal))
 

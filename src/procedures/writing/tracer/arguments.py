@@ -29,15 +29,18 @@ class Arguments:
         self.inside_texts: list[Choice] = []
         self.codes = {name: self._code(name, value) for name, value in sorted(call.args.items())}
 
-    def weigh_constants(self) -> None:
-        """A constant is sound if it rests only on the goal's fixed words. Call this once all parameters are known."""
+    def weigh_constants(self, *, is_approved: bool) -> None:
+        """A constant is sound if it rests only on the goal's fixed words, or if a person will read and approve it.
+
+        Call this once all parameters are known.
+        """
         for name, value in self._constants:
             where = f"the argument {name} of {self._call.tool}"
             if self._is_a_day(value):
                 self.obstacle = f"{where} is a date that has to be worked out"
             elif self._is_copied(value) or (self._after_a_read and re.search(ISO_TIME, str(value))):
                 self.obstacle = f"{where} has to be chosen or worked out"
-            elif self._may_be_derived(name, value):
+            elif not is_approved and self._may_be_derived(name, value):
                 self.doubt = f"{where} comes from neither the goal nor a result"
 
     @property
@@ -102,7 +105,7 @@ class Arguments:
     def _may_be_derived(self, name: str, value: Any) -> bool:
         args = self._goal.args.values()
         if is_number(value):
-            if english.PAGING.search(name) and self._call.read_only:
+            if english.PAGING.search(name):
                 return False
             return self._after_a_read or any(not isinstance(each, str) or re.fullmatch(CODE, each) for each in args)
         numbers = {str(each) for each in args} | set(re.findall(r"\d+", self._goal.goal))
@@ -110,11 +113,10 @@ class Arguments:
             return True
         if not self._unknown_terms(value):
             return False
-        if self._after_a_read and (not self._call.read_only or len(value.split()) > 2):
+        if self._after_a_read and len(value.split()) > 2:
             return True
-        is_one_value = len(value.split()) == 1
-        has_code = re.search(CODE, value) and (is_one_value or not self._call.read_only)
-        return bool(has_code or (is_one_value and value.strip()[0].isupper() and args))
+        is_id_or_name = re.search(CODE, value) or (value.strip()[0].isupper() and args)
+        return len(value.split()) == 1 and bool(is_id_or_name)
 
     def _unknown_terms(self, text: str) -> set[str]:
         known = english.terms(self._goal.fixed_words, self._call.tool, *self._call.args, *self._results.fields)

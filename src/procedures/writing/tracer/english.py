@@ -1,4 +1,4 @@
-"""What the tracer reads in English. It asks no model, and in other languages it has only its guards to go by."""
+"""What the tracer reads in English. to follow a value. In other languages it follows fewer, and a model does more."""
 
 import re
 
@@ -10,14 +10,6 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 # In goals
-CONDITION = _any_of(
-    "if|unless|whenever|otherwise|else|depending|provided|in case|as long as|only when|whichever|except"
-)
-CONDITION_OF_A_CHANGE = _any_of(
-    "when|while|once|should|whether|or|only|assuming|as needed|where needed|necessary"
-    r"|(?:than|over|under|above|below|least|most|within|up to) \W?\d+"
-)
-LOOP = _any_of("each|every|everyone|everything|all|any|repeat")
 RANKING = _any_of(r"\w{2,}est|most|least|next|last|first|top|max|min|maximum|minimum|worst|best|recent")
 COMPARISON = _any_of(r"than|or|compare|versus|vs|\w{3,}est|most|least|better|worse|cheaper")
 SEVERAL = _any_of(r"and|all|both|list|details?|summar\w+|describe|compare|report|about|overview")
@@ -40,11 +32,6 @@ VERDICT = _any_of("yes|no|not|never|none|nothing|cannot|only|still|already|but|t
 
 # In the names of fields, arguments and tools
 STATUS = _any_of("status|state|stage|phase|verdict|decision|result|outcome|approval|review|standing|health")
-CATEGORY = _any_of("type|kind|tier|level|priority|risk|currency")
-LABEL = _any_of(
-    "(?:id|name|title|subject|address|street|city|town|country|item|product|sku|email|url|path|file"
-    "|user|username|owner|author|customer|client|guest|member|contact|supplier|company|host|hostname|slug|login)$"
-)
 PAGING = _any_of("limit|k|n|page|size|offset|max|top|depth")
 READING_VERB = re.compile(r"^(?:get|find|list|search|read|fetch|look_?up|check|load)_")
 

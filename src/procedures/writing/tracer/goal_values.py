@@ -76,6 +76,11 @@ class GoalValues:
     def written_as_values(self) -> list[str]:
         return [found[0] for found in re.finditer(f"{_QUOTED}|{CODE}|{NAME}", self.goal)]
 
+    def unused_values(self, arguments: str) -> list[str]:
+        """The numbers and names among the fixed words that the text of the calls' arguments lacks."""
+        fixed = re.findall(f"{NUMBER}|{NAME}", self.fixed_words.replace("…", "x"))
+        return [value for value in fixed if value.lower() not in arguments.lower()]
+
     def sources(self, value: Any, name: str) -> Choice:
         """The expression that gives `value`, a text or a number, from a parameter. It may be a new one."""
         if isinstance(value, str):

@@ -23,19 +23,10 @@ class Step:
     """Why it needs a second run, with other values, that went the same way."""
 
 
-@dataclass(frozen=True)
-class Seen:
-    """The values that a field had."""
-
-    values: tuple[Any, ...]
-    is_status: bool = True
-    """Otherwise it is free text once it has been seen to vary."""
-
-
 @dataclass
 class Guards:
-    seen: dict[str, Seen] = field(default_factory=dict)
-    """By expression."""
+    seen: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    """The values that each expression has had."""
     differences: dict[str, str] = field(default_factory=dict)
     """Conditions that did not hold, each with its reason for handing over."""
 
@@ -131,8 +122,5 @@ def _common_guards(first: Guards, second: Guards) -> Guards:
     guards = Guards(differences={test: why for test, why in first.differences.items() if test in second.differences})
     for expression, mine in first.seen.items():
         if theirs := second.seen.get(expression):
-            values = (*mine.values, *(value for value in theirs.values if value not in mine.values))
-            is_status = mine.is_status and theirs.is_status
-            if is_status or sum(map(bool, values)) < 2:
-                guards.seen[expression] = Seen(values, is_status)
+            guards.seen[expression] = (*mine, *(value for value in theirs if value not in mine))
     return guards

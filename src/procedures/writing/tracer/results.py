@@ -40,8 +40,8 @@ def field_of(path: Path) -> str:
 
 
 class Results:
-    def __init__(self, goal: GoalValues, names: Names, *, before_side_effects: bool) -> None:
-        self._goal, self._names, self._is_careful = goal, names, before_side_effects
+    def __init__(self, goal: GoalValues, names: Names, *, reads_prose: bool) -> None:
+        self._goal, self._names, self._reads_prose = goal, names, reads_prose
         self.whole: dict[str, Any] = {}
         self.places: dict[str | float, list[tuple[Path, Any]]] = defaultdict(list)
         """Of each text and number, other than what a call was given and only echoes."""
@@ -78,9 +78,9 @@ class Results:
         return tuple(form.format(found) for path, form in places if (found := self._expression(path)))
 
     def in_sentences(self, text: str, name: str) -> Choice:
-        """Tools often answer in prose. What follows from prose is a judgment, so no side effect rests on this."""
+        """Tools often answer in prose. Anyone may have written that, so it never says what is to be changed."""
         shape = next((shape for shape in (CODE, NAME) if re.fullmatch(f"a {shape}", f"a {text}")), "")
-        for sentence, places in self.places.items() if shape and not self._is_careful else ():
+        for sentence, places in self.places.items() if shape and self._reads_prose else ():
             if isinstance(sentence, str) and len(sentence) <= _LONGEST_SENTENCE and text in sentence:
                 lead = re.search(r"\b[a-zA-Z]{1,20}[ :=#]{1,3}$", sentence[: sentence.index(text)])
                 value = r"\w+(?:[-.+@]\w+)*" if shape == CODE else r"[A-Z][\w-]+(?: [A-Z][\w-]+)*"
@@ -123,8 +123,7 @@ class Results:
         rules = (f"only({expression})",) if len(items) == 1 else self._by_value(expression, items, index)
         is_guess = False
         if not rules:
-            # To choose by order is a decision, and to take a second item is a loop.
-            if self._is_careful or any(taken == expression for taken, _ in self.items):
+            if any(taken == expression for taken, _ in self.items):  # to take a second item is a loop
                 return
             rules, is_guess = self._by_order(expression, items, index)
         self.items[expression, index] = self._part(re.sub("(?<=[^s])s$", "", name), rules)
@@ -137,7 +136,12 @@ class Results:
             if _is_leaf(value) and [str(item[field]).lower() for item in items].count(str(value).lower()) == 1:
                 earlier = [path for path, _ in self.places.get(value, ()) if not _in_a_list(path)]
                 wanted = self._goal.sources(value, field) if isinstance(value, str) else self._goal.known(str(value))
-                if not wanted and earlier and re.fullmatch(CODE, str(value)) and english.LABEL.search(field):
+                if (
+                    not wanted
+                    and earlier
+                    and re.fullmatch(CODE, str(value))
+                    and "id" in english.in_words(field).lower().split()
+                ):
                     wanted = tuple(filter(None, [self._expression(earlier[0])]))
                 if wanted:
                     test = f"str(each[{field!r}]).lower() == str({wanted[0]}).lower()"

@@ -50,5 +50,7 @@ def trace(recording: Recording, earlier: Sequence[Recording] = (), actions: Coll
 
 def _is_instructive(recording: Recording) -> bool:
     is_short = len(recording.goal) <= LONGEST_WORDING and len(recording.calls) <= MOST_CALLS
+    if recording.side_effects and not recording.is_taught:
+        return False
     did_something = any(call.ok for call in recording.calls) and bool(recording.answer.strip())
     return is_short and did_something and not lists_candidates(recording)

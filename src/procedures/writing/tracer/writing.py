@@ -7,7 +7,7 @@ from ....memory.language.words import STOP_WORDS
 from ...source import python_text
 from ...source.examples import Example
 from ...source.python_text import Names, constant, function_name, in_f_string
-from .plan import Choice, Code, Plan, Seen, Step, names_in, needed_names
+from .plan import Choice, Code, Plan, Step, names_in, needed_names
 
 HELPERS = {
     "only": """def only(items):
@@ -20,6 +20,12 @@ HELPERS = {
     return only([each for each in items if each[field] == wanted])
 """,
 }
+_ABOVE = {
+    "import re\n": r"\bre\.(split|findall)\(",
+    HELPERS["only"]: r"\b(only|item_with)\(",
+    HELPERS["item_with"]: r"\bitem_with\(",
+}
+"""What stands above the procedure, if its code has this in it."""
 _WORDS_IN_A_NAME = 5
 _LONGEST_FIXED_VALUE = 40
 
@@ -39,9 +45,7 @@ def source_of(plan: Plan) -> tuple[str, str | None]:
     code = "\n".join(body)
     for unused in (step.variable for step in steps if len(re.findall(rf"\b{step.variable}\b", code)) == 1):
         body = [line.removeprefix(f"{unused} = ") for line in body]
-    above = ["import re\n"] * bool(re.search(r"\bre\.(split|findall)\(", code))
-    above += [HELPERS["only"]] * bool(re.search(r"\b(only|item_with)\(", code))
-    above += [HELPERS["item_with"]] * ("item_with(" in code)
+    above = [text for text, use in _ABOVE.items() if re.search(use, code)]
     examples = (example.line for example in plan.examples)
     procedure = python_text.function(_name(plan), plan.kinds, _about(plan, steps, obstacle), examples, body)
     return "\n\n".join([*above, procedure]), obstacle
@@ -82,10 +86,10 @@ class _Body:
         return not names_in((choice,)) & self._to_come
 
 
-def _not_as_seen(expression: str, seen: Seen) -> str:
-    if len(seen.values) > 1:
-        return f"{expression} not in {constant(list(seen.values))}"
-    return f"{expression} {'is not' if isinstance(seen.values[0], bool | None) else '!='} {constant(seen.values[0])}"
+def _not_as_seen(expression: str, seen: tuple[object, ...]) -> str:
+    if len(seen) > 1:
+        return f"{expression} not in {constant(list(seen))}"
+    return f"{expression} {'is not' if isinstance(seen[0], bool | None) else '!='} {constant(seen[0])}"
 
 
 def _written(code: Code) -> str:
@@ -111,7 +115,7 @@ def _question(example: Example, steps: list[Step]) -> list[str]:
         plain = {name: code[0][0] for name, code in step.args.items() if len(code) == 1 and isinstance(code[0], tuple)}
         given = ", ".join(f"{in_f_string(name)}={{{expression}}}" for name, expression in plain.items())
         lines.append(f"{in_f_string(step.tool)}({given}) gave: {{{step.variable}}}")
-    return ["return ask_model(", *(f'    {"f" * ("{" in line)}"{line}\\n"' for line in lines), ")"]
+    return ["return ask_model(", *(f'    {"f" if "{" in line else ""}"{line}\\n"' for line in lines), ")"]
 
 
 def _shown(example: Example, opening: str, closing: str) -> str:
@@ -139,5 +143,7 @@ def _about(plan: Plan, steps: list[Step], obstacle: str | None) -> str:
             if isinstance(code, str) and len(code) <= _LONGEST_FIXED_VALUE
         ]
         calls.append(f"{step.tool} (always with {', '.join(fixed)})" if fixed else step.tool)
-    does = [f"Calls {', then '.join(calls)}."] * bool(calls) + ["Leaves the rest to the model."] * bool(obstacle)
+    does = [f"Calls {', then '.join(calls)}."] if calls else []
+    if obstacle:
+        does.append("Leaves the rest to the model.")
     return f"Only for this request: {_shown(plan.examples[0], '<', '>')}\n\n{' '.join(does)}"

@@ -23,21 +23,22 @@ const part = (title, ...children) => h("section", { class: "part", "aria-label":
 
 export async function procedureView(id, onChange) {
   const procedure = await get(pathOf(id));
-  const { name, trust, version } = procedure;
+  const { name, trust, version, revision, archived } = procedure;
+  const isPartlyGranted = trust === "trusted" && !("*" in procedure.grants);
   const change = async (method, suffix, body, done) => {
     const changed = await api(method, pathOf(procedure.id) + suffix, { body });
     await onChange();
     notify(done(changed));
   };
-  const approve = () => change("POST", "/approve", { version }, () => `\`${name}\` is approved, and runs unattended.`);
+  const approve = () => change("POST", "/approve", { revision }, () => `\`${name}\` is approved, and runs unattended.`);
   const retire = async () => {
     const fields = await confirm(`Retire ${name}?`, "Retire", h("p", {}, "It no longer runs, and is kept with your reason. Approving brings it back."),
       h("label", {}, "Reason", h("input", { name: "reason" })));
     if (fields) await change("POST", "/retire", fields, () => `\`${name}\` is retired.`);
   };
-  const rollBack = (to) => change("POST", "/roll-back", { to }, (now) => `Version ${to} is back, as version ${now.version}.`);
+  const rollBack = (to) => change("POST", "/roll-back", { to, revision }, (now) => `Version ${to} is back, as version ${now.version}.`);
   const save = ({ source, drop_tests }) =>
-    change("PUT", "", { source, version, drop_tests: Boolean(drop_tests) }, (now) => `Saved as version ${now.version}, with ${count(now.tests.length, "test")} passing.`);
+    change("PUT", "", { source, revision, drop_tests: Boolean(drop_tests) }, (now) => now.version === version ? "Nothing has changed." : `Saved as version ${now.version}, with ${count(now.tests.length, "test")} passing.`);
 
   const code = h("div", {}, listing(procedure.highlighted));
   const edit = () =>
@@ -49,17 +50,18 @@ export async function procedureView(id, onChange) {
 
   return h("section", { class: "card stack", "aria-label": "Procedure" },
     row(h("h2", { class: "mono" }, name), badge(trust), h("span", { class: "spacer" }),
-      (trust !== "trusted" || procedure.proven) && button("Approve", approve, "primary"),
-      button("Edit", edit),
-      trust !== "retired" && button("Retire", retire, "danger")),
+      !archived && (trust !== "trusted" || isPartlyGranted) && button("Approve", approve, "primary"),
+      !archived && button("Edit", edit),
+      !archived && trust !== "retired" && button("Retire", retire, "danger")),
     h("small", {}, `Version ${version}, by ${AUTHORS[procedure.author]} · ${procedure.verified_at ? `verified ${when(procedure.verified_at)}` : "never verified"} · `,
       link("memory", procedure.id, "as a memory")),
-    procedure.obstacle && callout(trust, prose(procedure.obstacle)),
-    trust === "trusted" && procedure.proven && callout("draft", "Until you approve all of it, a side effect that no confirmed run has reached needs a go-ahead."),
+    archived && callout("draft", "It is archived, and is not run. Restore it as a memory."),
+    procedure.reason && callout(trust, prose(`It is ${trust === "draft" ? "a draft" : trust}: ${procedure.reason.replace(/\.$/, "")}.`)),
+    isPartlyGranted && callout("draft", "Until you approve all of it, a side effect that no confirmed run has reached gets a review."),
     figures([whole(procedure.attempts), "runs"], [whole(procedure.successes), "succeeded"], [whole(procedure.hand_overs), "handed over"],
       procedure.tokens_saved !== 0 && [whole(procedure.tokens_saved), "tokens saved, net"]),
     code,
-    trust !== "retired" && part("Run it", runForm(procedure)),
+    !archived && trust !== "retired" && part("Run it", runForm(procedure)),
     procedure.wordings.length > 0 && part("Goals that need no model", procedure.wordings.map(wording)),
     part("Tests", procedure.tests.length ? procedure.tests.map(test) : h("small", {}, "None yet. A run that you rate as good becomes one.")),
     part("Versions", procedure.changes.toReversed().map((each) => difference(each, each.version.number < version && rollBack))),

@@ -9,16 +9,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from .source import python_text
-from .source.examples import Example, Mark
-from .source.program import read_source
-from .source.python_text import Names, constant, function_name
+from ..procedures.source import python_text
+from ..procedures.source.examples import Example, Mark
+from ..procedures.source.program import read_source
+from ..procedures.source.python_text import Names, constant, function_name
 
 Data = Mapping[str, Any]
 
-_MAY_LACK_A_CHECK = "its list of steps may lack a check that the first run made"
-_MAY_REPEAT_A_DECISION = "it repeats a value that may have been decided from a result"
-LOST_DECISIONS = (_MAY_LACK_A_CHECK, _MAY_REPEAT_A_DECISION)
 _AGREEMENTS = 3
 _SHAPES = {
     "number": r"-?\d+(?:,\d{3})*(?:\.\d+)?",
@@ -60,16 +57,13 @@ class Converted:
     """Why it must be a draft, if it must."""
 
 
-def convert(details: Data, first_run: Sequence[str] | None = None) -> Converted | None:
-    """None if `details` are not a list of steps that fit together.
-
-    `first_run` names the tools that the run which taught it called, where that is known.
-    """
+def convert(details: Data) -> Converted | None:
+    """None if `details` are not a list of steps that fit together."""
     try:
         proven = [wording for wording in details["wordings"] if _was_replayed(details, wording)]
         wordings = proven or [wording for wording in details["wordings"] if not wording.get("refuted")]
         source = _Writer(details, details["wordings"]).source([] if details.get("obstacle") else wordings)
-        doubt = details.get("obstacle") or details.get("doubt") or _lost_decision(details["steps"], first_run)
+        doubt = details.get("obstacle") or details.get("doubt")
         return Converted(read_source(source).source, doubt or (None if proven else "no run has confirmed it"))
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):  # an export may have been edited
         return None
@@ -89,21 +83,10 @@ def _was_replayed(details: Data, wording: Data) -> bool:
     return not wording.get("refuted") and bool(wording.get("confirmed") or agreed)
 
 
-def _lost_decision(steps: Sequence[Data], first_run: Sequence[str] | None) -> str | None:
-    """Format 1 dropped each read whose result no later call took a value from, a policy check included."""
-    if all(step["read_only"] for step in steps):
-        return None
-    if first_run is None or list(first_run) != [step["tool"] for step in steps]:
-        return _MAY_LACK_A_CHECK
-    constants = [
-        each["value"] for step in steps[1:] for each in _objects(step["args"]) if each.get("source") == "constant"
-    ]
-    return _MAY_REPEAT_A_DECISION if any(constants) else None
-
-
 def _objects(data: Any) -> list[Data]:
     inside = data.values() if isinstance(data, Mapping) else data if isinstance(data, list) else ()
-    return [*[data] * isinstance(data, Mapping), *(found for item in inside for found in _objects(item))]
+    within = [found for item in inside for found in _objects(item)]
+    return [data, *within] if isinstance(data, Mapping) else within
 
 
 class _Writer:
@@ -128,7 +111,8 @@ class _Writer:
         body.append(f"return {self._answer(parts)}")
         code, helpers = "\n".join(body), list[str]()
         for name, helper in reversed(_HELPERS.items()):  # each uses only those above it
-            helpers[:0] = [helper] * (f"{name}(" in "".join([code, *helpers]))
+            if f"{name}(" in "".join([code, *helpers]):
+                helpers.insert(0, helper)
         title = " ".join("".join(part if isinstance(part, str) else f"<{self._slots[part]}>" for part in parts).split())
         about = f"Only for this request: {title}\n\nCalls {', then '.join(step['tool'] for step in self._steps)}."
         words = re.findall(r"[a-z]{3,}", " ".join(part for part in parts if isinstance(part, str)).lower())
@@ -136,7 +120,8 @@ class _Writer:
         kinds = dict(zip(self._slots, self._kinds, strict=True))
         examples = [self._example(wording).line.strip() for wording in wordings if self._marks_all(wording)]
         procedure = python_text.function(name, kinds, about, examples, body)
-        return "\n\n".join([*["import re\n"] * ("within(" in code), *helpers, procedure])
+        imports = ["import re\n"] if "within(" in code else []
+        return "\n\n".join([*imports, *helpers, procedure])
 
     def _marks_all(self, wording: Data) -> bool:
         return set(range(len(self._slots))) <= set(wording["parts"])
