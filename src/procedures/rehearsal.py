@@ -18,7 +18,7 @@ from .runtime.sandbox import Execution
 Planned = list[tuple[ToolRequest, ev.PlannedCall]]
 NewCall = Callable[[ToolRequest], JsonValue]
 
-_MOST_REPEATS = 100
+_MOST_REPEATS = 2000
 _GOES_ON = "It goes on from the results of these."
 
 
@@ -61,8 +61,6 @@ class Rehearsal:
         self._require_progress(is_new=key not in self._seen)
         if tool.read_only:
             return result_of(self._read(key, tool, request))
-        if len(self._planned) == self._most_changes:
-            raise InputError("a rehearsal sees no further")
         self._seen[key] = None
         args = request.args if is_open else tool.check(request.args)
         self._planned.append((request, ev.PlannedCall(tool=tool.name, args=args)))
@@ -83,6 +81,7 @@ class Rehearsal:
         if is_new or not self._repeats:
             self._planned_before_repeats = len(self._planned)
         self._repeats = 0 if is_new else self._repeats + 1
-        if self._repeats > _MOST_REPEATS and self._reads + len(self._ledger.steps):
-            del self._planned[self._planned_before_repeats :]
+        if self._repeats > _MOST_REPEATS or len(self._planned) == self._most_changes:
+            if self._reads or self._ledger.steps:
+                del self._planned[self._planned_before_repeats :]
             raise InputError("a rehearsal sees no further")

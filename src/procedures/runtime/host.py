@@ -7,10 +7,8 @@ from pydantic import JsonValue
 
 from ...formats.text import compact, digest
 from ..store.recording import Arguments
+from .plain_data import NOT_RUN as NOT_RUN
 from .plain_data import as_answer
-
-NOT_RUN = "(not run yet)"
-"""What a host returns for a change that it only notes."""
 
 
 @dataclass(frozen=True)

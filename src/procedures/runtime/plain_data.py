@@ -13,6 +13,8 @@ from ...errors import InputError
 from ...formats.text import storable
 from ...settings.validation import MAX_DEPTH
 
+NOT_RUN = "(not run yet)"
+"""What a host returns for a change that it only notes. The program can treat it as a text or as a record."""
 _MOST_PARTS = 200_000
 _MOST_CHARS = 5_000_000
 
@@ -32,7 +34,7 @@ def plain(value: Any, parts: Iterator[int], depth: int = 0) -> Any:
         case set() | frozenset():
             return sorted((plain(item, parts, depth + 1) for item in value), key=str)
         case monty.MontyClassProxy():
-            return plain(value.attributes, parts, depth + 1)
+            return NOT_RUN if value.name == "_NotRun" else plain(value.attributes, parts, depth + 1)
         case int() if value.bit_length() > 1000:
             raise InputError("the program made a number that is too large")
         case float() if not math.isfinite(value):

@@ -1,46 +1,49 @@
 """The one driver of the sandbox. Monty has no files, network or environment, so a program can only ask its host."""
 
-import ast
-import re
 import time
-from bisect import bisect_left
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
-from itertools import accumulate, count
-from typing import Any, Self
+from itertools import count
+from typing import Any, NoReturn, Self
+from zoneinfo import ZoneInfo
 
 import pydantic_monty as monty
 from pydantic import JsonValue
 
 from ...errors import InputError
-from ...formats.text import compact, shorten
+from ...formats.text import cut, shorten
 from ...settings.secrets import conceal, require_revealable, reveal
+from ...system import clock
 from ..source.program import Program
 from ..store.recording import Arguments
-from .host import Ending, Finished, HandedOver, Host, ModelQuestion, Request, ToolError, ToolRequest, UserQuestion
+from .dialect import served
+from .dialect.lacks import REPORT, is_lack
+from .dialect.rewriting import Rewritten, rewritten
+from .host import (
+    NOT_RUN,
+    Ending,
+    Finished,
+    HandedOver,
+    Host,
+    ModelQuestion,
+    Request,
+    ToolError,
+    ToolRequest,
+    UserQuestion,
+)
 from .plain_data import as_answer, plain
+from .questions import QUESTIONS
 from .workers import pool
 
 SECONDS = 10.0
 """How long a program may compute. Waiting for a tool or a model does not count."""
-_LIMITS: monty.ResourceLimits = {"max_memory": 256 << 20, "max_suspensions": 100_000}
+_LIMITS: monty.ResourceLimits = {"max_memory": 256 << 20, "max_suspensions": 10**9}
 _MOST_NESTED = 8
+_LONGEST_ERROR = 1000
 _MOST_PRINTED = 100_000
-# Monty's generator expressions are lists, which its own `next` refuses.
-_PRELUDE = """
-from datetime import date, datetime, time, timedelta
-from typing import Any, Literal, Optional
-
-def next(items, *default):
-    for item in items:
-        return item
-    if default:
-        return default[0]
-    raise StopIteration
-"""
-
+_PROGRAM = "<python-input-1>"  # as Monty names what it is fed after the prelude
 
 _Steps = Generator[Request, monty.ExternalResult, JsonValue]
 
@@ -74,6 +77,7 @@ class Execution:
         self, program: Program, args: Arguments, now: datetime, others: Mapping[str, Program], seconds: float = SECONDS
     ) -> None:
         self._now, self._others, self._seconds, self._printed = now, others, seconds, ""
+        self._lack: str | None = None
         self._steps = self._run(program, args, depth=0)
         self._advance(None)
 
@@ -109,7 +113,7 @@ class Execution:
         except _Stop as stop:
             self._state = stop.args[0]
         except (monty.MontyError, InputError) as error:
-            self._state = HandedOver(conceal(_described(error)))
+            self._state = HandedOver(conceal(shorten(str(error), _LONGEST_ERROR)))
         self._seconds = self._deadline - time.monotonic()
 
     def _run(self, program: Program, args: Mapping[str, Any], depth: int) -> _Steps:
@@ -118,25 +122,45 @@ class Execution:
         limits = _LIMITS | {"max_feed_duration_secs": max(self._deadline - time.monotonic(), 0.001)}
         # With a fixed clock and seed, a program that is run again after a crash makes the same calls.
         fixed: monty.OSPolicy = {"datetime": self._now, "sleep": "zero", "random_start": {"seed": str(self._now)}}
-        with pool().checkout(limits=limits, os_policy=fixed) as session:
-            session.feed_run(_PRELUDE)
-            code = f"{program.source}\n{program.name}(**__arguments)" if program.name else program.source
-            paused = session.feed_start(code, inputs=inputs, print_callback=self._print)
+        if zone := _zone_name(self._now):
+            fixed["timezone"] = zone
+        code = rewritten(program.source)
+        with pool().checkout(limits=limits, os_policy=fixed) as session, _errors_in(code):
+            not_run = session.feed_run(f"{code.prelude}\n_NOT_RUN")
+            start = f"{code.code}\n{program.name}(**__arguments)" if program.name else code.code
+            paused = session.feed_start(start, inputs=inputs, print_callback=self._print)
             while not isinstance(paused, monty.MontyComplete):
-                if time.monotonic() > self._deadline:
-                    raise _Stop(HandedOver("the program ran out of time"))
+                self._require_sound()
                 if isinstance(paused, monty.NameLookupSnapshot):
                     name = paused.variable_name
                     paused = paused.resume(value=_named(name)) if name in program.calls else paused.resume()
-                elif isinstance(paused, monty.FunctionSnapshot) and not paused.is_os_function:
-                    paused = paused.resume((yield from self._serve(paused, program, depth)))
-                else:
+                elif not isinstance(paused, monty.FunctionSnapshot) or paused.is_os_function:
                     paused = paused.resume_auto()  # with nothing mounted and no handler, this refuses
+                elif paused.function_name == served.FUNCTION:
+                    paused = paused.resume(served.serve(paused.args, self._deadline - time.monotonic()))
+                else:
+                    result = yield from self._serve(paused, program, depth)
+                    paused = paused.resume(
+                        {"return_value": not_run} if result.get("return_value") == NOT_RUN else result
+                    )
+            self._require_sound()
             output: JsonValue = plain(paused.output, count())
             return output
 
+    def _require_sound(self) -> None:
+        if self._lack:
+            raise _Stop(HandedOver(conceal(f"the sandbox lacks what Python has. {self._lack}")))
+        if time.monotonic() > self._deadline:
+            raise _Stop(HandedOver("the program ran out of time"))
+
     def _print(self, stream: str, text: str) -> None:
-        self._printed += text[: _MOST_PRINTED - len(self._printed)]
+        if stream == "stderr" and REPORT in text:
+            lacks = (shorten(error, _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
+            self._lack = self._lack or next(lacks, None)
+        else:
+            self._printed += text
+            if len(self._printed) > 2 * _MOST_PRINTED:
+                self._printed = cut(self._printed, _MOST_PRINTED)
 
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
@@ -147,31 +171,42 @@ class Execution:
             reason = " ".join(map(as_answer, [*positional, *keywords.values()]))
             raise _Stop(HandedOver(shorten(reason, 1000) or "it gave no reason", is_crash=False))
         try:
-            if name in _QUESTIONS:
-                return (yield _QUESTIONS[name](*positional, **keywords))
+            if name in QUESTIONS:
+                return (yield QUESTIONS[name](*positional, **keywords))
+            if name not in program.calls:  # a builtin that Monty lacks
+                raise _Stop(HandedOver(f"the sandbox lacks {name}()"))
             if positional:
                 raise TypeError(f"{name}() takes its arguments by keyword")
         except TypeError as error:
-            return {"exception": TypeError(str(error).removeprefix("_"))}
+            return {"exception": error}
         if name not in self._others:
-            site = f"{name}#{bisect_left(_call_offsets(program.source), call.position.start)}"
+            site = f"{name}#{rewritten(program.source).call_at(call.position.start)}"
             return (yield ToolRequest(name, keywords, program.name, site))
         if depth == _MOST_NESTED:
             raise _Stop(HandedOver(f"procedures call each other more than {_MOST_NESTED} deep"))
         try:
             return {"return_value": (yield from self._run(self._others[name], keywords, depth + 1))}
-        except (monty.MontyRuntimeError, InputError) as error:
-            return {"exception": RuntimeError(f"{name} failed: {_described(error)}")}
+        except InputError as error:
+            return {"exception": RuntimeError(f"{name} failed: {error}")}
 
 
 def check_syntax(program: Program) -> None:
-    """Refuse Python that Monty does not have, such as `yield`, and imports that it cannot make."""
-    with pool().checkout(limits=_LIMITS | {"max_feed_duration_secs": SECONDS}) as session:
-        try:
-            session.feed_run(_PRELUDE)
-            session.feed_run(program.source, print_callback=lambda stream, text: None)
-        except monty.MontyError as error:
-            raise InputError(f"The procedure cannot run: {_described(error)}.") from None
+    """Refuse Python that the sandbox does not have, such as `yield`, and imports that it cannot make."""
+    imports = ["pass"] * program.source.count("\n")
+    with suppress(InputError):  # the first run reports it
+        for line, statement in rewritten(program.source).imports:
+            imports[line - 1] += f"; {statement}"
+    for source in (program.source, "\n".join(imports)):
+        definitions = replace(program, source=source, name="", parameters={})
+        if isinstance(ending := run_program(definitions, {}, clock.local_now(), _NoHost()), HandedOver):
+            raise InputError(f"The procedure cannot run: {ending.reason}.")
+
+
+class _NoHost:
+    def call(self, request: Request) -> NoReturn:
+        raise InputError("it makes a call outside its functions")
+
+    ask_model = ask_user = call
 
 
 def _ask(host: Host, request: Request) -> JsonValue:
@@ -184,44 +219,6 @@ def _ask(host: Host, request: Request) -> JsonValue:
             return host.ask_user(request)
 
 
-def _ask_model(
-    prompt: JsonValue, choices: JsonValue = None, *, data: JsonValue = None, schema: JsonValue = None
-) -> ModelQuestion:
-    if schema is not None:
-        schema = _checked(schema)
-    if choices is not None and schema is not None:
-        raise TypeError("ask_model() takes choices or a schema, not both")
-    return ModelQuestion(as_answer(prompt), _choices(choices), data, schema)
-
-
-def _checked(schema: JsonValue) -> dict[str, JsonValue]:
-    from jsonschema import Draft202012Validator, SchemaError
-
-    # A reference could name any address, which the validator would fetch.
-    if not isinstance(schema, dict) or re.search(r'"\$(ref|dynamicRef)":', compact(schema)):
-        raise TypeError("ask_model() takes a JSON Schema as a dict, with no $ref")
-    try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        raise TypeError(f"ask_model() got a bad schema: {shorten(error.message, 200)}") from None
-    return schema
-
-
-def _ask_user(question: JsonValue, choices: JsonValue = None) -> UserQuestion:
-    if not as_answer(question).strip():
-        raise TypeError("ask_user() takes a question")
-    return UserQuestion(as_answer(question), _choices(choices))
-
-
-def _choices(choices: JsonValue) -> tuple[str, ...]:
-    if choices == [] or not isinstance(choices, list | None):
-        raise TypeError("choices are a list of one text or more")
-    return tuple(map(as_answer, choices or ()))
-
-
-_QUESTIONS: dict[str, Callable[..., Request]] = {"ask_model": _ask_model, "ask_user": _ask_user}
-
-
 def _named(name: str) -> Callable[[], None]:
     """Stands for a tool that the program uses as a value. Monty reports a call of it by this name."""
 
@@ -231,16 +228,18 @@ def _named(name: str) -> Callable[[], None]:
     return function
 
 
-@lru_cache(maxsize=256)
-def _call_offsets(source: str) -> list[int]:
-    lines = [0, *accumulate(map(len, source.encode().splitlines(keepends=True)))]
-    calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
-    return sorted(lines[call.lineno - 1] + call.col_offset for call in calls)
+def _zone_name(now: datetime) -> str | None:
+    """A stored time has only its offset, so the rules are those of the user's zone, if that has the same."""
+    zone = now.tzinfo if isinstance(now.tzinfo, ZoneInfo) else clock.zone()
+    return zone.key if "/" in (zone.key or "") and now.astimezone(zone).utcoffset() == now.utcoffset() else None
 
 
-def _described(error: Exception) -> str:
-    if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
-        return shorten(str(error), 1000)
-    lines = [frame.line for frame in error.traceback() if frame.filename != "<python-input-0>"]  # the prelude's
-    message = shorten(error.display("type-msg").removeprefix("RuntimeError: "), 1000)
-    return f"line {lines[-1]}: {message}" if lines else message
+@contextmanager
+def _errors_in(code: Rewritten) -> Iterator[None]:
+    """A program's error as an InputError that names the line of its source."""
+    try:
+        yield
+    except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
+        frames = [frame for frame in error.traceback() if frame.filename == _PROGRAM]
+        where = f"line {code.line_at(frames[-1].line, frames[-1].column - 1)}: " if frames else ""
+        raise InputError(where + error.display("type-msg").removeprefix("RuntimeError: ")) from None
