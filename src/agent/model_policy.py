@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from langchain_core.messages import message_to_dict
@@ -175,8 +174,12 @@ class ModelPolicy:
                 return Fail(f"It kept repeating the same call of {request.tool}.")
             self._lease.note(run.response_to(request, "repeat", objection))
             return None
-        more = takewhile(lambda other: self._is_plain_call(run, other), run.requests[1:])
-        return CallTools([Call(each.tool, each.args, each.id) for each in (request, *more)])
+        together = [request]
+        for other in run.requests[1:]:
+            if not self._is_plain_call(run, other) or repeats.is_among(self._tools[other.tool], other.args, together):
+                break
+            together.append(other)
+        return CallTools([Call(each.tool, each.args, each.id) for each in together])
 
     def _is_plain_call(self, run: Run, request: ev.Request) -> bool:
         return request.tool in self._tools and not (self._is_overtaken(run, request) or self._objection(run, request))

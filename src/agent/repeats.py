@@ -15,7 +15,7 @@ _QUOTED_CHARS = 500
 def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
     """Why the call is not made again, in words for the model."""
     same = [step for step in run.steps if step.tool == tool.name and step.called]
-    checked = args if not same or tool.objection(args) else tool.check(args)
+    checked = _checked(tool, args) if same else args
     same = [step for step in same if checked in (step.args, step.decided.args)]
     if not same:
         return None
@@ -34,10 +34,20 @@ def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
     return f"You already made this call, in step {last.number}, and it is not repeated. Its result: {result}"
 
 
+def is_among(tool: Tool, args: ev.Arguments, requests: list[ev.Request]) -> bool:
+    """Whether it is a change that one of `requests` makes too. It must wait for that, to be seen as a repeat."""
+    others = (_checked(tool, request.args) for request in requests if request.tool == tool.name)
+    return not tool.read_only and _checked(tool, args) in others
+
+
 def is_hopeless(run: Run, request: ev.Request) -> bool:
     """Whether the model has been told often enough, with nothing done in between."""
     since = run.steps[-1].decided.number if run.steps else 0
     return sum(event.number > since for event in _objections(run, request.tool, request.args)) >= _MOST_OBJECTIONS
+
+
+def _checked(tool: Tool, args: ev.Arguments) -> ev.Arguments:
+    return args if tool.objection(args) else tool.check(args)
 
 
 def _objections(run: Run, tool: str, args: ev.Arguments) -> list[ev.Handled]:
