@@ -1,11 +1,13 @@
 import fnmatch
 import random
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 
+from pengenuity import Agent
 from pengenuity.procedures.routing import letters, patterns, route, with_example, without_example
 from pengenuity.procedures.source.program import read_source
+from pengenuity.system import clock
 
 NOW = datetime(2031, 11, 5, 10, tzinfo=UTC)  # a Wednesday
 
@@ -267,3 +269,20 @@ def test_a_goal_built_from_an_example_routes_back_and_an_added_clause_does_not(s
     for clause in CLAUSES:
         assert args_of(second + clause, text) is None
         assert args_of(second.replace(second_args["who"], second_args["who"] + clause), text) is None
+
+
+def test_a_stored_procedure_is_read_by_its_age_and_its_side_effects(memory, server, days):
+    booked = []
+
+    def book(day: str):
+        booked.append(day)
+
+    agent = Agent(tools=[book], memory=memory)
+    days(0)
+    soon = clock.local_now() + timedelta(days=2)
+    agent.add_procedure(source("day: date", f"Book [{soon:%B %d}](day)").replace('"done"', "book(day=str(day))"))
+    agent.add_procedure(source("x: str", "Where is [A1](x)").replace("def act", "def where"))
+    days(30)
+    goals = [f"Book {soon + timedelta(days=5):%B %d}", "Book tomorrow?", "Book tomorrow", "Where is B2?"]
+    assert [agent.run(goal).replayed for goal in goals] == [False, False, True, True]
+    assert len(booked) == 1

@@ -14,8 +14,9 @@ from ...memory.store.store import Store
 from ...memory.store.transaction import Prepared, Transaction
 from ...memory.tables.records import records
 from ...storage.lists import among
-from ..routing import letters, route
+from ..routing import Route, fitting, letters, route
 from ..routing.matching import LONGEST_GOAL
+from ..source.program import Program
 from ..tables import procedures, recordings, wordings
 from .figures import Account, Entry, Figures
 from .procedure import PROCEDURE, Procedure, Version
@@ -155,19 +156,23 @@ def best_route(
 ) -> tuple[Procedure, Arguments] | None:
     """A traced procedure gives way to a written one that knows the wording, and a draft to a trusted one."""
     usable = [each for each in candidates if each.trust != "retired" and can_run(each)]
-    routes = [(each, found) for each in usable if (found := route(goal, [each.program], now))]
+    routes = [(each, found) for each in usable if (found := _route_as(each, goal, [each.program], now))]
     routes = [pair for pair in routes if pair[0].author != "tracer"] or routes
     routes = [pair for pair in routes if pair[0].trust == "trusted"] or routes
     if len(routes) != 1:
         return None
     procedure, found = routes[0]
     by_people = (each.program for each in candidates if each.author == "person")
-    if procedure.author == "tracer" and procedure.acts and any(route(goal, [each], now) for each in by_people):
+    if procedure.author == "tracer" and procedure.acts and any(fitting(goal, each, now) for each in by_people):
         return None  # a trace lacks the checks that a person wrote, so it does not stand in for their program
     rivals = (each.program for each in usable if (each.author, each.trust) == (procedure.author, procedure.trust))
-    if len(usable) > 1 and not route(goal, rivals, now):  # one of them reads it in several ways
+    if len(usable) > 1 and not _route_as(procedure, goal, rivals, now):  # one of them reads it in several ways
         return None
     return procedure, found.program.to_json(found.args)
+
+
+def _route_as(procedure: Procedure, goal: str, programs: Iterable[Program], now: datetime) -> Route | None:
+    return route(goal, programs, now, written=procedure.written_at.astimezone(now.tzinfo).date(), acts=procedure.acts)
 
 
 def remember(transaction: Transaction, procedure: Procedure, reason: str, tests: Sequence[Recording]) -> None:

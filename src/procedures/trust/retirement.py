@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...formats.inputs import runbook_key
-from ..routing import route
+from ..routing import fitting
 from ..store.library import Library
 from ..store.procedure import Procedure
 from ..store.recording import Recording
@@ -16,7 +16,7 @@ def retired_for(library: Library, recording: Recording) -> Procedure | None:
         return None
     alike = {hit.id for hit in nearest(library.store, recording.goal) if hit.relevance >= ALIKE}
     for procedure in (each for each in retired if not each.runbook):
-        if route(recording.goal, [procedure.program], recording.now):
+        if fitting(recording.goal, procedure.program, recording.now):
             return procedure
         if procedure.id in alike and procedure.program.calls & recording.functions:
             return procedure
