@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.tools import BaseTool
 
-    from .jobs.batch.report import BatchSummary
+    from .jobs.batch.summary import BatchSummary
 
 Goal = str | Mapping[str, Any]
 
@@ -169,28 +169,27 @@ class Agent(Runnable[str, RunResult]):
         goals: str | PathLike[str] | Iterable[Goal],
         output: str | PathLike[str],
         *,
+        runbook: str | None = None,
+        procedure: str | None = None,
+        expect: Sequence[str] = (),
         jobs: int = 4,
         isolate: bool = False,
         retry_failed: bool = False,
         requests_per_minute: float | None = None,
         max_total_tokens: int | None = None,
     ) -> "BatchSummary":
-        """The durable batch of `pengenuity batch`, over a file or a list. Calling it again goes on where it stopped."""
-        from .jobs.batch.goals import load_goals
-        from .jobs.batch.ledger import batch_options
-        from .jobs.batch.running import run_batch
+        """The durable batch of `pengenuity batch`, over a file, a folder or a list. Calling it again goes on.
 
-        limits = {"requests_per_minute": requests_per_minute, "max_total_tokens": max_total_tokens}
-        options = batch_options(self._options.model_copy(update={"isolated": isolate}), jobs=jobs, **limits)
-        return run_batch(
-            self._memory,
-            self._runner,
-            load_goals(goals),
-            Path(output),
-            options,
-            retry=retry_failed,
-            approve=self._approve,
-        )
+        Each row is a goal, or the input of a `runbook`, or the arguments of a `procedure`. The columns in `expect` are
+        labels for the answer's fields of those names.
+        """
+        from .jobs.batch.running import Batch, run_batch
+        from .jobs.queue.lane import checked_limits
+
+        limits = checked_limits(jobs=jobs, requests_per_minute=requests_per_minute, max_total_tokens=max_total_tokens)
+        options = self._options.model_copy(update={"isolated": isolate})
+        batch = Batch(goals, Path(output), options, limits, runbook, procedure, expect or (), retry_failed)
+        return run_batch(self._memory, self._runner, batch, approve=self._approve)
 
     def invoke(self, input: Goal, config: RunnableConfig | None = None, **kwargs: Any) -> RunResult:
         """As `run`. It takes the goal, or a dict with `goal` and optionally `input`."""

@@ -48,6 +48,20 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
+def work_has_begun() -> Iterator[None]:
+    """Exit code 2 says that nothing ran. From here on, an error has that of an interrupted run instead."""
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(str(error)) from error
+    except PengenuityError as error:
+        if error.exit_code == InputError.exit_code:
+            error.exit_code = ProviderError.exit_code
+        raise
+
+
+@contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional part, so that a missing one names its install command."""
     try:

@@ -1,18 +1,24 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
 
 from pengenuity import InputError
-from pengenuity.jobs.batch.expectation import contains
-from pengenuity.jobs.batch.goals import load_goals
+from pengenuity.jobs.batch.rows import Task, load_rows
+from pengenuity.runs.expectation import contains
 
 CLEAN = 'id,goal,expect\n1,"Où est Zoë, alors?",café\n2,Second goal,7\n'
 
 
 def read(name, text, encoding="utf-8"):
     Path(name).write_bytes(text.encode(encoding))
-    return [(goal.id, goal.goal, goal.expect) for goal in load_goals(name)]
+    return goals_in(name)
+
+
+def goals_in(name):
+    with closing(load_rows(name, Task())) as rows:
+        return [(row.id, row.goal, row.expect) for row in rows]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -40,7 +46,7 @@ def test_a_workbook():
     ):
         book.active.append(row)
     book.save("goals.xlsx")
-    assert [(goal.id, goal.goal, goal.expect) for goal in load_goals("goals.xlsx")] == read("clean.csv", CLEAN)
+    assert goals_in("goals.xlsx") == read("clean.csv", CLEAN)
 
 
 def test_text_and_json_lines():
@@ -73,6 +79,11 @@ def test_a_broken_file_is_named_by_line(name, text, message):
         ("5.5", "5", False),
         ("$5.00", "5", True),
         ("1,500", "500", False),
+        ("It is -75.", "75", False),
+        ("It is \u2212$75", "75", False),
+        ("It is \u221275", "-75", True),
+        ("about .5", "5", False),
+        ("Room A-75, pages 3-75", "75", True),
         ("Parisian", "Paris", False),
         ("在东京。", "东京", True),
     ],

@@ -11,6 +11,7 @@ from ..memory.language.words import content_terms
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..runs.caller import Check
+from ..runs.expectation import meets
 from ..runs.lease import Lease
 from ..runs.run import Run
 from ..tools.failures import describe
@@ -82,8 +83,10 @@ class Ending:
 
     def _passes(self) -> bool | None:
         run = self._lease.run
-        if self._check is None or run.answered is None:
+        if run.answered is None:
             return None
+        if self._check is None:
+            return meets(run.answered.answer, run.options.expect) if run.options.expect else None
         self._lease.commit()
         try:
             if iscoroutine(verdict := self._check(run.answered.answer)):

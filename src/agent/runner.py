@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from ..errors import PengenuityError, ProviderError
+from ..errors import InputError, OutageError, PengenuityError, ProviderError
 from ..memory.beliefs import Beliefs
 from ..memory.handle import store_of
 from ..memory.memory import Memory
@@ -37,6 +37,7 @@ from .learning.debrief import Debrief
 from .learning.episodes import keep_call
 from .loop import require_open, run_loop, tell
 from .offering import Offering
+from .resuming import lacking_tools
 from .run_model import RunModel
 
 if TYPE_CHECKING:
@@ -84,6 +85,10 @@ class Runner:
         goal, call = direct_call(self.library, name, args, self.tools)
         return self.journal.create(goal, options.model_copy(update={"procedure": call}))
 
+    def require_tools(self, run: Run) -> None:
+        if lacking := lacking_tools(run, self.tools):
+            raise InputError(f"The run {run.id} needs tools that are lacking here: {', '.join(lacking)}.")
+
     def reply(self, name: str, text: str, asked: int | None = None) -> None:
         """Answer the question that a run waits with, whose event has the number `asked`. It goes on when driven."""
         require_open(self.journal.load(name), asked)
@@ -96,6 +101,7 @@ class Runner:
         with self.journal.claim(run) if isinstance(run, str) else run as lease:
             if lease.run.status in FINAL:
                 return result_of(lease.run)
+            self.require_tools(lease.run)
             lease.on_event = caller.on_event or lease.on_event
             if options and options != lease.run.options:
                 lease.change_options(options)
@@ -113,10 +119,12 @@ class Runner:
             lease.commit(ev.Started(run_id=run.id, goal=run.goal, resumed=bool(run.events), model=self.gateway.name))
             self._loop(lease, budget, caller)
         except (PauseError, ProviderError, StoppedError) as error:
-            lease.commit(_paused(error, budget))
+            is_closing = bool(caller.stop and caller.stop.is_set()) and not lease.stop_requested
+            lease.commit(_paused(error, budget, is_closing))
         except (KeyboardInterrupt, PengenuityError) as error:
             if lease.run.status == "running" and not isinstance(error, LeaseLostError):
-                lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C))
+                is_outage = isinstance(error, OutageError)
+                lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C, transient=is_outage))
             raise
 
     def _loop(self, lease: Lease, budget: Budget, caller: Caller) -> None:
@@ -163,10 +171,15 @@ class Runner:
         return ModelPolicy(lease, budget, model, tools, briefing, stream)
 
 
-def _paused(error: Exception, budget: Budget) -> ev.Ended:
+def _paused(error: Exception, budget: Budget, is_closing: bool) -> ev.Ended:
     if isinstance(error, DeadlineError):
         error = budget.out_of_time()
     elif isinstance(error, StoppedError):
         error = budget.asked_to_stop()
     status = error.status if isinstance(error, PauseError) else "interrupted"
-    return ev.Ended(status=status, reason=str(error), refused=isinstance(error, AccountError))
+    return ev.Ended(
+        status=status,
+        reason=str(error),
+        refused=isinstance(error, AccountError),
+        transient=is_closing and status == "interrupted",
+    )

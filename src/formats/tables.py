@@ -17,7 +17,7 @@ from .workbooks import Row, Rows, require_saved_values, sheets
 
 HEADER_WITHIN = 30  # lines
 _DELIMITERS = ",;\t|"
-_LONGEST_CELL = 10_000_000
+LONGEST_CELL = 10_000_000
 _FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.S)
 
 
@@ -142,7 +142,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _cells(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(LONGEST_CELL)
     reader, line = csv.reader(_lines(text.rstrip("\x1a")), delimiter=delimiter, strict=True, skipinitialspace=True), 1
     try:
         for cells in reader:

@@ -1,1 +1,1 @@
-"""Private. Work that spans many runs: batches, workers, the upkeep daemon and the doctor."""
+"""Private. Work that spans many runs: the queue, batches, what `serve` and `worker` keep going, upkeep, the doctor."""

@@ -1,44 +1,38 @@
-"""Batches of goals, and the processes that work on them."""
+"""What the queue knows beside its runs, and the batches that feed it."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, String, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, String, Table, Text
 
 from ..storage.schema import metadata
 
-batches = Table(
-    "batches",
+lanes = Table(
+    "lanes",
     metadata,
     Column("id", String, primary_key=True),
-    Column("namespace", String, nullable=False),
-    # The rest is about the current round: the latest time that the batch's command was run.
-    Column("round", String, nullable=False),
-    Column("options", JSON, nullable=False),
-    Column("tokens", BigInteger, nullable=False),
-    Column("next_request", Double, nullable=False),  # seconds since 1970
-    Column("provider_failures", Integer, nullable=False),  # in a row
+    Column("batch", String),
+    Column("terms", JSON, nullable=False),  # a `Lane`
+    # The rest is for the limits of a batch.
+    Column("tokens", BigInteger, nullable=False, default=0),
+    Column("next_request", Double, nullable=False, default=0),  # seconds since 1970
     Column("halt_status", String),
     Column("halt_reason", Text),
 )
 
-batch_goals = Table(
-    "batch_goals",
+# Which run each row, file or message became. It outlives the run's log, so that nothing is handled twice.
+run_keys = Table(
+    "run_keys",
     metadata,
-    Column("batch", String, primary_key=True),
-    Column("goal", String, primary_key=True),  # a hash of its id, text and expectation
-    Column("namespace", String, nullable=False),
+    Column("namespace", String, primary_key=True),
+    Column("scope", String, primary_key=True),  # a batch or a trigger
+    Column("digest", String, primary_key=True),
     Column("run", String, nullable=False),
-    Column("expectation", String),
-    Column("settled_in", String),  # the round in which it last ended or paused
-    # The queue. A goal has a place until it is settled, and is free unless a living worker has taken it.
-    Column("place", Integer),
-    Column("worker", String),
-    Index("batch_goals_by_run", "batch", "run"),
-    Index("batch_goals_by_place", "batch", "place"),
+    Column("status", String),  # how the run ended, once its log is dropped
+    Index("run_keys_by_run", "run"),
 )
 
-workers = Table(
-    "workers",
+batches = Table(
+    "batches",
     metadata,
+    Column("namespace", String, primary_key=True),
     Column("id", String, primary_key=True),
-    Column("owner", String, nullable=False),
-    Column("lease_until", Double, nullable=False),
+    Column("key_columns", JSON),  # those by which its rows are recognised
 )

@@ -69,11 +69,7 @@ class Start:
         cls, library: Library, procedure: Procedure, args: Mapping[str, object], tools: Mapping[str, Tool]
     ) -> "Start":
         """Raises InputError if it cannot run: it is retired, a tool is missing, or the arguments are bad."""
-        if procedure.retired:
-            raise InputError(f"{procedure.name} is retired: {procedure.reason}. `procedures --approve` brings it back.")
-        checked, links = procedure.program.to_json(args), link(procedure.program, tools, library)
-        if links.missing:
-            raise InputError(f"{procedure.name} calls {links.missing[0]}, which is no tool or usable procedure here.")
+        links, checked = require_runnable(library, procedure, tools), procedure.program.to_json(args)
         return cls(procedure, checked, links)
 
     def event(self, now: datetime, call_id: str | None = None, *, final: bool = True) -> ev.Replaying:
@@ -91,6 +87,15 @@ class Start:
         )
 
 
+def require_runnable(library: Library, procedure: Procedure, tools: Mapping[str, Tool]) -> Links:
+    if procedure.retired:
+        raise InputError(f"{procedure.name} is retired: {procedure.reason}. `procedures --approve` brings it back.")
+    links = link(procedure.program, tools, library)
+    if links.missing:
+        raise InputError(f"{procedure.name} calls {links.missing[0]}, which is no tool or usable procedure here.")
+    return links
+
+
 def start_for_goal(library: Library, goal: str, tools: Mapping[str, Tool], now: datetime) -> Start | None:
     """The procedure that knows this wording, if there is just one that can run here."""
     found = best_route(
@@ -102,11 +107,17 @@ def start_for_goal(library: Library, goal: str, tools: Mapping[str, Tool], now: 
 def direct_call(
     library: Library, name: str, args: Mapping[str, object], tools: Mapping[str, Tool]
 ) -> tuple[str, ProcedureCall]:
+    procedure = library.get(name)
+    require_runnable(library, procedure, tools)
+    return call_of(procedure, args)
+
+
+def call_of(procedure: Procedure, args: Mapping[str, object]) -> tuple[str, ProcedureCall]:
     """The goal and the `procedure` option of a run that needs no routing."""
-    start = Start.of(library, library.get(name), conceal(dict(args)), tools)
-    program = start.procedure.program
-    goal = f"{shorten(program.description, 1000)}\n{shorten(call_text(program.name, start.args), 10_000)}"
-    return goal, ProcedureCall(name=start.procedure.id, args=start.args)
+    program = procedure.program
+    checked = program.to_json(conceal(dict(args)))
+    goal = f"{shorten(program.description, 1000)}\n{shorten(call_text(program.name, checked), 10_000)}"
+    return goal, ProcedureCall(name=procedure.id, args=checked)
 
 
 @dataclass

@@ -65,7 +65,7 @@ def erase(connection: Connection, erasure: Erasure) -> None:
             connection.execute(update(run_events).filter_by(**of_run, number=event["number"]).values(data=event))
         if row.status not in FINAL:
             connection.execute(insert(run_events), of_run | _ending(last))
-            fields["status"] = "failed"
+            fields |= {"status": "failed", "lane": None}
         # Its owner, who still has the text, loses the run at its next write.
         connection.execute(update(runs).filter_by(key=row.key).values(**fields, lease=runs.c.lease + 1, owner=None))
         erasure.report("run", row.id, "redacted" if row.status in FINAL else "ended", row.goal)

@@ -328,6 +328,8 @@ class Ended(BaseEvent):
     reason: str | None = None
     refused: bool = False
     """The provider has refused the key or the quota, so no other run would fare better."""
+    transient: bool = False
+    """Only its process is closing, or its database was away. If it came from the queue, it is still there."""
 
 
 class Token(BaseEvent):

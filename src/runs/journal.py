@@ -1,7 +1,7 @@
 """The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
 
-import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -21,10 +21,11 @@ from ..storage.lists import among
 from ..storage.schema import AnyRow
 from ..system import clock
 from . import events as ev
-from .lease import Lease
-from .owners import LEASE_SECONDS, is_held, this_process
+from .lease import Lease, RunBusyError
+from .owners import renewal, this_process
 from .result import standing_of
 from .run import Run, RunOptions
+from .statuses import STATUS_COLUMNS, has_status, status_of
 from .tables import run_events, runs
 
 MAX_GOAL_CHARS = 50_000
@@ -52,6 +53,7 @@ class RunSummary(BaseModel):
     replayed: bool
     passed: bool | None
     thread: str | None
+    trigger: str | None
     model: str | None
     usage: Usage
     seconds: float
@@ -88,20 +90,21 @@ def checked_goal(goal: object, noun: str = "goal") -> str:
 
 class Journal:
     def __init__(self, store: Store) -> None:
+        self.namespace = store.namespace
         self._store = store
         self._database = store.database
         self._ours = runs.c.namespace == store.namespace
 
     def create(self, goal: str, options: RunOptions, *, thread: str | None = None, input: object = None) -> str:
-        """Queue a run, and return its id."""
-        run = self._new_run(goal, options, thread, input)
+        """Store a run that this process is about to drive, and return its id."""
+        run = self.draft(goal, options, thread=thread, input=input)
         with self._database.write() as connection:
-            connection.execute(_ADD_RUN, self._row_of(run) | {"queued_until": time.time() + LEASE_SECONDS})
+            connection.execute(_ADD_RUN, self._row_of(run) | renewal())
         return run.id
 
     def begin(self, goal: str, options: RunOptions, *, thread: str | None = None, input: object = None) -> Lease:
         """A new run that this process owns from the start. It is stored with its first events."""
-        run = self._new_run(goal, options, thread, input)
+        run = self.draft(goal, options, thread=thread, input=input)
         row = self._row_of(run) | {"lease": 1, "owner": this_process()}
 
         def add(transaction: Transaction) -> None:
@@ -116,18 +119,26 @@ class Journal:
         lease.note(also=add)
         return lease
 
-    def queue(self, connection: Connection, goals: Sequence[str], options: RunOptions) -> list[str]:
-        """Runs that stay queued however long they wait, in the transaction of whoever keeps their ids."""
-        queued = [self._new_run(goal, options) for goal in goals]
-        if queued:
-            connection.execute(_ADD_RUN, [self._row_of(run) for run in queued])
-        return [run.id for run in queued]
+    def draft(
+        self,
+        goal: str,
+        options: RunOptions,
+        *,
+        thread: str | None = None,
+        input: object = None,
+        trigger: str | None = None,
+    ) -> Run:
+        """A new run that is checked, and not yet stored."""
+        if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
+            raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
+        if thread is not None and self._has_input(thread):
+            options = options.model_copy(update={"follows_input": True})
+        data = None if input is None else conceal(checked_input(input))
+        return Run(new_id(), checked_goal(goal), thread, options, clock.now(), data, trigger)
 
-    def keep_queued(self, run_id: str) -> None:
-        """A queued run whose process stops saying this shows as interrupted, and can be resumed."""
-        renewing = update(runs).where(self._ours, runs.c.id == run_id).values(queued_until=time.time() + LEASE_SECONDS)
-        with self._database.write() as connection:
-            connection.execute(renewing)
+    def insert(self, connection: Connection, drafts: Sequence[Run], *, lane: str) -> None:
+        """For the queue, in its transaction."""
+        connection.execute(_ADD_RUN, [self._row_of(run) | {"lane": lane} for run in drafts])
 
     def thread_of(self, name: str) -> str:
         """For a follow-up. A run that has no thread becomes the first of one."""
@@ -141,8 +152,9 @@ class Journal:
         """A run by its id, by a start of its id that no other has, or the `last` one."""
         row = self._find(name)
         run = self._replay_events(row)
-        if run.status == row.status != _status(row):
-            run.status, run.stop_reason = "interrupted", _OWNER_DIED if run.events else _NEVER_BEGUN
+        if run.status == row.status != (status := status_of(row)):
+            reason = _OWNER_DIED if run.events else _NEVER_BEGUN
+            run.status, run.stop_reason = status, None if status == "queued" else reason
         return run
 
     def summaries(
@@ -153,48 +165,68 @@ class Journal:
         thread: str | None = None,
         before: str | None = None,
         procedure: str | None = None,
+        trigger: str | None = None,
+        status: ev.Status | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
     ) -> list[RunSummary]:
         """Newest first."""
-        query = select(runs).where(self._ours).order_by(runs.c.key.desc()).limit(limit).offset(offset)
-        if thread is not None:
-            query = query.where(runs.c.thread == thread)
-        if procedure is not None:
-            query = query.where(runs.c.procedure == procedure)
+        query = select(runs).where(self._ours).limit(limit).offset(offset)
+        for column, value in ((runs.c.thread, thread), (runs.c.procedure, procedure), (runs.c.trigger, trigger)):
+            if value is not None:
+                query = query.where(column == value)
+        if since is not None:
+            query = query.where(runs.c.created_at >= since)
+        if until is not None:
+            query = query.where(runs.c.created_at < until)
+        if since or until:
+            query = query.order_by(runs.c.created_at.desc())  # so that one index serves both
         if before is not None:
             query = query.where(runs.c.key < self._find(before).key)
         with self._database.read() as connection:
-            rows = connection.execute(query).all()
+            if status is not None:
+                query = query.where(has_status(connection, self.namespace, status))
+            rows = connection.execute(query.order_by(runs.c.key.desc())).all()
         return [self._summary(row) for row in rows]
 
     def summary(self, name: str) -> RunSummary:
         return self._summary(self._find(name))
 
     def status(self, name: str) -> ev.Status:
-        return _status(self._find(name))
+        return status_of(self._find(name))
 
     def statuses(self, ids: Sequence[str]) -> dict[str, ev.Status]:
         """Of those that exist."""
         with self._database.read() as connection:
-            rows = connection.execute(select(runs).where(self._ours, among(runs.c.id, "ids")), {"ids": ids})
-            return {row.id: _status(row) for row in rows}
+            rows = connection.execute(
+                select(runs.c.id, *STATUS_COLUMNS).where(self._ours, among(runs.c.id, "ids")), {"ids": ids}
+            )
+            return {row.id: status_of(row) for row in rows}
 
     def events(self, run_id: str, after: int = 0) -> list[ev.Event]:
         with self._database.read() as connection:
-            stored = connection.execute(_EVENTS, {"space": self._store.namespace, "run": run_id, "after": after}).all()
+            stored = connection.execute(_EVENTS, {"space": self.namespace, "run": run_id, "after": after}).all()
         return [ev.EVENT.validate_python(row.data) for row in stored]
 
-    def claim(self, name: str, *, force: bool = False) -> Lease:
-        """Become the run's one owner. `force` takes back a lease that this process was unable to release."""
-        row = self._find(name)
-        return Lease.claim(self._store, row, partial(self._replay_events, row), force=force)
+    def claim(self, name: str) -> Lease:
+        """Become the run's one owner."""
+        return self._claim(self._find(name))
 
-    def request_stop(self, name: str) -> None:
-        """Have the run's owner, in any process, interrupt it after the call in hand."""
+    def take(self, run_id: str, lane: str) -> Lease | None:
+        """As `claim`, unless the run has left this lane of the queue."""
+        with self._database.read() as connection:
+            row = connection.execute(_WITH_ID, {"space": self.namespace, "run": run_id}).first()
+        return self._claim(row) if row and row.lane == lane else None
+
+    def stop(self, name: str) -> None:
+        """Interrupt a run: at once if it is queued, and else by its owner, in any process, after the call in hand."""
         row = self._find(name)
-        if _status(row) not in ("queued", "running"):
-            raise InputError(f"The run {row.id} is not running: it is {_status(row)}.")
+        if status_of(row) not in ("queued", "running"):
+            raise InputError(f"The run {row.id} is not running: it is {status_of(row)}.")
         with self._database.write() as connection:
             connection.execute(update(runs).where(runs.c.key == row.key).values(stop_requested=True))
+        with suppress(RunBusyError), self._claim(row) as lease:
+            lease.commit(ev.Ended(status="interrupted", reason="It was asked to stop."))
 
     def earlier_in_thread(self, run: Run, most: int) -> list[Run]:
         """The runs that came before this one in its thread, oldest first. One input never sees another's runs."""
@@ -213,13 +245,8 @@ class Journal:
             rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
         return [self._replay_events(row) for row in rows]
 
-    def _new_run(self, goal: str, options: RunOptions, thread: str | None = None, input: object = None) -> Run:
-        if thread is not None and not (0 < len(thread) <= _MAX_THREAD_CHARS and thread.isprintable()):
-            raise InputError(f"A thread's name must be 1 to {_MAX_THREAD_CHARS} printable characters.")
-        if thread is not None and self._has_input(thread):
-            options = options.model_copy(update={"follows_input": True})
-        data = None if input is None else conceal(checked_input(input))
-        return Run(new_id(), checked_goal(goal), thread, options, clock.now(), data)
+    def _claim(self, row: AnyRow) -> Lease:
+        return Lease.claim(self._store, row, partial(self._replay_events, row))
 
     def _has_input(self, thread: str) -> bool:
         query = select(runs.c.key).where(self._ours, runs.c.thread == thread, runs.c.runbook.is_not(None))
@@ -232,7 +259,7 @@ class Journal:
             if name == "last":
                 rows = connection.execute(query.order_by(runs.c.key.desc()).limit(1)).all()
             elif name and name.isprintable():
-                rows = connection.execute(_WITH_ID, {"space": self._store.namespace, "run": name}).all()
+                rows = connection.execute(_WITH_ID, {"space": self.namespace, "run": name}).all()
                 rows = (
                     rows or connection.execute(query.where(runs.c.id.startswith(name, autoescape=True)).limit(2)).all()
                 )
@@ -242,7 +269,7 @@ class Journal:
             raise InputError(f"More than one run begins with {name!r}. Give more of its id.")
         if not rows:
             which = "are no runs" if name == "last" else f"is no run {name!r:.100}"
-            raise NotFoundError(f"There {which} in the namespace {self._store.namespace!r}.")
+            raise NotFoundError(f"There {which} in the namespace {self.namespace!r}.")
         return rows[0]
 
     def _replay_events(self, row: AnyRow) -> Run:
@@ -255,12 +282,14 @@ class Journal:
         return run
 
     def _row_of(self, run: Run) -> dict[str, Any]:
-        row = {name: getattr(run, name) for name in ("id", "goal", "input", "thread", "status", "created_at")}
+        row = {
+            name: getattr(run, name) for name in ("id", "goal", "input", "thread", "trigger", "status", "created_at")
+        }
         row["runbook"] = None if run.input is None else runbook_key(run.goal)
-        return row | {"namespace": self._store.namespace, "options": run.options.model_dump(mode="json")}
+        return row | {"namespace": self.namespace, "options": run.options.model_dump(mode="json")}
 
     def _summary(self, row: AnyRow) -> RunSummary:
-        status, fields = _status(row), row._asdict()
+        status, fields = status_of(row), row._asdict()
         if row.was_rejected is None:
             fields |= standing_of(self._replay_events(row))
         fields |= {"run_id": row.id, "status": status, "dry_run": row.options.get("dry_run", False)}
@@ -269,9 +298,3 @@ class Journal:
         usage = usage if row.cost is None else usage.model_copy(update={"cost": row.cost})
         stopping = row.stop_requested and status in ("queued", "running")
         return RunSummary.model_validate(fields | {"usage": usage, "stopping": stopping})
-
-
-def _status(row: AnyRow) -> ev.Status:
-    status: ev.Status = row.status
-    is_left_waiting = status == "queued" and row.queued_until is not None and row.queued_until < time.time()
-    return "interrupted" if (status == "running" or is_left_waiting) and not is_held(row) else status

@@ -46,22 +46,23 @@ class Lease:
         self.run = run
         self.usage: Usage = run.usage
         self.stop_requested = False
+        self.has_ended = False
+        """Whether this owner has stored an `Ended`, and so given the run up."""
         self.on_event: Callable[[ev.Event], None] = lambda event: None
         self._store, self._reload = store, reload
         self._ours = {"space": store.namespace, "run": run.id, "held": number}
         self._stored = self._published = len(run.events)
         self._looked = 0.0
         self._also: list[Write] = []
-        self._is_released = False
         self._seconds_before = run.seconds
         self._worked_since: float | None = None
 
     @classmethod
-    def claim(cls, store: Store, row: AnyRow, load: Callable[[], Run], *, force: bool) -> Self:
-        if is_held(row) and not (force and row.owner == this_process()):
+    def claim(cls, store: Store, row: AnyRow, load: Callable[[], Run]) -> Self:
+        if is_held(row):
             raise RunBusyError(f"The run {row.id} is being run by another process ({row.owner}).")
-        # A request to stop is for the owner of its time; only a queued run keeps one for its first owner.
-        stop_requested = row.stop_requested and row.status == "queued"
+        # A request to stop is for the owner of its time; only a queued run keeps one for its next owner.
+        stop_requested = row.stop_requested and (row.status == "queued" or row.lane is not None)
         claim = {"lease": row.lease + 1, "owner": this_process(), "stop_requested": stop_requested, **renewal()}
         with store.database.write(durable=False) as connection:
             as_read = {"space": store.namespace, "run": row.id, "held": row.lease}
@@ -78,7 +79,7 @@ class Lease:
 
     def __exit__(self, *exception: object) -> None:
         self._beats.discard(self._renew)
-        if not self._is_released:
+        if not self.has_ended:
             # The lease expires by itself if this fails, and the error that ended the block matters more.
             with suppress(LeaseLostError, StorageError), self._store.database.write() as connection:
                 self._update(connection, owner=None)
@@ -128,7 +129,7 @@ class Lease:
                 if not is_brief:
                     raise
         if fresh and isinstance(fresh[-1], ev.Ended):
-            self._is_released = True
+            self.has_ended = True
         self.publish()
 
     def publish(self) -> None:
@@ -148,11 +149,10 @@ class Lease:
     def _write(self, events: Sequence[ev.Event]) -> None:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
         rows = [of_run | {"number": event.number, "data": event.model_dump(mode="json")} for event in events]
-        ownership = {"owner": None} if isinstance(events[-1], ev.Ended) else renewal()
         with self._store.write(durable=any(map(self._must_last, events))) as transaction:
             for write in self._also:
                 write(transaction)
-            self._update(transaction.connection, **self._summary(), **ownership)
+            self._update(transaction.connection, **self._summary(), **_ownership_after(events[-1]))
             transaction.connection.execute(_ADD_EVENTS, rows)
 
     def _must_last(self, event: ev.Event) -> bool:
@@ -207,3 +207,10 @@ class Lease:
     def _renew(self) -> None:
         with suppress(LeaseLostError), self._store.database.write(durable=False) as connection:
             self._update(connection, **renewal())  # if it is lost, the next write reports that
+
+
+def _ownership_after(event: ev.Event) -> dict[str, Any]:
+    """A run leaves the queue in the commit that ends or pauses it."""
+    if not isinstance(event, ev.Ended):
+        return renewal()
+    return {"owner": None} if event.transient else {"owner": None, "lane": None}

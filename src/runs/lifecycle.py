@@ -16,7 +16,7 @@ from .tables import run_events, runs
 
 class RunLifecycle(Lifecycle):
     exported = (runs, run_events)
-    local_columns = ("lease", "owner", "lease_until", "stop_requested", "queued_until", "lane")
+    local_columns = ("lease", "owner", "lease_until", "stop_requested", "lane")
 
     def transcripts(self, connection: Connection, namespace: str) -> Iterable[Transcript]:
         return erasing.transcripts(connection, namespace)
@@ -31,7 +31,8 @@ class RunLifecycle(Lifecycle):
         size = select(func.count()).where(run_events.c.namespace == runs.c.namespace, run_events.c.run == runs.c.id)
         query = select(runs.c.id, runs.c.status, runs.c.created_at, size.scalar_subquery().label("events"))
         oldest, entries = clock.days_ago(rules.log_days), 0
-        for row in connection.execute(query.where(runs.c.namespace == namespace).order_by(runs.c.key.desc())).all():
+        query = query.where(runs.c.namespace == namespace, runs.c.lane.is_(None))
+        for row in connection.execute(query.order_by(runs.c.key.desc())).all():
             entries += row.events
             if row.status in ("completed", "failed", "stopped") and row.created_at < oldest:
                 yield Removal(row.id, "drop log", f"the run is over {rules.log_days:g} days old")

@@ -1,4 +1,4 @@
-"""Which process owns a run or a place in the queue, and whether it still lives."""
+"""Which process owns a run, and whether it still lives."""
 
 import os
 import socket

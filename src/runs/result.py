@@ -4,12 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..formats.text import cut
 from ..models.usage import Usage
 from .events import Arguments, Citation, Status, Task
 from .run import Run
 
-_PARTIAL_ANSWER_CHARS = 2000
 _TROUBLE = {
     "error": "failed",
     "invalid": "never ran",
@@ -36,7 +34,7 @@ class RunResult(BaseModel):
     run_id: str
     status: Status
     answer: str | None
-    """For a `stopped` run, the best so far."""
+    """For a `stopped` run, the results of the tasks that it has finished."""
     stop_reason: str | None
     replayed: bool
     """Whether the answer came from a stored procedure."""
@@ -57,6 +55,8 @@ class RunResult(BaseModel):
     """What the run waits for the user to answer."""
     choices: list[str] = []
     """The replies that the question takes, if it takes only some."""
+    model: str | None = None
+    """The one that it asked, if any."""
     planned: list[PendingCall] = []
     """The side effects that a dry run left out."""
     data: Any = None
@@ -91,6 +91,7 @@ def result_of(run: Run) -> RunResult:
         waiting_for=PendingCall(tool=waiting.tool, args=waiting.args) if waiting else None,
         question=run.asked.question if run.asked else None,
         choices=run.asked.choices if run.asked else [],
+        model=run.model,
         planned=[PendingCall(tool=step.tool, args=step.args) for step in run.steps if step.outcome == "planned"],
         data=run.answered.data if run.answered else None,
     )
@@ -113,7 +114,6 @@ def best_answer(run: Run) -> str | None:
     if run.status != "stopped":
         return None
     results = [task.result for task in run.tasks if task.status == "done" and task.result]
-    results = results or [cut(step.text, _PARTIAL_ANSWER_CHARS) for step in run.steps if step.ok][-1:]
     return "\n".join(dict.fromkeys(results)) or None
 
 

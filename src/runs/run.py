@@ -43,6 +43,8 @@ class RunOptions(BaseModel):
     response_schema: dict[str, JsonValue] | None = None
     procedure: ProcedureCall | None = None
     """The run begins with this, whatever its goal says."""
+    expect: str | None = None
+    """What the answer must hold, sealed by `expectation.seal`. It is checked by whoever finishes the run."""
 
     @property
     def learns(self) -> bool:

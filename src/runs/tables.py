@@ -1,8 +1,10 @@
 """The run journal."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Table, Text, UniqueConstraint, text
 
 from ..storage.schema import Moment, RowKey, metadata
+
+_IS_QUEUED = text("lane IS NOT NULL")
 
 runs = Table(
     "runs",
@@ -37,12 +39,16 @@ runs = Table(
     Column("owner", String),
     Column("lease_until", Double),  # seconds since 1970, by the real clock
     Column("stop_requested", Boolean, nullable=False, default=False),
-    Column("queued_until", Double),  # renewed by a process that keeps it waiting; null for a batch's durable queue
+    Column("lane", String),  # of the queue, until the run ends or pauses
     UniqueConstraint("namespace", "id"),
     Index("runs_by_age", "namespace", "key"),
     Index("runs_by_runbook", "namespace", "runbook", "key"),
     Index("runs_by_thread", "namespace", "thread", "key"),
     Index("runs_by_trigger", "namespace", "trigger", "key"),
+    Index("runs_by_date", "namespace", "created_at"),
+    Index("runs_by_procedure", "namespace", "procedure", "key"),
+    Index("runs_by_status", "namespace", "status", "key"),
+    Index("runs_by_lane", "lane", "owner", "key", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
     sqlite_autoincrement=True,
 )
 

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Finding a folder's files, and writing one so that a crash or a full disk leaves the old one whole."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,29 @@ from pathlib import Path
 from typing import TextIO
 from uuid import uuid4
 
-from ..errors import StorageError
+from ..errors import InputError, StorageError
+
+_TEMPORARY_ENDINGS = (".tmp", ".part", ".partial", ".crdownload", ".swp", "~")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file is hidden, or something that an editor, a download or the system has left."""
+    name = name.casefold()
+    return name.startswith((".", "~$")) or name.endswith(_TEMPORARY_ENDINGS) or name in _SYSTEM_FILES
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """By name, with those of its subfolders, and without litter."""
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not is_litter(entry.name))
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from error
+    for entry in entries:
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not entry.is_symlink():
+            yield from files_in(entry)
 
 
 @contextmanager

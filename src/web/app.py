@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ..errors import ConflictError, InputError, NotFoundError, PengenuityError
 from ..formats.text import printable
-from ..jobs.run_queue import RunQueue
+from ..jobs.service import Service
 from ..settings.secrets import redact
 from .guard import Guard
 from .routes import learning, memories, profile, runs, system
@@ -19,10 +19,10 @@ _STATIC = Path(__file__).with_name("static")
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, PengenuityError: 503}
 
 
-def create_app(queue: RunQueue, token: str) -> FastAPI:
+def create_app(service: Service, token: str) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
     app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
-    app.state.queue = queue
+    app.state.service = service
     for module in (system, runs, memories, profile, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)

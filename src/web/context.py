@@ -1,4 +1,4 @@
-"""What the routes share: paging, the memory of a request's namespace, and the queue of this server's runs."""
+"""What the routes share: paging, the memory of a request's namespace, and the service that queues runs."""
 
 from collections.abc import Sequence
 from typing import Annotated, Generic, TypeVar
@@ -6,7 +6,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict
 
-from ..jobs.run_queue import RunQueue
+from ..jobs.service import Service
 from ..memory.memory import Memory
 
 T = TypeVar("T")
@@ -34,17 +34,17 @@ class Paging:
         self.limit, self.offset = limit, offset
 
 
-def _queue(request: Request) -> RunQueue:
-    queue: RunQueue = request.app.state.queue
-    return queue
+def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
 
 
 def _memory(
-    queue: "TheQueue", namespace: Annotated[str | None, Query(description="Default: the server's own.")] = None
+    service: "TheService", namespace: Annotated[str | None, Query(description="Default: the server's own.")] = None
 ) -> Memory:
-    return queue.memory.in_namespace(namespace) if namespace else queue.memory
+    return service.memory.in_namespace(namespace) if namespace else service.memory
 
 
-TheQueue = Annotated[RunQueue, Depends(_queue)]
+TheService = Annotated[Service, Depends(_service)]
 TheMemory = Annotated[Memory, Depends(_memory)]
 ThePaging = Annotated[Paging, Depends()]

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from pengenuity import Agent, AgentTool, Memory
 from pengenuity.agent.runner import run_options
-from pengenuity.jobs.run_queue import RunQueue
+from pengenuity.jobs.service import Service
 from pengenuity.memory.handle import settings_of
 from pengenuity.web.app import create_app
 from tests.support.browser import chromium_page
@@ -53,15 +53,15 @@ def serve(server, tools):
 
     def start(*, embeds=False):
         memory = Memory(embeddings=WordEmbeddings() if embeds else "none")
-        queue = RunQueue(memory, tools, run_options(settings_of(memory)))
-        http = uvicorn.Server(uvicorn.Config(create_app(queue, "test-token"), port=0, log_config=None, ws="none"))
+        service = Service(memory, tools, run_options(settings_of(memory))).__enter__()
+        http = uvicorn.Server(uvicorn.Config(create_app(service, "test-token"), port=0, log_config=None, ws="none"))
         thread = threading.Thread(target=http.run, daemon=True)
         thread.start()
         until(lambda: http.started)
         client = Client(f"http://127.0.0.1:{http.servers[0].sockets[0].getsockname()[1]}", "test-token")
         client.memory, client.agent = memory, Agent(tools=tools, memory=memory)
         endings.extend(
-            [client.close, queue.close, partial(setattr, http, "should_exit", True), thread.join, memory.close]
+            [client.close, service.close, partial(setattr, http, "should_exit", True), thread.join, memory.close]
         )
         return client
 

@@ -57,9 +57,10 @@ def test_runs_wait_their_turn_and_a_stop_does_not(served, server, hanging):
 
 
 def test_a_run_that_its_process_left_queued_can_be_resumed(served, server, monkeypatch):
-    monkeypatch.setattr("pengenuity.runs.journal.LEASE_SECONDS", 0)
     options = run_options(settings_of(served.memory), approve_all=True)
-    id = Journal(store_of(served.memory)).create("Book a room", options)
+    with monkeypatch.context() as patch:
+        patch.setattr("pengenuity.runs.owners.LEASE_SECONDS", 0)
+        id = Journal(store_of(served.memory)).create("Book a room", options)
     assert served.get("/api/runs").json()["items"][0]["status"] == "interrupted"
     assert "queued it has ended" in served.run(id)["stop_reason"]
     served.act(id, "resume")

@@ -20,7 +20,7 @@ def serving():
             process.kill()
 
 
-def test_ctrl_c_is_quiet_and_leaves_every_run_to_resume(server, serve, monkeypatch):
+def test_ctrl_c_is_quiet_and_every_run_goes_on_after_a_restart(server, monkeypatch):
     monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
     released = threading.Event()
     server.script(lambda request: released.wait(60) and solver("Done."))
@@ -32,7 +32,5 @@ def test_ctrl_c_is_quiet_and_leaves_every_run_to_resume(server, serve, monkeypat
             watching.read()
         assert (process.communicate(timeout=30)[1].strip(), process.returncode) == ("", 130)
     released.set()
-    again = serve()
-    until(lambda: {again.run(id)["status"] for id in ids} == {"interrupted"})
-    again.act(ids[-1], "resume")
-    assert again.settled(ids[-1])["answer"] == "Done."
+    with serving() as (_, client):
+        assert [client.settled(id)["answer"] for id in ids] == ["Done."] * 6

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...errors import InputError
+from ...errors import InputError, work_has_begun
 from ...memory.handle import settings_of, store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
-from ..output import notify, print_json
+from ..output import notify, print_json, report
 from ..run_options import (
     CTRL_C_EXIT_CODE,
     EXIT_CODES,
@@ -98,6 +98,7 @@ def resume(
     yes: Yes = False,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the call that the run waits for.")] = False,
     reply: Annotated[str | None, typer.Option("--reply", help="Answer the question that the run has asked.")] = None,
+    queue: Annotated[bool, typer.Option("--queue", help="Leave the rest of the run to `serve` or a worker.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -106,6 +107,7 @@ def resume(
     from ...agent.runner import Runner, run_options
     from ...runs.journal import Journal
     from ...runs.reviews import review
+    from ...runs.run import FINAL
 
     given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
@@ -125,11 +127,13 @@ def resume(
             settings_of(memory), **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
         )
         with Runner.open(memory, options) as runner:
+            if paused.status not in FINAL:
+                runner.require_tools(paused)
             if reject or (yes and paused.awaiting_approval):
                 review(journal, runner.tools, paused.id, "reject" if reject else "approve")
             if reply is not None:
                 runner.reply(paused.id, reply)
-            code = _drive(runner, paused.id, options, as_json)
+            code = (_queue if queue else _drive)(runner, paused.id, options, as_json)
     raise typer.Exit(code)
 
 
@@ -147,13 +151,25 @@ def _input_in(path: Path) -> object:
     return read_piped_input(sys.stdin.buffer) if str(path) == "-" else read_input(path)
 
 
+def _queue(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:
+    from ...jobs.queue.queue import Queue
+    from ...jobs.service import queue_again
+    from ...runs.result import result_of
+
+    queue_again(Queue(runner.store.database), runner, runner.journal.load(run_id), options)
+    report(result_of(runner.journal.load(run_id)), f"The run {run_id} is queued.", as_json)
+    return 0
+
+
 def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) -> int:
     from ..terminal import Terminal
 
-    result, was_ctrl_c = Terminal(shows_answer=not as_json).drive(runner, run_id, options)
+    with work_has_begun():
+        result, was_ctrl_c = Terminal(shows_answer=not as_json).drive(runner, run_id, options)
     if result.status not in ("completed", "failed"):
         how = ' --reply "..."' if result.question else " --yes (or --reject)" if result.waiting_for else ""
         notify(f"To go on: pengenuity resume {run_id}{how}")
     if as_json:
-        print_json(result)
+        with work_has_begun():
+            print_json(result)
     return CTRL_C_EXIT_CODE if was_ctrl_c else EXIT_CODES[result.status]

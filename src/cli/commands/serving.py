@@ -8,7 +8,7 @@ from ...errors import needs_extra
 from ...memory.handle import settings_of
 from ..options import Directory, Namespace, open_memory
 from ..output import say
-from ..run_options import MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes
+from ..run_options import Jobs, MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes
 from ..streams import release_stdout
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
@@ -18,6 +18,7 @@ commands = typer.Typer()
 @commands.command()
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. With 0, any free one.")] = 8765,
+    jobs: Jobs = 4,
     files: ToolFiles = None,
     docs: Docs = None,
     mcp: McpConfigs = None,
@@ -31,8 +32,9 @@ def serve(
     directory: Directory = None,
     namespace: Namespace = None,
 ) -> None:
-    """Start the web app and its JSON API."""
+    """Start the web app and its JSON API, and work on the queue."""
     from ...agent.runner import run_options
+    from ...jobs.service import Service
 
     with needs_extra("web"):
         from ...web.server import serve_app
@@ -41,7 +43,7 @@ def serve(
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
-        serve_app(memory, tools, options, port, announce=lambda link: say(f"Open {link}"))
+        serve_app(Service(memory, tools, options, jobs=jobs), port, announce=lambda link: say(f"Open {link}"))
 
 
 @commands.command("mcp")

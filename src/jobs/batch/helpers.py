@@ -8,7 +8,14 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from ...errors import OutageError
+from ...memory.handle import store_of
+from ...memory.memory import Memory
 from ...system.cores import usable_cores
+from ..queue.consumer import Consumer, Listener
+from ..queue.lane import Lane
+from ..queue.queue import Queue
+from ..queue.runners import Runners
 
 _WATCHED_SECONDS = 2
 _BUSY = 0.75  # of one core, which is all that Python's threads can use between them
@@ -17,16 +24,25 @@ _MOST_PROCESSES = 8
 
 
 class Helpers:
-    def __init__(self, directory: Path, namespace: str, round: str, jobs: int, is_allowed: bool) -> None:
-        self._given, self._jobs = (directory, namespace, round), jobs
-        self._room = min(usable_cores(), jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
-        self._share = jobs // (self._room + 1)
+    def __init__(self, own: Consumer, directory: Path, namespace: str, is_allowed: bool) -> None:
+        self._own, self._given, self._jobs = own, (directory, namespace, own.lane), own.jobs
+        self._room = min(usable_cores(), own.jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
+        self._share = own.jobs // (self._room + 1)
         self._processes: dict[Connection, BaseProcess] = {}
         self._working: set[Connection] = set()
         self._looked = (time.monotonic(), time.process_time(), 0)
         self._slow_looks = 0
 
-    def consider(self, settled: int, left: int) -> None:
+    def supervise(self, settled: int, left: int) -> None:
+        """Raises whatever keeps this process from working. Otherwise it shares the jobs out anew."""
+        if self._own.done.done():
+            self._own.done.result()
+        if self._own.fault and not isinstance(self._own.fault, OutageError):
+            raise self._own.fault
+        self._consider(settled, left)
+        self._share_out()
+
+    def _consider(self, settled: int, left: int) -> None:
         """Start them if this process has been busy, and at its pace has long to go."""
         now, spent = time.monotonic(), time.process_time()
         then, spent_then, settled_then = self._looked
@@ -45,16 +61,15 @@ class Helpers:
                 self._processes[ours].start()
                 theirs.close()
 
-    def own_jobs(self, in_hand: int) -> int:
-        """What is left to this process. A helper that is ready begins once its share is free."""
+    def _share_out(self) -> None:
+        """A helper that is ready begins once its share is free."""
         self._working = {pipe for pipe in self._working if self._processes[pipe].is_alive()}
         ready = [pipe for pipe, process in self._processes.items() if process.is_alive() and pipe.poll()]
-        own = self._jobs - self._share * len({*self._working, *ready})
-        for pipe in ready if in_hand <= own else ():
+        self._own.jobs = self._jobs - self._share * len({*self._working, *ready})
+        for pipe in ready if len(self._own.in_hand) <= self._own.jobs else ():
             with suppress(EOFError, OSError):  # it has just died, and its share comes back
                 pipe.send(pipe.recv())
                 self._working.add(pipe)
-        return own
 
     def close(self) -> None:
         for pipe in self._processes:
@@ -63,16 +78,19 @@ class Helpers:
             process.join()
 
 
-def _help(pipe: Connection, directory: Path, namespace: str, round: str, jobs: int) -> None:
+def _help(pipe: Connection, directory: Path, namespace: str, lane: Lane, jobs: int) -> None:
     """Until the pipe is closed, as it also is when the batch's own process is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    from ...memory.memory import Memory
-    from .worker import Worker
-
-    with Memory(directory, namespace=namespace) as memory, Worker(memory) as worker:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)
+    assert lane.sources
+    with Memory(directory, namespace=namespace) as memory, lane.sources.open(memory) as tools:
         try:
             pipe.send("ready")
             pipe.recv()
         except (EOFError, OSError):
             return  # the batch has ended meanwhile
-        worker.serve(pipe.poll, lambda ledger: jobs if ledger.round == round else 0)
+        queue = Queue(store_of(memory).database)
+        consumer = Consumer(memory, queue, lane, Runners(memory, tools, None).get, jobs, Listener())
+        pipe.poll(None)
+        consumer.interrupt()
+        consumer.done.result()

@@ -1,115 +1,120 @@
-"""Running a batch: queue its goals, work on them too, and write each result when its turn comes."""
+"""Running a batch: queue its rows, work on them too, and write each result when its turn comes."""
 
+import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
-from itertools import islice
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from ...agent.runner import CTRL_C, Runner
-from ...errors import InputError, OutageError
+from ...agent.runner import Runner
+from ...errors import InputError, OutageError, work_has_begun
 from ...formats.text import digest
 from ...memory.memory import Memory
+from ...procedures.replay import require_runnable
 from ...runs.caller import Approve
-from ...runs.journal import Journal
-from ...runs.result import result_of
-from ...storage.database import batched
-from .goals import BatchGoal
+from ...runs.journal import checked_goal
+from ...runs.run import RunOptions
+from ..queue.consumer import Consumer, Listener
+from ..queue.lane import Lane, Limits
+from ..queue.queue import Queue
+from .feeder import Feeder
 from .helpers import Helpers
-from .ledger import ENDED, BatchOptions, Ledger
-from .report import BatchSummary, Report
-from .worker import POLL_SECONDS, Worker
+from .identity import Identity
+from .output import Output, checked_output
+from .progress import Progress
+from .rows import Source, Task, load_rows
+from .summary import BatchSummary, Scorer
 
 T = TypeVar("T")
 
-_WRITTEN_AT_ONCE = 1000
 _OUTAGE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What to run. It is known by its `output`, so the same batch goes on where it stopped."""
+
+    rows: Source
+    output: Path
+    options: RunOptions
+    limits: Limits = field(default_factory=Limits)
+    runbook: str | None = None
+    procedure: str | None = None
+    labels: Sequence[str] = ()
+    retries: bool = False
 
 
 def run_batch(
     memory: Memory,
     runner: Runner,
-    goals: Sequence[BatchGoal],
-    output: Path,
-    options: BatchOptions,
+    batch: Batch,
     *,
-    retry: bool = False,
     approve: Approve | None = None,
-    on_progress: Callable[[int], None] = lambda settled: None,
+    on_progress: Callable[[int, int], None] = lambda ended, rows: None,
+    stop: threading.Event | None = None,
 ) -> BatchSummary:
-    """A batch is known by its output file, so the same call goes on where the last one stopped."""
-    database, id = runner.store.database, digest(memory.namespace, output.resolve())
-    with _only_runner(database.directory / f"batch-{id}.lock", output), closing(Report(output, goals)) as report:
-        ledger = Ledger.begin(database, memory.namespace, id, options)
-        lines = _Lines(runner.journal, ledger, report)
-        try:
-            for some in batched(goals):
-                runs = _despite_outages(partial(ledger.enter, runner.journal, some, len(lines.due), retry=retry))
-                lines.due += zip(some, runs, strict=True)
-            helpers = Helpers(
-                database.directory, ledger.namespace, ledger.round, options.jobs, _can_spread(runner, options)
-            )
-            with Worker(memory, runner, approve) as worker, closing(helpers):
-                while _despite_outages(partial(_advance, worker, helpers, ledger, lines)):
-                    on_progress(lines.settled)
-                worker.drain()
-        except KeyboardInterrupt:
-            ledger.halt(CTRL_C)
-            raise
-        finally:
-            lines.write_ended()
-        on_progress(ledger.count_settled())
-        state = ledger.state()
-        return report.finish(*(state.halt_status, state.halt_reason) if state else (None, None))
+    """Bad input is refused before anything is stored. Setting `stop` interrupts it, as Ctrl-C does."""
+    store, task = runner.store, _task(runner, batch)
+    path = checked_output(batch.output, Path(batch.rows) if isinstance(batch.rows, str | PathLike) else None)
+    with ExitStack() as stack:
+        rows = stack.enter_context(closing(load_rows(batch.rows, task)))
+        identity = Identity.find(store, path, rows, has_goals=task.has_goals)
+        name = digest(store.namespace, identity.id)
+        stack.enter_context(_only_runner(store.database.directory / f"batch-{name}.lock", batch.output))
+        identity.save(store, path)
+        output = stack.enter_context(closing(Output(path, rows.columns, task.labels, has_goals=task.has_goals)))
+        queue, lane = Queue(store.database), Lane.for_batch(runner.tools, batch.options.sources, name, batch.limits)
+        queue.close_batch(name)
+        queue.open(lane)
+        feeder = Feeder(queue, lane, runner.journal, identity.scope, task.runbook, batch.options, batch.retries)
+        progress = Progress(feeder, identity.keyed(rows), output, Scorer(rows.count))
+        with work_has_begun():
+            try:
+                with _working(memory, runner, queue, lane, Listener(approve, on_end=progress.note_end)) as workers:
+                    while _despite_outages(progress.advance) and not (stop and stop.is_set()):
+                        on_progress(progress.ended, rows.count)
+                        workers.supervise(progress.ended, left=rows.count - progress.ended)
+                        progress.rest()
+            finally:
+                queue.close_batch(name)
+                summary = progress.finish()
+    on_progress(progress.ended, rows.count)
+    return summary
 
 
-def _can_spread(runner: Runner, options: BatchOptions) -> bool:
-    """Another process could not have tools that are Python objects, and would load a local model again."""
+def _task(runner: Runner, batch: Batch) -> Task:
+    if batch.runbook is not None and batch.procedure is not None:
+        raise InputError("Give either a runbook or a procedure, and not both.")
+    names = batch.labels.split(",") if isinstance(batch.labels, str) else batch.labels
+    labels = list(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
+    if batch.procedure is None:
+        return Task(None if batch.runbook is None else checked_goal(batch.runbook, "runbook"), None, labels)
+    procedure = runner.library.get(batch.procedure)
+    require_runnable(runner.library, procedure, runner.tools)
+    return Task(procedure.runbook, None, labels) if procedure.runbook else Task(None, procedure, labels)
+
+
+@contextmanager
+def _working(memory: Memory, runner: Runner, queue: Queue, lane: Lane, listener: Listener) -> Iterator[Helpers]:
+    """When the block ends, the calls in hand are finished and recorded."""
+    assert lane.limits
+    consumer = Consumer(memory, queue, lane, lambda namespace, model: runner, lane.limits.jobs, listener)
+    # Another process could not have tools that are Python objects, and would load a local model again.
     spec = runner.gateway.spec
-    return options.run.sources is not None and spec is not None and spec.kind != "local"
-
-
-def _advance(worker: Worker, helpers: Helpers, ledger: Ledger, lines: "_Lines") -> bool:
-    """Work for a moment, and write what has come of it. Returns whether there is more."""
-    until = time.monotonic() + POLL_SECONDS
-    while (left := until - time.monotonic()) > 0:
-        worker.fill(ledger, helpers.own_jobs(worker.count_in_hand(ledger)))
-        worker.rest(left)
-    lines.write_settled()
-    helpers.consider(lines.settled, left=len(lines.due))
-    state = ledger.state()
-    return bool(lines.due) and state is not None and not state.halt_status
-
-
-class _Lines:
-    """The lines of output that are still to be written, each a goal and its run."""
-
-    def __init__(self, journal: Journal, ledger: Ledger, report: Report) -> None:
-        self.due: deque[tuple[BatchGoal, str]] = deque()
-        self.settled = 0
-        self._journal, self._ledger, self._report = journal, ledger, report
-
-    def write_settled(self) -> None:
-        settled = self._ledger.settled([run for _, run in islice(self.due, _WRITTEN_AT_ONCE)])
-        while self.due and self.due[0][1] in settled:
-            self._write(*self.due[0])
-            self.due.popleft()
-        self.settled = self._ledger.count_settled()
-
-    def write_ended(self) -> None:
-        """After a halt, the goals that did end still get their lines."""
-        statuses = self._journal.statuses([run for _, run in self.due])
-        for goal, run in self.due:
-            if statuses.get(run) in ENDED:
-                self._write(goal, run)
-
-    def _write(self, goal: BatchGoal, run: str) -> None:
-        self._report.add(goal, result_of(self._journal.load(run)))
+    can_spread = queue.database.is_sqlite and lane.sources is not None and spec is not None and spec.kind != "local"
+    try:
+        with closing(Helpers(consumer, queue.database.directory, memory.namespace, can_spread)) as helpers:
+            try:
+                yield helpers
+            finally:
+                consumer.interrupt()
+    finally:
+        consumer.done.result()
 
 
 def _despite_outages(step: Callable[[], T]) -> T:

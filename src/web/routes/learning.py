@@ -10,13 +10,14 @@ from ...agent.learning.lessons import LESSON
 from ...memory.handle import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
+from ...procedures.replay import direct_call
 from ...procedures.store import overview
 from ...procedures.store.library import Library
 from ...procedures.store.overview import ProcedureDetail, ProcedureView
 from ...procedures.store.savings import Savings, savings
 from ...procedures.trust import decisions
 from ...runs.events import Arguments
-from ..context import Body, Page, TheMemory, ThePaging, TheQueue
+from ..context import Body, Page, TheMemory, ThePaging, TheService
 from ..highlighting import highlighted
 from .runs import RunDetail, get_run
 
@@ -74,10 +75,10 @@ def list_procedures(library: TheLibrary, paging: ThePaging, archived: bool = Fal
 
 
 @router.post("/procedures", status_code=201)
-def add_procedure(new: Source, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
+def add_procedure(new: Source, library: TheLibrary, memory: TheMemory, service: TheService) -> Shown:
     """Store source as a trusted procedure. Its name must be free."""
     return get_procedure(
-        decisions.add_procedure(library, new.source, queue.runner(memory).tools, seen=decisions.NOTHING).id, library
+        decisions.add_procedure(library, new.source, service.runner(memory).tools, seen=decisions.NOTHING).id, library
     )
 
 
@@ -89,9 +90,9 @@ def get_procedure(name: str, library: TheLibrary) -> Shown:
 
 
 @router.put("/procedures/{name}")
-def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, memory: TheMemory, queue: TheQueue) -> Shown:
+def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, memory: TheMemory, service: TheService) -> Shown:
     """Store a trusted new version, if it passes the tests. The same source changes nothing."""
-    tools = queue.runner(memory).tools
+    tools = service.runner(memory).tools
     edited = decisions.add_procedure(
         library, edit.source, tools, replacing=name, seen=edit.seen, drop_tests=edit.drop_tests
     )
@@ -117,12 +118,12 @@ def roll_back_procedure(name: str, back: RollBack, library: TheLibrary) -> Shown
 
 
 @router.post("/procedures/{name}/runs", status_code=202)
-def run_procedure(name: str, call: Call, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def run_procedure(name: str, call: Call, memory: TheMemory, service: TheService) -> RunDetail:
     """Run it with these arguments, in the background."""
-    options = queue.options.model_copy(update={"dry_run": call.dry_run})
-    run_id = queue.runner(memory).create_for_procedure(name, call.args, options)
-    queue.start(memory, run_id)
-    return get_run(run_id, memory, queue)
+    runner = service.runner(memory)
+    goal, procedure = direct_call(runner.library, name, call.args, runner.tools)
+    options = service.options.model_copy(update={"dry_run": call.dry_run, "procedure": procedure})
+    return get_run(service.start(memory, runner.journal.draft(goal, options)).run_id, memory)
 
 
 @router.get("/savings")

@@ -23,7 +23,7 @@ from ...memory.reports import Explanation, Learned
 from ...memory.upkeep.cleanup import cleanup
 from ...memory.upkeep.priority import Priority, priorities
 from ...settings.section import Share
-from ..context import Body, Page, TheMemory, ThePaging, TheQueue
+from ..context import Body, Page, TheMemory, ThePaging, TheService
 
 router = APIRouter(prefix="/memory", tags=["Memory"])
 
@@ -119,12 +119,12 @@ def add_memory(new: NewMemory, memory: TheMemory) -> Record:
 
 
 @router.post("/learn")
-def learn_conversation(conversation: Conversation, memory: TheMemory, queue: TheQueue) -> Learned:
+def learn_conversation(conversation: Conversation, memory: TheMemory, service: TheService) -> Learned:
     """Store OpenAI-style messages. Unless `extract` is false, the server's model adds, ends and forgets facts."""
     from ...memory.learning.learn import learn
     from ...memory.learning.messages import heard_in
 
-    gateway = queue.runner(memory).gateway if conversation.extract else None
+    gateway = service.runner(memory).gateway if conversation.extract else None
     return learn(store_of(memory), heard_in(conversation.messages, conversation.thread), gateway, conversation.thread)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from pydantic import JsonValue
+from pydantic import AwareDatetime, JsonValue
 
 from ...agent.learning.debrief import give_feedback
 from ...errors import InputError
@@ -18,7 +18,7 @@ from ...runs import reviews
 from ...runs.journal import Journal, RunSummary
 from ...runs.result import RunResult, result_of
 from ...runs.run import ProcedureCall
-from ..context import Body, Page, TheMemory, ThePaging, TheQueue
+from ..context import Body, Page, TheMemory, ThePaging, TheService
 
 router = APIRouter(prefix="/runs", tags=["Runs"])
 
@@ -66,38 +66,53 @@ class RunDetail(RunResult):
     asked: int | None
     """The number of the event with its `question`."""
     verdict: str | None
-    is_driven_here: bool
     stopping: bool
 
 
 @router.get("")
 def list_runs(
-    memory: TheMemory, paging: ThePaging, thread: _Filter = None, procedure: _Filter = None
+    memory: TheMemory,
+    paging: ThePaging,
+    thread: _Filter = None,
+    procedure: _Filter = None,
+    status: ev.Status | None = None,
+    trigger: _Filter = None,
+    since: AwareDatetime | None = None,
+    until: AwareDatetime | None = None,
 ) -> Page[RunSummary]:
     """Newest first, whichever process started them. `procedure` is the id of the one that they began with."""
     journal = Journal(store_of(memory))
-    found = journal.summaries(limit=paging.limit + 1, offset=paging.offset, thread=thread, procedure=procedure)
+    found = journal.summaries(
+        limit=paging.limit + 1,
+        offset=paging.offset,
+        thread=thread,
+        procedure=procedure,
+        status=status,
+        trigger=trigger,
+        since=since,
+        until=until,
+    )
     return Page.of(found, paging)
 
 
 @router.post("", status_code=202)
-def start_run(new: NewRun, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def start_run(new: NewRun, memory: TheMemory, service: TheService) -> RunDetail:
     """Start a goal in the background, on any `input`. It continues the thread of the run that it `follows`."""
     if new.follows is not None and new.thread is not None:
         raise InputError("Give either thread or follows, and not both.")
     journal = Journal(store_of(memory))
-    options = queue.options.model_copy(update={"plan": new.plan, "dry_run": new.dry_run})
+    options = service.options.model_copy(update={"plan": new.plan, "dry_run": new.dry_run})
     thread = new.thread if new.follows is None else journal.thread_of(new.follows)
-    run_id = journal.create(new.goal, options, thread=thread, input=new.input)
-    queue.start(memory, run_id)
-    return get_run(run_id, memory, queue)
+    added = service.start(memory, journal.draft(new.goal, options, thread=thread, input=new.input))
+    return get_run(added.run_id, memory)
 
 
 @router.get("/{run_id}")
-def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def get_run(run_id: str, memory: TheMemory) -> RunDetail:
     """A run as `run --json` prints it, with its goal and what it waits for."""
-    summary = Journal(store_of(memory)).summary(run_id)
-    run = queue.load(memory, summary.run_id)
+    journal = Journal(store_of(memory))
+    summary = journal.summary(run_id)
+    run = journal.load(summary.run_id)
     waiting = run.awaiting_approval
     return RunDetail(
         **dict(result_of(run)),
@@ -110,7 +125,6 @@ def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
         step=waiting.number if waiting else None,
         asked=run.asked.number if run.asked else None,
         verdict=run.verdict,
-        is_driven_here=queue.drive_of(memory, run.id) is not None,
         stopping=summary.stopping,
     )
 
@@ -119,7 +133,7 @@ def get_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
 def follow_run(
     run_id: str,
     memory: TheMemory,
-    queue: TheQueue,
+    service: TheService,
     after: Annotated[int, Query(ge=0, le=10**9)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=10**9)] = 0,
     tokens: Annotated[bool, Query(description="Also send the answer as it is written.")] = False,
@@ -130,13 +144,12 @@ def follow_run(
 
     async def stream(seen: int) -> AsyncIterator[str]:
         written, is_live = "", True
-        while is_live and not queue.is_closed:
-            drive = queue.drive_of(memory, id)
-            is_live = drive is not None or await run_in_threadpool(journal.status, id) in ("queued", "running")
+        while is_live and not service.is_closed:
+            is_live = await run_in_threadpool(journal.status, id) in ("queued", "running")
             for event in await run_in_threadpool(journal.events, id, seen):
                 seen = event.number
                 yield f"id: {seen}\n{_data(event)}"
-            if tokens and drive and (draft := drive.draft) != written:
+            if tokens and (draft := service.drafts.get(id, written)) != written:
                 if not draft.startswith(written):
                     written = ""
                     yield _data(ev.Retracted())
@@ -148,36 +161,37 @@ def follow_run(
 
 
 @router.post("/{run_id}/review", status_code=202)
-def review_call(run_id: str, review: Review, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def review_call(run_id: str, review: Review, memory: TheMemory, service: TheService) -> RunDetail:
     """Approve, edit or reject the call that a run waits for, and go on. With `step`, only if it is that call."""
-    queue.require_tool(memory, run_id)
-    runner = queue.runner(memory)
+    runner = service.runner(memory)
+    runner.require_tools(runner.journal.load(run_id))
     reviews.review(runner.journal, runner.tools, run_id, **dict(review))
-    queue.start(memory, run_id)
-    return get_run(run_id, memory, queue)
+    service.resume(memory, run_id)
+    return get_run(run_id, memory)
 
 
 @router.post("/{run_id}/reply", status_code=202)
-def answer_question(run_id: str, reply: Reply, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def answer_question(run_id: str, reply: Reply, memory: TheMemory, service: TheService) -> RunDetail:
     """Answer the question that a run waits with, and go on. With `asked`, only if it is that question."""
-    queue.runner(memory).reply(run_id, reply.text, reply.asked)
-    queue.start(memory, run_id)
-    return get_run(run_id, memory, queue)
+    runner = service.runner(memory)
+    runner.require_tools(runner.journal.load(run_id))
+    runner.reply(run_id, reply.text, reply.asked)
+    service.resume(memory, run_id)
+    return get_run(run_id, memory)
 
 
 @router.post("/{run_id}/resume", status_code=202)
-def resume_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
+def resume_run(run_id: str, memory: TheMemory, service: TheService) -> RunDetail:
     """Go on with a paused run, using this server's tools."""
-    queue.require_resumable(memory, run_id)
-    queue.start(memory, run_id)
-    return get_run(run_id, memory, queue)
+    service.resume(memory, run_id)
+    return get_run(run_id, memory)
 
 
 @router.post("/{run_id}/stop", status_code=202)
-def stop_run(run_id: str, memory: TheMemory, queue: TheQueue) -> RunDetail:
-    """Interrupt a run. A request to its model is dropped, and a tool call in hand is finished."""
-    queue.stop(memory, run_id)
-    return get_run(run_id, memory, queue)
+def stop_run(run_id: str, memory: TheMemory) -> RunDetail:
+    """Interrupt a run, at once if it is queued. A request to its model is dropped, and a tool call finished."""
+    Journal(store_of(memory)).stop(run_id)
+    return get_run(run_id, memory)
 
 
 @router.post("/{run_id}/feedback")

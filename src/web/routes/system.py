@@ -14,7 +14,7 @@ from ...settings import overriding_variables
 from ...settings.secrets import MASK, without_credentials
 from ...settings.upkeep import RetentionSettings
 from ...settings.vectors import VectorSettings
-from ..context import Body, Page, TheMemory, ThePaging, TheQueue
+from ..context import Body, Page, TheMemory, ThePaging, TheService
 
 router = APIRouter(tags=["System"])
 
@@ -53,23 +53,23 @@ class SettingChanges(Body):
 
 
 @router.get("/health")
-def get_health(memory: TheMemory, queue: TheQueue) -> Health:
+def get_health(memory: TheMemory, service: TheService) -> Health:
     """The state of the store, the vector index, the model and the tools."""
     stats = memory.stats()
     return Health(
         status="degraded" if stats.vector_index.mode == "Fallback" else "ok",
-        model=str(queue.runner(queue.memory).gateway.spec),
-        tools=list(queue.runner(queue.memory).tools),
+        model=str(service.runner(service.memory).gateway.spec),
+        tools=list(service.runner(service.memory).tools),
         database="SQLite" if store_of(memory).database.is_sqlite else "PostgreSQL",
         stats=stats,
     )
 
 
 @router.get("/namespaces")
-def list_namespaces(queue: TheQueue, paging: ThePaging) -> Page[str]:
+def list_namespaces(service: TheService, paging: ThePaging) -> Page[str]:
     """The server's own first."""
     names = dict.fromkeys(
-        [queue.memory.namespace, *(store.namespace for store in store_of(queue.memory).every_namespace())]
+        [service.memory.namespace, *(store.namespace for store in store_of(service.memory).every_namespace())]
     )
     return Page.of(list(names)[paging.offset :], paging)
 

@@ -93,7 +93,7 @@ function plan({ run_id, goal, plan, planned, procedure_call: call }, isFirst) {
 function controlsFor(run, act) {
   const resume = (label) => button(label, () => act("resume"), "primary");
   if (run.stopping) return h("small", {}, "Stopping. A tool call that has begun is finished first.");
-  if (isLive(run)) return row(button("Stop", () => act("stop")), run.status === "queued" && !run.is_driven_here && resume("Run it here"));
+  if (isLive(run)) return row(button("Stop", () => act("stop")));
   if (run.waiting_for) return approval(run, act);
   if (run.question) {
     return form({ class: "row" }, ({ text }) => act("reply", { text, asked: run.asked }),

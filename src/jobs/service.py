@@ -1,0 +1,98 @@
+"""What `serve` and `worker` keep going in the background, and the runs that are started through them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Self
+
+from ..agent.runner import Runner
+from ..errors import InputError, StorageError
+from ..memory.handle import store_of
+from ..memory.memory import Memory
+from ..runs.run import FINAL, Run, RunOptions
+from ..tools.tool import Tool
+from .queue.consumer import Listener
+from .queue.lane import Lane
+from .queue.queue import Added, Queue
+from .queue.runners import Runners
+from .queue.worker import Worker
+
+_OVERRIDDEN = ("model", "sources", "approve_all")
+"""The options that belong to whoever resumes a run. It keeps all others."""
+
+
+class Service:
+    """All namespaces of `memory` share it, with the same tools and model. It works until the `with` block ends."""
+
+    def __init__(
+        self, memory: Memory, tools: Sequence[Tool], options: RunOptions, *, jobs: int = 4, takes_batches: bool = False
+    ) -> None:
+        self.memory, self.options = memory, options
+        self.queue = Queue(store_of(memory).database)
+        self.lane = Lane.for_tools((tool.name for tool in tools), options.sources)
+        self.drafts: dict[str, str] = {}
+        """The answers that are being written here, by run."""
+        self.is_closed = False
+        self._runners = Runners(memory, tools, options.model)
+        self._jobs, self._takes_batches = jobs, takes_batches
+        self._background = ExitStack()
+
+    def __enter__(self) -> Self:
+        """Every background service is started here. They are closed in the reverse order."""
+        self.runner(self.memory)  # refuses a bad model now, and not at the first goal
+        self.queue.open(self.lane)
+        with ExitStack() as background:
+            listener = Listener(drafts=None if self._takes_batches else self.drafts)
+            self._worker = Worker(
+                self.memory,
+                self.queue,
+                self.lane,
+                self._runners,
+                listener,
+                jobs=self._jobs,
+                takes_batches=self._takes_batches,
+            )
+            background.callback(self._worker.close)
+            self._background = background.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Waits for the tool calls in hand. Whatever is unfinished stays queued."""
+        self._background.pop_all().close()
+        self.is_closed = True
+
+    def problems(self) -> dict[str, str | None]:
+        """Each part by its name, with what is wrong with it, or None if it is well."""
+        try:
+            self.queue.busy_lanes()
+            store = None
+        except StorageError as error:
+            store = str(error)
+        return {"store": store, "queue": self._worker.problem()}
+
+    def runner(self, memory: Memory) -> Runner:
+        return self._runners.get(memory.namespace)
+
+    def start(self, memory: Memory, run: Run, *, key: str | None = None) -> Added:
+        """Queue a run from `Journal.draft`. For one trigger, the same `key` gives the same run for ever."""
+        return self.queue.add(self.lane, self.runner(memory).journal, run, key=key)
+
+    def resume(self, memory: Memory, name: str) -> None:
+        """Queue a paused run again, such as one that has just been approved or answered."""
+        runner = self.runner(memory)
+        run = runner.journal.load(name)
+        options = run.options.model_copy(update={option: getattr(self.options, option) for option in _OVERRIDDEN})
+        queue_again(self.queue, runner, run, options)
+
+
+def queue_again(queue: Queue, runner: Runner, run: Run, options: RunOptions) -> None:
+    """For any process that has the runner's tools."""
+    if run.status in (*FINAL, "running"):
+        raise InputError(f"The run {run.id} is {run.status}, so it cannot be resumed.")
+    runner.require_tools(run)
+    if run.status != "queued":
+        lane = Lane.for_tools(runner.tools, options.sources)
+        queue.open(lane)
+        queue.add_again(lane, runner.journal, {run.id: options})
