@@ -1,13 +1,20 @@
+import html
+import json
+import logging
+import re
+from base64 import b64encode, urlsafe_b64encode
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.settings import load_settings
+from pengenuity.settings import load_settings, secrets
 from pengenuity.settings.secrets import conceal, redact, require_revealable, reveal
 from pengenuity.tools.adapters.conversion import function_tool
 from pengenuity.tools.builtin.selection import builtin_tools
 from tests.support.http import Server
+from tests.support.scripts import solver
 
 
 @pytest.mark.parametrize(
@@ -107,3 +114,103 @@ def test_no_way_in_stores_a_key(server, monkeypatch):
         assert (agent.run_procedure("peek", q=key).answer, got) == ("done", [key])
         memory.export("all.jsonl")
     assert "4471" not in Path("all.jsonl").read_text()
+
+
+KEY = "q8Zr/K7mDe4NGx2Lw+bP9z&\"é'=="
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        quote,
+        quote_plus,
+        lambda key: quote(quote(key, safe="")),
+        lambda key: re.sub("%..", lambda code: code[0].lower(), quote_plus(key)),
+        lambda key: json.dumps(key).replace("/", "\\/"),
+        lambda key: json.dumps(json.dumps(key)),
+        lambda key: repr(key.encode()),
+        html.escape,
+        *(lambda key, user=user: b64encode(f"{user}:{key}".encode()).decode() for user in ("", "a", "bo")),
+        lambda key: urlsafe_b64encode(key.encode()).decode(),
+    ],
+    ids=range(12),
+)
+def test_a_secret_is_hidden_however_it_is_spelled(monkeypatch, spell):
+    monkeypatch.setenv("WEATHER_API_KEY", KEY)
+    text = f"Refused: {spell(KEY)}."
+    assert re.fullmatch(r"""Refused: b?[\\"']*\[secret\][\\"']*\.""", redact(text))
+    assert reveal(conceal(text)) == text != conceal(text)
+
+
+@pytest.mark.parametrize(
+    "name", ["DB_PASS", "MYSQL_PWD", "PGPASS", "SMTP_PW", "SECRET_KEY_BASE", "API_KEY_2", "GH_PAT"]
+)
+def test_the_usual_names_of_a_secret_are_known(monkeypatch, name):
+    monkeypatch.setenv(name, "Qx7vLm29ZpRt4c")
+    assert redact("as Qx7vLm29ZpRt4c") == "as [secret]"
+
+
+@pytest.mark.parametrize("name", ["PWD", "COMPASS", "AWS_ACCESS_KEY_ID", "AUTH_DOMAIN", "GIT_AUTHOR"])
+def test_names_that_only_look_so_hide_nothing(monkeypatch, name):
+    monkeypatch.setenv(name, "Qx7vLm29ZpRt4c")
+    assert redact("as Qx7vLm29ZpRt4c") == "as Qx7vLm29ZpRt4c"
+
+
+def test_the_password_of_an_address_is_hidden_outside_it(monkeypatch):
+    monkeypatch.setenv("SHOP_URL", "postgres://app:Tq55%2FvvBn1@db/shop")
+    load_settings({"vector_memory": {"chroma_url": "http://ann:Wd73kkXs0p@localhost"}})
+    assert redact("Tq55/vvBn1, Wd73kkXs0p") == "[secret], [secret]"
+
+
+def test_a_short_password_is_hidden_after_a_label_and_in_a_header(monkeypatch):
+    monkeypatch.setenv("DB_PASS", "plum41")
+    text = f"{{'password': 'plum41'}}, Basic {b64encode(b'ann:x').decode()}, Basic settings, plum41"
+    assert redact(text) == "{'password': '[secret]'}, Basic [secret], Basic settings, plum41"
+
+
+def test_our_log_holds_no_secret(monkeypatch, caplog):
+    monkeypatch.setenv("SHOP_API_KEY", "shop-4471-0093")
+    logging.getLogger("pengenuity.memory").warning("It failed: %s", OSError("shop-4471-0093"))
+    assert caplog.messages == ["It failed: [secret]"]
+
+
+def test_a_garbled_stand_in_is_sent_to_no_tool(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "shop-4471-0093")
+    stand_in, tool = conceal("shop-4471-0093"), function_tool(lambda text: "saved")
+    for garbled in (stand_in.replace("-", "_"), stand_in.upper(), quote(stand_in), stand_in[1:-1]):
+        assert "pass it unchanged" in tool.call({"text": garbled}).text
+    assert tool.call({"text": "pod secret-0123456789"}).ok
+
+
+SETTINGS = "worker-count=4\nurl=postgres://app:Zx81-kLm0pq@db/shop\n"
+MODERNISE = '''
+def modernise():
+    """Use underscores in the settings."""
+    text = read_config()
+    return save_config(text=text.replace("r-c", "r_c").replace("[", "("), password=text.split(":")[2].split("@")[0])
+'''
+
+
+@pytest.mark.parametrize("later", [None, SETTINGS, "url=postgres://app:another1pw@db/shop"], ids=range(3))
+def test_a_program_works_on_the_real_secret_also_after_a_restart(server, later):
+    """If the secret has changed by then, the call is not made."""
+    now, saved = [SETTINGS], []
+    tools = [
+        AgentTool("read_config", lambda: now[-1], "Read.", read_only=True),
+        AgentTool("save_config", lambda text, password: saved.append((text, password)), "Save.", bool(later)),
+    ]
+    server.script(solver("Left alone."))
+    with Memory(embeddings="none") as memory:
+        agent = Agent(tools=tools, memory=memory)
+        agent.add_procedure(MODERNISE)
+        result = agent.run_procedure("modernise")
+        if later:
+            assert result.status == "waiting"
+            now.append(later)
+            for known in (secrets._concealed, secrets._seen_in_addresses):
+                known.clear()
+            secrets._key.cache_clear()
+            agent.resume(result.run_id, approve=lambda tool, args: True)
+        memory.export("all.jsonl")
+    assert saved == ([] if "another" in now[-1] else [(SETTINGS.replace("r-c", "r_c"), "Zx81-kLm0pq")])
+    assert "kLm0pq" not in Path("all.jsonl").read_text() + "".join(request.text for request in server.requests)

@@ -24,6 +24,7 @@ def run_loop(
     lease: Lease, policy_of: Callable[[Run], Policy], executor: Executor, ending: Ending, ask: Ask | None
 ) -> None:
     """Until the run has ended. A pause is a PauseError."""
+    executor.recover_secrets()
     while (run := lease.run).status == "running":
         if run.open_steps:
             executor.advance()

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import islice, takewhile
 
 from ..errors import InputError
-from ..memory.erasure import ERASED, holds_placeholder
 from ..system.background import in_thread
 from ..tools.outcome import Outcome
 from ..tools.tool import Tool
 from . import events as ev
+from . import guards
 from .budget import Budget, PauseError
 from .caller import Caller
 from .lease import Lease, Write
@@ -38,6 +38,11 @@ class Executor:
     ) -> None:
         self._lease, self._budget, self._tools, self._caller, self._keep = lease, budget, tools, caller, keep
         self._is_model_small = is_model_small
+
+    def recover_secrets(self) -> None:
+        """For a run that another process began. The results of these reads are not kept."""
+        for step in guards.reads_with_lost_secrets(self._lease.run, self._tools):
+            self._call(step, self._budget.seconds_left())
 
     def accept(self, move: CallTools) -> None:
         """Make a step of each call. Nothing runs yet."""
@@ -112,9 +117,7 @@ class Executor:
             return ended(outcome="unknown", text=text)
         if tool is None or tool.read_only < step.decided.read_only:  # a resume may bring other tools
             return ended(outcome="invalid", text=f"The tool {step.tool} is not available.")
-        if holds_placeholder(step.args):
-            return ended(outcome="invalid", text=f"{ERASED} stands for something that was erased. No tool is sent it.")
-        if problem := tool.objection(step.args):
+        if problem := guards.objection(self._lease.run, step, tool, self._tools):
             return ended(outcome="invalid", text=problem)
         if self._lease.run.options.dry_run and not step.decided.read_only:
             return ended(
@@ -161,7 +164,7 @@ class Executor:
             step=step.number,
             outcome="ok" if outcome.ok else "unknown" if outcome.unknown else "error",
             text=outcome.text,
-            value=None if outcome.value == outcome.text else outcome.value,
+            value=None if outcome.value == outcome.text != "null" else outcome.value,  # "null" alone reads as None
             duration=round(seconds, 3),
             episode=episode,
             images=list(outcome.images),
