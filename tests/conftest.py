@@ -26,6 +26,7 @@ SETTING_PREFIXES = (
     "VOYAGE_",
     "LANGSMITH_",
     "LANGCHAIN_",
+    "OTEL_",
 )
 
 

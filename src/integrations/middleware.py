@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from ..errors import InputError
-from ..memory.handle import settings_of, store_of
+from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
 from ..models.usage import estimate_tokens
@@ -125,7 +125,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         memory, thread = self._namespaces.memory_for(config, runtime.context), config["configurable"].get("thread_id")
         with self._lock:
             setup = self._setups.pop(_turn_key(memory, state), None)
-        tools, gateway = setup or (tool_set((), memory), self._model and Gateway(self._model, settings_of(memory)))
+        tools, gateway = setup or (tool_set((), memory), self._model and Gateway.of(store_of(memory), self._model))
         work = (store_of(memory), messages, tools, gateway, str(thread)[:500] if thread else None)
         if self._learner:
             self._learner.submit(learn_turn, *work).add_done_callback(self._note_failure)
@@ -209,9 +209,9 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         with self._lock:
             if key not in self._tools:
                 self._tools[key] = tool_set(given, memory)
-            if id(model) not in self._gateways:
-                self._gateways[id(model)] = Gateway(model, settings_of(memory))
-            tools, gateway = self._tools[key], self._gateways[id(model)]
+            if (asker := (memory.namespace, id(model))) not in self._gateways:
+                self._gateways[asker] = Gateway.of(store_of(memory), model)
+            tools, gateway = self._tools[key], self._gateways[asker]
             self._setups[_turn_key(memory, request.state)] = tools, gateway
         return tools, gateway
 

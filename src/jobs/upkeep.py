@@ -8,7 +8,6 @@ from ..memory.store.store import Store
 from ..memory.upkeep.cleanup import cleanup
 from ..memory.upkeep.reflect import Reflection, reflect
 from ..models.gateway import Gateway
-from ..models.money.ledger import Ledger
 from ..procedures.writing.ahead import write_procedures
 from ..storage.housekeeping import optimise
 
@@ -20,7 +19,7 @@ def is_chosen(gateway: Gateway, name: str | None) -> bool:
 
 def reflect_and_extract(store: Store, model: str | None = None) -> Reflection:
     """With no model set, the local one retries extractions if it is on disk already, and does nothing else."""
-    gateway = Gateway(model, store.settings, Ledger(store.database, store.namespace))
+    gateway = Gateway.of(store, model)
     Actions(store).fold()
     if is_chosen(gateway, model or store.settings.model):
         return replace(reflect_with(store, gateway), procedures=write_procedures(store, gateway))

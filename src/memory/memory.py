@@ -294,7 +294,7 @@ class Memory(StoreHandle):
         return view
 
     def _gateway(self, model: "str | BaseChatModel | None") -> Gateway | None:
-        return None if model is None else Gateway(model, self._store.settings)
+        return None if model is None else Gateway.of(self._store, model)
 
     def _draft(self, arguments: Mapping[str, Any]) -> Record:
         if self._kind and isinstance(arguments, Mapping):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
 
-    from .money.ledger import Ledger
+    from .money.ledger import Ledger, Store
     from .sending.asking import Asker
 
 T = TypeVar("T", bound=BaseModel)
@@ -32,7 +32,6 @@ class Gateway:
     """Loads nothing until its first request. Threads may share one, and then share what it learns of the server.
 
     Messages may hold native tool calls and `ToolMessage`s; they are reworded for a server that has no such thing.
-    Each request is written to `ledger`.
     """
 
     def __init__(self, model: "str | BaseChatModel | None", settings: Settings, ledger: "Ledger | None" = None) -> None:
@@ -43,6 +42,13 @@ class Gateway:
         self._ledger = ledger
         self._asker: Asker | None = None
         self._loading = Lock()
+
+    @classmethod
+    def of(cls, store: "Store", model: "str | BaseChatModel | None") -> Self:
+        """With the settings of a store, whose ledger gets each request."""
+        from .money.ledger import Ledger
+
+        return cls(model, store.settings, Ledger(store.database, store.namespace))
 
     @cached_property
     def spec(self) -> ModelSpec | None:

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -14,6 +15,7 @@ from pengenuity.models.usage import Usage, dollars
 from pengenuity.runs.journal import Journal
 from pengenuity.system import clock
 from tests.models.test_turns import ASK, gateway
+from tests.support import services
 from tests.support.chat_server import Reply, call
 
 PRICES = {"input": 2, "output": 8}
@@ -103,7 +105,8 @@ def test_costs_are_summed_by_procedure_and_model_in_runs_and_outside(priced, ser
     alone = agent.run("Hello")
     for text in ("Where is my parcel?", "Thank you"):
         agent.run_procedure("sort_mail", text=text)
-    agent._runner.gateway.turn(ASK, [])
+    server.script(counted('{"facts": []}'))
+    memory.learn([{"role": "user", "content": "I have moved to Tromso."}], model="scripted")
 
     summary = Journal(store_of(memory)).summary(alone.run_id)
     assert (summary.model, summary.usage.cost) == ("scripted", pytest.approx(0.0028))
@@ -122,9 +125,11 @@ def test_costs_are_summed_by_procedure_and_model_in_runs_and_outside(priced, ser
     assert "--since" in cli("costs", "--since", "whenever", code=2).stderr
 
 
-def test_days_are_the_users_and_unknown_prices_are_counted_apart(memory):
-    from zoneinfo import ZoneInfo
-
+@pytest.mark.parametrize("database", ["SQLite", pytest.param("PostgreSQL", marks=pytest.mark.services)])
+def test_days_are_the_users_and_unknown_prices_are_counted_apart(database, monkeypatch, request):
+    if database == "PostgreSQL":
+        monkeypatch.setenv("AGENT_DATABASE_URL", services.new_database())
+    request.addfinalizer((memory := Memory(embeddings="none")).close)
     store = store_of(memory)
     ledger = Ledger(store.database, store.namespace)
     clock.configure(ZoneInfo("Asia/Kathmandu"), None)  # its day begins at 18:15 UTC

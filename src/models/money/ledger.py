@@ -3,10 +3,12 @@
 import logging
 import uuid
 from dataclasses import asdict, dataclass
+from typing import Protocol
 
 from sqlalchemy import insert
 
 from ...errors import StorageError
+from ...settings import Settings
 from ...storage.database import Database
 from ...system import clock
 from ..request import Purpose
@@ -14,6 +16,15 @@ from ..tables import model_requests
 from ..usage import Usage
 
 logger = logging.getLogger(__name__)
+
+
+class Store(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def database(self) -> Database: ...
+    @property
+    def namespace(self) -> str: ...
 
 
 @dataclass(frozen=True)

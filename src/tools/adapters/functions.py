@@ -1,6 +1,7 @@
 """A function as a tool. It is called directly, in a run that LangChain has no part in, which saves its import."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ class Function:
         return model_problems(self.declaration.model, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if self.declaration.wants_config or _has_langchain(config):
+        if config or self.declaration.wants_config or _has_langchain():
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._apply(dict(self.declaration.model.model_validate(args)), None)
 
@@ -60,7 +61,7 @@ class RemoteFunction:
         return schema_problems(self._schema, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if _has_langchain(config):
+        if config or _has_langchain():
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._send(args)
 
@@ -70,8 +71,10 @@ class RemoteFunction:
         return parcel_tool(tool, tool.parameters, lambda given, config: self._send(given), is_async=False)
 
 
-def _has_langchain(config: "RunnableConfig | None") -> bool:
-    return config is not None or "LANGSMITH_TRACING" in os.environ or "LANGCHAIN_TRACING_V2" in os.environ
+def _has_langchain() -> bool:
+    """Nobody can have given it a callback before it is imported."""
+    is_traced = "LANGSMITH_TRACING" in os.environ or "LANGCHAIN_TRACING_V2" in os.environ
+    return is_traced or "langchain_core.runnables.config" in sys.modules
 
 
 def _through_langchain(tool: Tool) -> Implementation:
