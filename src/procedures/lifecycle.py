@@ -44,9 +44,9 @@ class ProcedureLifecycle(Lifecycle):
             connection.execute(statement, {"space": namespace, "ids": ids})
 
     def erase(self, connection: Connection, namespace: str, erasure: Erasure) -> None:
-        from .store.transfer import erase
+        from .store.erasing import erase
 
-        erase(connection, namespace, erasure)
+        erase(connection, erasure)
 
     def figures(self, connection: Connection, namespace: str) -> dict[str, Any]:
         from .store.figures import Account

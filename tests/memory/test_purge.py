@@ -150,6 +150,23 @@ def test_a_model_cannot_pass_the_placeholder_on(memory, server):
     assert (sent, [step.ok for step in result.steps]) == ([], [False])
 
 
+def test_a_procedure_that_loses_only_an_example_and_a_test_still_runs(memory):
+    agent = Agent(tools=[look_up("gold")], memory=memory)
+    id = agent.teach(f"Which plan has {ADDRESS}?", [("look_up", {"q": ADDRESS})], "gold")
+    gone = memory.forget(memory.remember(f"Ines is at {ADDRESS}").id, purge=True)
+    assert (gone.totals["procedure"], gone.totals["test"]) == ({"redacted": 1}, {"deleted": 1})
+    assert ("ines.k77" in exported(memory), id in agent.run("Which plan has bo@example.com?").memories_used) == (
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(ADDRESS, {"retired": 1}), ("test", None)])
+def test_a_procedure_is_retired_only_if_its_code_held_a_copy(memory, value, outcome):
+    Agent(tools=[look_up("fine")], memory=memory).add_procedure(CHECK.replace("look_up()", f"look_up(q={value!r})"))
+    assert memory.forget(memory.remember(value).id, purge=True).totals.get("procedure") == outcome
+
+
 def test_a_purged_procedure_leaves_its_runs(memory):
     agent = Agent(tools=[look_up("fine")], memory=memory)
     id = agent.add_procedure(CHECK)

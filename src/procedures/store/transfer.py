@@ -1,22 +1,20 @@
-"""A procedure's rows as one value: out to an export, in from one, and without an erased text."""
+"""A procedure's rows as one value: out to an export, and in from one."""
 
 import logging
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
-from ...errors import ConflictError, InputError
-from ...memory.erasure import ERASED, Erasure
+from ...errors import ConflictError
 from ...memory.records import Record
 from ...memory.store.transaction import Transaction
 from ..source.edits import is_same_code, renamed
-from ..source.python_text import function_name
-from ..tables import procedures, recordings, versions
+from ..tables import procedures
 from .grants import Basis, Grants
 from .library import remember
-from .procedure import BY_HAND, Procedure, Version
+from .procedure import Procedure, Version
 from .recording import Recording
 from .rows import Rows, free_name, to_procedure
 
@@ -156,33 +154,3 @@ def _newer(
 def _is_same(one: Procedure | Version, other: Procedure | Version) -> bool:
     """Names and wordings aside."""
     return one.runbook == other.runbook and is_same_code(renamed(one.source, "f"), renamed(other.source, "f"))
-
-
-def erase(connection: Connection, namespace: str, erasure: Erasure) -> None:
-    """A recording that held an erased text goes. A procedure that loses part of its code is retired."""
-    runs = {source.run for record in erasure.records if record.kind == "episodic" for source in record.sources}
-    for row in connection.execute(select(recordings).where(recordings.c.namespace == namespace)).all():
-        if row.run in runs or erasure.applied(row.data) != row.data:
-            connection.execute(delete(recordings).filter_by(namespace=namespace, id=row.id, run=row.run))
-    erasure.rewrite(connection, namespace, versions.c.source, versions.c.reason, versions.c.runbook, versions.c.grants)
-    for row in connection.execute(select(procedures).where(procedures.c.namespace == namespace)).all():
-        procedure = to_procedure(row)
-        if erasure.applied(row.data) != row.data:
-            _erase_from(procedure, erasure)
-            rows = Rows(connection, namespace, procedure.id)
-            rows.put(procedure)
-            rows.index(procedure)
-
-
-def _erase_from(procedure: Procedure, erasure: Erasure) -> None:
-    procedure.retired, procedure.runbook = erasure.applied(procedure.retired), erasure.applied(procedure.runbook)
-    procedure.grants.why_none = erasure.applied(procedure.grants.why_none)
-    procedure.failure_points = {erasure.applied(why): times for why, times in procedure.failure_points.items()}
-    if (source := erasure.applied(procedure.source)) != procedure.source:
-        name, procedure.source = procedure.name, source
-        name = name if erasure.applied(name) == name else function_name(f"erased_{procedure.id}")
-        procedure.retired[BY_HAND] = "part of its source was erased"
-        try:
-            procedure.program  # noqa: B018  (whether it can still be read)
-        except InputError:
-            procedure.source = f'def {name}():\n    """{ERASED}"""\n'
