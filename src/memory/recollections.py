@@ -54,7 +54,7 @@ def recollect(store: Store, task: str, tokens: int) -> Recollections:
 def relevant(store: Store, task: str, shown: Sequence[Record], except_run: str | None = None) -> Iterator[Recollection]:
     """Facts and patterns first, then earlier events. `shown` is the profile. A message gives way to its facts."""
     store.uses.note((record.id for record in shown), times=0)  # what is shown every day must not fade
-    search = Search.of(task, k=2 * _HITS, min_relevance=RELEVANT, where=_WORTH_TELLING, distinct=True)
+    search = Search.of(task, k=2 * _HITS, min_relevance=RELEVANT, where=_WORTH_TELLING)
     asked = identifiers(task)
     hits = [hit for hit in recall(store, search, counts_as_use=False) if _adds_something(hit, asked, except_run)]
     drawn_from = {source.episode for fact in (*shown, *hits) for source in fact.sources}

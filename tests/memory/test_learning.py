@@ -316,10 +316,11 @@ def test_what_was_learned_from_a_goal_goes_with_the_fact_that_it_told(memory, se
     said = "I take sertraline. Is the pharmacy open?"
     fact = {"facts": [finding("The user takes sertraline.", "I take sertraline")]}
     server.script(lambda request: fact if request.wants("facts") else solver(call("hours", q=said), "Yes."))
-    agent = Agent(tools=[AgentTool("hours", lambda q: "Yes.", "Hours.")], memory=memory)
+    agent = Agent(tools=[AgentTool("hours", lambda q: "Yes.", "Hours.", read_only=True)], memory=memory)
     run = agent.run(said).run_id
     if kept_as == "procedure":
         agent.feedback(run, "good")
+    memory.reflect("scripted")
     assert memory.recall("sertraline", type=kept_as)
     memory.forget(memory.semantic.recall("sertraline")[0].id, purge=purge)
     memory.export("all.jsonl")

@@ -118,12 +118,10 @@ def _best(evidence: Evidence, search: Search) -> Iterator[Choice]:
     outdated = np.flatnonzero(pool.texts.is_outdated).tolist() if search.as_of is None else []
     scores[outdated] -= (1 - _OUTDATED) * abs(scores[outdated])
     remarks = put_later_first(pool, scores, signals["time"], order())
-    repeats, copies = put_repeats_last(pool, scores, order(), search.k)
+    repeats, redundant = put_repeats_last(pool, scores, order(), search.k)
     remarks |= repeats | dict.fromkeys(outdated, "outdated")
-    if search.min_relevance:
-        is_hit[copies] = False
-    if search.distinct:
-        is_hit[list(repeats)] = False
+    if search.distinct or search.min_relevance:
+        is_hit[redundant] = False
 
     for place in order()[: search.k]:
         notable = {name: signals[name][place] for name in compress(WEIGHTS, (gains[place] >= _NOTABLE).tolist())}

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..language.names import proper_words
 from ..language.sentences import LIGHT_TERMS, bare_words
-from ..language.words import is_negated, stem
+from ..language.words import content_terms, is_negated, stem
 from ..store.rows import DATED
 from .features import Column
 from .pool import Pool
@@ -21,11 +21,12 @@ _BEYOND, _COMPARED = 20, 200  # paraphrases are looked for this far past the hit
 def put_repeats_last(pool: Pool, scores: Column, order: Sequence[int], count: int) -> tuple[dict[int, str], list[int]]:
     """Lower in `scores` what repeats a better hit, until `count` others are found.
 
-    Returns the reasons, by place, and the places of the plain copies.
+    Returns the reasons, by place, and the places of those that add nothing: copies, and paraphrases too. But one
+    that only swaps a word may say the opposite, so it is lowered and never left out.
     """
     alike = _alike_in_meaning(pool, list(order[: min(count + _BEYOND, _COMPARED)]))
     originals = _Originals()
-    reasons, copies, kept = {}, [], set[int]()
+    reasons, redundant, kept = {}, [], set[int]()
     for place in order:
         if len(kept) >= count:
             break
@@ -36,13 +37,15 @@ def put_repeats_last(pool: Pool, scores: Column, order: Sequence[int], count: in
         elif (original := originals.of(candidate)) is not candidate:
             scores[place] -= (1 - _COPY) * abs(scores[place])
             reasons[place] = f"repeats {original.id}"
-            copies.append(place)
+            redundant.append(place)
         elif same := next((other for other in better if _agree(other, candidate)), None):
             scores[place] -= (1 - _PARAPHRASE) * abs(scores[place])
             reasons[place] = f"much like {same.id}"
+            if not _swaps_a_word(same, candidate):
+                redundant.append(place)
         else:
             kept.add(place)
-    return reasons, copies
+    return reasons, redundant
 
 
 class _Originals:
@@ -75,6 +78,11 @@ def _occasion(candidate: Candidate) -> Hashable:
 
 def _agree(first: Candidate, second: Candidate) -> bool:
     return _occasion(first) == _occasion(second) and _particulars(first.text) == _particulars(second.text)
+
+
+def _swaps_a_word(first: Candidate, second: Candidate) -> bool:
+    one, other = (set(content_terms(each.text)) - LIGHT_TERMS for each in (first, second))
+    return len(one - other) == len(other - one) == 1
 
 
 def _particulars(text: str) -> Hashable:
