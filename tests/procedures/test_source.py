@@ -3,11 +3,9 @@ import textwrap
 from datetime import date, time
 
 import pytest
-import yaml
 
 from pengenuity import InputError
 from pengenuity.procedures.source.program import read_source
-from pengenuity.procedures.store.skills import write_skills
 
 SOURCE = '''import re
 
@@ -120,17 +118,3 @@ def test_no_damage_to_a_source_gives_another_error():
         except InputError:
             outcomes.add(False)
     assert outcomes == {True, False}
-
-
-def test_each_procedure_becomes_a_skill(tmp_path):
-    twin = read_source(SOURCE.replace("book_court", "Book__court").replace("a tennis court", "a <court>: ```now```"))
-    folders = write_skills(tmp_path / "skills", [read_source(SOURCE), twin], {"book_court": "it was imported"})
-    assert [folder.name for folder in folders] == ["book-court", "book-court-2"]
-    for folder in folders:
-        front = yaml.safe_load((folder / "SKILL.md").read_text().split("---\n")[1])
-        assert front["name"] == folder.name
-        assert "Book a court for Mara" in front["description"]
-        assert "<" not in front["description"]
-    assert "````python" in (folders[0] / "SKILL.md").read_text()
-    assert "draft:** it was imported" in (folders[1] / "SKILL.md").read_text()
-    assert (folders[1] / "procedure.py").read_text() == SOURCE

@@ -18,6 +18,7 @@ from ...formats.text import compact, shorten
 from ...settings.secrets import conceal
 from ...system import clock
 from ...system.decoding import read_text
+from ...tools.tool import Tool
 from ..runtime.dry_run import ASK_MODEL
 from ..runtime.labels import as_received
 from ..runtime.linking import Links
@@ -63,6 +64,21 @@ def merged(cases: Sequence[Recording], more: Sequence[Recording]) -> list[Record
             labels = old.model_copy(update=case.labels.model_dump(exclude_none=True))
             result[place] = result[place].model_copy(update={"labels": labels, "confirmed": True})
     return _cases(result)
+
+
+def require_known_tools(cases: Iterable[Recording], tools: Mapping[str, Tool]) -> None:
+    """No program could meet a label that names an unknown tool or argument, or a tool that only reads."""
+    known = {function_name(name): tool for name, tool in tools.items()}
+    for case in cases:
+        for name, args in case.labels.effects or () if case.labels else ():
+            if not (tool := known.get(function_name(name))):
+                raise InputError(f"{case.place}: there is no tool {name!r}.{did_you_mean(name, known)}")
+            if tool.read_only:
+                raise InputError(f"{case.place}: {name} only reads, so it does not belong among `effects`.")
+            is_whole = args.keys() >= set(tool.parameters.get("required", ()))
+            names_too_much = not args.keys() <= tool.parameters.get("properties", {}).keys()
+            if (is_whole or names_too_much) and (objection := tool.objection(args)):
+                raise InputError(f"{case.place}: {objection}")
 
 
 def as_line(case: Recording) -> str:

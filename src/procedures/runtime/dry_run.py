@@ -35,8 +35,8 @@ class DryRun:
     """All that it made, in order."""
     fetched: list[RecordedCall] = field(default_factory=list)
     """Those that a real tool or model answered."""
-    sites: set[str] = field(default_factory=set)
-    """Of its side effects."""
+    planned: list[ToolRequest] = field(default_factory=list)
+    """Its side effects, with their call sites."""
 
     @property
     def output(self) -> JsonValue:
@@ -50,7 +50,7 @@ class DryRun:
 def run_dry(
     program: Program, recording: Recording, links: Links, look_up: LookUp | None = None, ask: Ask | None = None
 ) -> DryRun:
-    host = _DryHost(program, recording, links, look_up, ask)
+    host = _DryHost(recording, links, look_up, ask)
     try:
         host.run.ending = run_program(program, recording.args or {}, recording.now, host, links.programs)
     except _UnansweredError as error:
@@ -63,10 +63,8 @@ class _UnansweredError(Exception):
 
 
 class _DryHost:
-    def __init__(
-        self, program: Program, recording: Recording, links: Links, look_up: LookUp | None, ask: Ask | None
-    ) -> None:
-        self._program, self._recording, self._links, self._look_up, self._ask = program, recording, links, look_up, ask
+    def __init__(self, recording: Recording, links: Links, look_up: LookUp | None, ask: Ask | None) -> None:
+        self._recording, self._links, self._look_up, self._ask = recording, links, look_up, ask
         self._used = set[int]()
         self.run = DryRun()
 
@@ -80,8 +78,8 @@ class _DryHost:
             change = RecordedCall(tool=name, args=args, signature=tool.signature if tool else "")
             if recorded:
                 change.result, change.ok = recorded.result, recorded.ok
-            if change.ok and request.procedure == self._program.name:
-                self.run.sites.add(request.site)
+            if change.ok:
+                self.run.planned.append(request)
             return self._give(change)
         if not recorded and tool and self._look_up and (recorded := self._look_up(tool, args)):
             recorded.args = args  # as the program spells them, since a test may have no tool to go by
@@ -91,11 +89,13 @@ class _DryHost:
         return self._give(recorded if recorded.read_only else recorded.model_copy(update={"read_only": True}))
 
     def ask_model(self, question: ModelQuestion) -> JsonValue:
-        """A recording that was written by hand need not repeat all of the question."""
         args = question.args
-        if recorded := self._find(ASK_MODEL, lambda call: call.args.items() <= args.items()) or self._journaled(
-            question
-        ):
+
+        def is_same(call: RecordedCall) -> bool:
+            """Where no model can be asked, a recording that was written by hand need not repeat all of it."""
+            return call.args == args if self._ask else call.args.items() <= args.items()
+
+        if recorded := self._find(ASK_MODEL, is_same) or self._journaled(question):
             return self._give(recorded)
         asked = RecordedCall(tool=ASK_MODEL, args=args, read_only=True)
         if not self._ask:

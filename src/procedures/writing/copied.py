@@ -46,7 +46,7 @@ def copied_data(program: Program, recordings: Sequence[Recording], vouched: Iter
 def _data(recording: Recording) -> Iterator[str]:
     """A model's reply is left out: it says what the code's own schema offers, or repeats other data."""
     if recording.labels:
-        yield from leaves((recording.args or {}).get("input"))
+        yield from leaves(recording.input)
     for call in recording.calls:
         if call.tool != ASK_MODEL and (call.ok or not recording.labels):  # code tells an error by its message
             yield from leaves(call.result)

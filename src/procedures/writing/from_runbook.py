@@ -1,7 +1,7 @@
 """The author's task for a runbook: a program that applies it to any input, and is tried on some cases."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -53,6 +53,9 @@ class FromRunbook:
     last_refusal: str | None = field(default=None, init=False)
     _looks: int = field(default=0, init=False)
 
+    def __post_init__(self) -> None:
+        self.given = dict(self.cases)
+
     def brief(self, author: Author) -> str:
         cases = self.cases.values()
         used = {call.tool for case in cases for call in case.calls}
@@ -78,7 +81,7 @@ class FromRunbook:
                 raise InputError("The last function has the one parameter `input`, and its docstring no examples.")
             if program.name == _LOOK:
                 return self._look(author, program)
-            program = read_source(renamed(program.source, self.name or program.name))
+            program = self.named(program)
             author.check_runnable(program)
             written = self.try_out(author, program)
             vouched = [self.runbook, *self.rules, *self.complaints, self.base or "", compact(self.response_schema)]
@@ -90,16 +93,23 @@ class FromRunbook:
             raise
         return written
 
-    def try_out(self, author: Author, program: Program) -> Written:
-        trials = dict(zip(self.cases, run_cases(author, program, list(self.cases.values())), strict=True))
-        for number, trial in trials.items():
-            self.cases[number] = trial.recording
+    def named(self, program: Program) -> Program:
+        return read_source(renamed(program.source, self.name or program.name).lstrip("\n"))
+
+    def trials(self, author: Author, program: Program, cases: Mapping[int, Recording]) -> dict[int, Trial]:
+        trials = run_cases(author, program, list(cases.values()))
+        for trial in trials:
             trial.failure = trial.failure or self._misfit(trial)
+        return dict(zip(cases, trials, strict=True))
+
+    def try_out(self, author: Author, program: Program) -> Written:
+        trials = self.trials(author, program, self.cases)
+        self.cases = {number: trial.recording for number, trial in trials.items()}
         failed = {number: trial for number, trial in trials.items() if trial.failure}
         if trials:
             self.report(f"{len(trials) - len(failed)} of {len(trials)} cases pass.")
         faults = {number: trial for number, trial in failed.items() if number not in self.contradicted}
-        return Written(program, list(trials.values()), faults=_failures_text(faults, len(trials)) if faults else None)
+        return Written(program, list(trials.values()), faults=failures_text(faults) if faults else None)
 
     def _note(self, reply: Reply) -> None:
         if isinstance(notes := reply.data.get("notes"), list):
@@ -174,16 +184,16 @@ def run_cases(author: Author, program: Program, cases: Sequence[Recording]) -> l
 
 
 def _case_text(number: int, case: Recording) -> str:
-    fields = {"input": (case.args or {}).get("input"), **(case.labels.model_dump() if case.labels else {})}
+    fields = {"input": case.input, **(case.labels.model_dump() if case.labels else {})}
     said = " ".join(f"{name}={cut(compact(value), _CASE_ROOM)}" for name, value in fields.items() if value is not None)
     when = f", on {moment_text(case.now)}" if case.has_clock else ""
     unsure = " (a model did this, and nobody has checked it)" if fields.get("effects") and not case.confirmed else ""
     return f"Case {number}{when}: {said}{unsure}"
 
 
-def _failures_text(failed: dict[int, Trial], total: int) -> str:
+def failures_text(failed: Mapping[int, Trial]) -> str:
     """The first few with all that they read and were told."""
-    parts = [f"{len(failed)} of {total} cases fail."]
+    parts = [f"Cases that fail: {len(failed)}."]
     in_full = list(failed)[:_FAILURES_IN_FULL]
     for number in in_full:
         trial = failed[number]
