@@ -67,7 +67,7 @@ class _Checked:
         return Tested(folder=self.skill.folder, passed=len(self.trials) - len(failed), failed=failed, warnings=warnings)
 
 
-def test_folders(roots: Iterable[Path]) -> list[Tested]:
+def check_folders(roots: Iterable[Path]) -> list[Tested]:
     """With no model, tool or store. A root is a procedure's folder, or holds some."""
     skills = [skill for root in roots for skill in _skills_in(root)]
     programs = {skill.program.name: skill.program for skill in skills if skill.program}

@@ -24,6 +24,7 @@ from ..store.library import Library
 from ..store.recording import Arguments, Cost, Labels, RecordedCall, Recording
 
 RECENT_RUNS = 1000
+_PROSE_WORDS = 6
 
 
 class Behaviour(BaseModel):
@@ -57,23 +58,26 @@ class Comparison(BaseModel):
 
 
 def case_from_run(run: Run, *, confirmed: bool = False) -> Recording:
-    """With what the run changed and returned as its labels. Prose is no label, since it has no one right wording."""
+    """With what the run changed and returned as its labels. A model's prose is none: it has no one wording."""
     if run.input is None and not (run.first_replay and run.first_replay.final):
         raise InputError(f"The run {run.id} had no input, so it is no case of a runbook.")
     pinned = Pinned.of(run.first_replay) if run.first_replay else None
     steps = [step for step in run.steps if step.outcome in ("ok", "error") and not step.decided.is_rehearsal]
     calls = [*map(recorded, steps), *_replies(run)]
     planned = [(step.tool, step.args) for step in run.steps if step.outcome == "planned"]
-    output = run.answered.data if run.answered else None
+    output, effects = run.answered.data if run.answered else None, _effects(calls) + planned
+    if not run.replayed:
+        output = _without_prose(output) if isinstance(output, dict) else output
+        effects = [(tool, _without_prose(args)) for tool, args in effects]
     return Recording(
         run=run.id,
         goal="",
         now=pinned.now if pinned else run.created_at.astimezone(clock.zone()),
         args=pinned.args if pinned else {"input": run.input},
         calls=calls,
-        answer="",
+        answer=run.answered.answer if run.answered and not pinned and output is None else "",
         confirmed=confirmed,
-        labels=Labels(output=output, effects=_effects(calls) + planned),
+        labels=Labels(output=output, effects=effects),
         cost=Cost() if pinned else Cost(model_calls=run.usage.model_calls, tokens=run.usage.total_tokens),
     )
 
@@ -124,6 +128,14 @@ def _behaviour(run: Run, case: Recording) -> Behaviour:
 
 def _effects(calls: Sequence[RecordedCall]) -> list[tuple[str, Arguments]]:
     return [(call.tool, call.args) for call in calls if call.ok and not call.read_only]
+
+
+def _without_prose(fields: Arguments) -> Arguments:
+    return {name: value for name, value in fields.items() if not _is_prose(value)}
+
+
+def _is_prose(value: JsonValue) -> bool:
+    return isinstance(value, str) and len(value.split()) >= _PROSE_WORDS
 
 
 def _replies(run: Run) -> list[RecordedCall]:

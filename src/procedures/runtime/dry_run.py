@@ -10,7 +10,7 @@ from ...tools.tool import Tool
 from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.recording import Arguments, RecordedCall, Recording
-from .host import Ending, Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .host import NOT_RUN, Ending, Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
 from .labels import as_received
 from .linking import Links
 from .sandbox import run_program
@@ -80,7 +80,8 @@ class _DryHost:
                 change.result, change.ok = recorded.result, recorded.ok
             if change.ok:
                 self.run.planned.append(request)
-            return self._give(change)
+            result = self._give(change)
+            return NOT_RUN if result is None else result
         if not recorded and tool and self._look_up and (recorded := self._look_up(tool, args)):
             recorded.args = args  # as the program spells them, since a test may have no tool to go by
             self.run.fetched.append(recorded)

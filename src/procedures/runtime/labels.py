@@ -53,7 +53,7 @@ def field_of(output: JsonValue, name: str) -> JsonValue:
 def fits_effect(label: Arguments, made: Arguments, tool: Tool | None = None) -> bool:
     """Lists may be in another order, so long as those of one length stay paired, item by item.
 
-    A label may leave out an argument that the tool requires, such as a text that has no one right wording.
+    A label may leave out an argument that has no default, such as a text that has no one right wording.
     """
     if tool:
         free = {name: made[name] for name in tool.parameters.get("required", ()) if name in made}

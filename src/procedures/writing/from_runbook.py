@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ...errors import InputError
 from ...formats.text import compact, cut, shorten
 from ...models.request import JsonSchema
+from ..runtime.answers import agree
 from ..runtime.dry_run import ASK_MODEL, run_dry
 from ..runtime.host import Finished
 from ..runtime.linking import Links, link
@@ -23,7 +24,6 @@ from .unchecked import unchecked_argument
 _LOOK = "look"
 _MOST_LOOKS = 2
 _NEAREST_TOOLS = 30
-_CASES_AT_ONCE = 4
 _CASES_LOOKED_AT = 40
 _FAILURES_IN_FULL = 4
 _MOST_NOTES = 12
@@ -47,6 +47,7 @@ class FromRunbook:
     report: Callable[[str], None] = lambda progress: None
     instructions: str = "from_runbook"
     most_requests: int = 7
+    cases_at_once: int = 4
     notes: list[str] = field(default_factory=list, init=False)
     contradicted: set[int] = field(default_factory=set, init=False)
     """The cases whose labels, as the author says, cannot be right."""
@@ -97,9 +98,10 @@ class FromRunbook:
         return read_source(renamed(program.source, self.name or program.name).lstrip("\n"))
 
     def trials(self, author: Author, program: Program, cases: Mapping[int, Recording]) -> dict[int, Trial]:
-        trials = run_cases(author, program, list(cases.values()))
+        trials = run_cases(author, program, list(cases.values()), self.cases_at_once)
+        acts = link(program, author.tools, author.library).has_side_effects
         for trial in trials:
-            trial.failure = trial.failure or self._misfit(trial)
+            trial.failure = trial.failure or self._misfit(trial) or (None if acts else _other_answer(trial))
         return dict(zip(cases, trials, strict=True))
 
     def try_out(self, author: Author, program: Program) -> Written:
@@ -167,27 +169,38 @@ class FromRunbook:
                 raise InputError("\n\n".join(filter(None, [advice, written.faults])))
 
 
-def run_cases(author: Author, program: Program, cases: Sequence[Recording]) -> list[Trial]:
+def run_cases(author: Author, program: Program, cases: Sequence[Recording], at_once: int = 1) -> list[Trial]:
     """With real reads and replies where their recordings have none. Only waiting for a model is done side by side."""
     links = link(program, author.tools, author.library)
 
     def run(case: Recording) -> Trial:
         return run_test(program, case, links, author.look_up, author.ask)
 
-    if ASK_MODEL not in program.source:
+    if at_once == 1 or ASK_MODEL not in program.source:
         return [run(case) for case in cases]
-    pool = ThreadPoolExecutor(_CASES_AT_ONCE)
+    pool = ThreadPoolExecutor(at_once)
     try:
         return list(pool.map(run, cases))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _other_answer(trial: Trial) -> str | None:
+    """A program that only reads has nothing to be judged by but the answer of the run that its case was made from."""
+    case, ending = trial.recording, trial.dry_run.ending
+    if not (case.answer and isinstance(ending, Finished)):
+        return None
+    if agree(ending.answer, case.model_copy(update={"goal": compact(case.input)})):
+        return None
+    return f"it answered {shorten(ending.answer, 300)!r}, and the run {shorten(case.answer, 300)!r}"
+
+
 def _case_text(number: int, case: Recording) -> str:
     fields = {"input": case.input, **(case.labels.model_dump() if case.labels else {})}
+    fields["answer"] = case.answer or None
     said = " ".join(f"{name}={cut(compact(value), _CASE_ROOM)}" for name, value in fields.items() if value is not None)
     when = f", on {moment_text(case.now)}" if case.has_clock else ""
-    unsure = " (a model did this, and nobody has checked it)" if fields.get("effects") and not case.confirmed else ""
+    unsure = " (a model did this, and nobody has checked it)" if case.cost.model_calls and not case.confirmed else ""
     return f"Case {number}{when}: {said}{unsure}"
 
 

@@ -1,0 +1,43 @@
+"""Building and correcting in a runbook's folder, which is then written back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...errors import InputError
+from ..store.recording import Recording
+from .building import Builder, Existing, Proposal
+from .cases import merged
+from .reports import Built
+from .skill import SOURCE, Skill, write_program, write_runbook
+
+
+def propose_for(builder: Builder, skill: Skill, more_cases: Sequence[Recording] = (), *, fresh: bool = False) -> Proposal:
+    if not skill.takes_input:
+        raise InputError(f"{skill.folder / SOURCE} takes no `input`, so this folder is not a runbook's.")
+    existing = skill.program and Existing(skill.program.source, follows_runbook=not skill.is_stale)
+    name = skill.program.name if skill.program else skill.runbook.name
+    cases = merged(skill.cases, more_cases)
+    return builder.propose(skill.runbook.text, cases, name=name, existing=existing, fresh=fresh)
+
+
+def propose_correction_for(builder: Builder, skill: Skill, note: str | None, run_id: str | None = None) -> Proposal:
+    """With no note, the program is only tried on its cases again."""
+    if not (skill.program and skill.takes_input) or skill.is_stale:
+        raise InputError(f"{skill.folder} has no program for its runbook. Run `pengenuity build {skill.folder}` first.")
+    if note is None:
+        return builder.propose_again(skill.runbook.text, skill.program.source, skill.cases)
+    return builder.propose_correction(skill.runbook.text, skill.program.source, skill.cases, note, run_id)
+
+
+def keep_in(builder: Builder, skill: Skill, proposal: Proposal) -> Built:
+    """The folder comes first, so that what was paid for is not lost if storing it fails."""
+    built = proposal.built
+    if built.runbook != skill.runbook.text:
+        write_runbook(skill.runbook, built.runbook)
+    write_program(skill.folder, built.source, proposal.cases, built.runbook)
+    return builder.keep(proposal)
+
+
+def is_folder(name: str) -> bool:
+    """Whether a name that may also be a procedure's is that of a folder with a program."""
+    return (Path(name) / SOURCE).is_file()
