@@ -96,7 +96,6 @@ class Builder:
     ) -> Proposal:
         """A program that is there already is only rewritten if it fails a case or its runbook has changed."""
         runbook = checked_goal(runbook, "runbook")
-        self._require_author()
         require_known_tools(cases, self._tools)
         known, name = self._to_replace(runbook, name)
         if known and not existing:
@@ -120,7 +119,6 @@ class Builder:
     ) -> Proposal:
         """`run_id` names a run that the note is about. It becomes a case with no labels."""
         text, program = corrected(runbook, note), read_source(source)
-        self._require_author()
         known, name = self._to_replace(runbook, program.name)
         about = f"The user has just added the runbook's last correction: {shorten(note, 2000)}"
         if run_id:
@@ -243,6 +241,7 @@ class Builder:
         return self._model.write(conversation)
 
     def _compose(self, task: FromRunbook) -> Written:
+        self._require_author()
         if (written := self._author.compose(task)) is None:
             self._library.count(Entry.of_writing(self._usage().total_tokens))
             why = " ".join(task.notes) or task.last_refusal or "The model gave no program."

@@ -15,7 +15,7 @@ from ...tools.tool import Tool
 from ..replay import Pinned, recorded
 from ..runtime.dry_run import ASK_MODEL, ASK_USER, DryRun, LookUp, run_dry
 from ..runtime.host import Finished, HandedOver
-from ..runtime.labels import as_received
+from ..runtime.labels import as_received, is_prose
 from ..runtime.linking import Links, link
 from ..runtime.testing import ending_text
 from ..source.program import Program
@@ -24,7 +24,6 @@ from ..store.library import Library
 from ..store.recording import Arguments, Cost, Labels, RecordedCall, Recording
 
 RECENT_RUNS = 1000
-_PROSE_WORDS = 6
 
 
 class Behaviour(BaseModel):
@@ -131,11 +130,7 @@ def _effects(calls: Sequence[RecordedCall]) -> list[tuple[str, Arguments]]:
 
 
 def _without_prose(fields: Arguments) -> Arguments:
-    return {name: value for name, value in fields.items() if not _is_prose(value)}
-
-
-def _is_prose(value: JsonValue) -> bool:
-    return isinstance(value, str) and len(value.split()) >= _PROSE_WORDS
+    return {name: value for name, value in fields.items() if not is_prose(value)}
 
 
 def _replies(run: Run) -> list[RecordedCall]:

@@ -17,6 +17,7 @@ from .plain_data import as_answer
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")  # 007 is a code
 _WITH_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # 1,250 could be either
 _GROUPED = re.compile(r"[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
+_PROSE_WORDS = 6
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -53,12 +54,18 @@ def field_of(output: JsonValue, name: str) -> JsonValue:
 def fits_effect(label: Arguments, made: Arguments, tool: Tool | None = None) -> bool:
     """Lists may be in another order, so long as those of one length stay paired, item by item.
 
-    A label may leave out an argument that has no default, such as a text that has no one right wording.
+    A label may leave out prose, and any argument that the tool requires. Others that it omits must be the defaults.
     """
     if tool:
-        free = {name: made[name] for name in tool.parameters.get("required", ()) if name in made}
+        required = tool.parameters.get("required", ())
+        free = {name: value for name, value in made.items() if name in required or is_prose(value)}
         return _unordered(as_received(tool, free | label)) == _unordered(as_received(tool, made))
     return _unordered(label) == _unordered({name: made.get(name) for name in label})
+
+
+def is_prose(value: JsonValue) -> bool:
+    """Whether it is a text that has no one right wording."""
+    return isinstance(value, str) and len(value.split()) >= _PROSE_WORDS
 
 
 def as_received(tool: Tool | None, args: Arguments) -> dict[str, Any]:
