@@ -32,12 +32,10 @@ def export(
 
 
 def _write_skills(memory: "Memory", folder: Path) -> int:
+    from ...procedures.runbooks.exporting import write_skills
     from ...procedures.store.library import Library
-    from ...procedures.store.skills import write_skills
 
-    usable = [procedure for procedure in Library(store_of(memory)).all() if not procedure.retired]
-    doubts = {procedure.name: procedure.reason for procedure in usable if procedure.reason}
-    return len(write_skills(folder, [procedure.program for procedure in usable], doubts))
+    return len(write_skills(Library(store_of(memory)), folder))
 
 
 @commands.command("import")

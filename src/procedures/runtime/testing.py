@@ -61,7 +61,9 @@ def run_test(
     if recording.labels:
         dry_run = run_dry(program, recording, links, look_up, ask)
         fuller = recording.model_copy(update={"calls": [*recording.calls, *dry_run.fetched]})
-        return Trial(fuller, _failure(dry_run, recording.labels, links), dry_run.sites, dry_run=dry_run)
+        checked = dry_run.planned if recording.labels.effects else []
+        sites = {request.site for request in checked if request.procedure == program.name}
+        return Trial(fuller, _failure(dry_run, recording.labels, links), sites, dry_run=dry_run)
     try:
         recording = recording.model_copy(update={"args": _arguments(program, recording), "calls": [*recording.calls]})
     except InputError as error:

@@ -51,8 +51,14 @@ class Recording(BaseModel):
     """The version of each document that the run was shown."""
     labels: Labels | None = None
     """Those of a case. Any other test is judged by its own side effects and answer."""
+    has_clock: bool = True
+    """False for a case that names no time, and so runs at the present one."""
     place: str = Field(default="", exclude=True)
     """The file and line that a case was read from."""
+
+    @property
+    def input(self) -> JsonValue:
+        return (self.args or {}).get("input")
 
     @property
     def side_effects(self) -> list[RecordedCall]:
