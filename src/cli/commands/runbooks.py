@@ -10,7 +10,7 @@ import typer
 from ...errors import InputError
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
-from ..questions import ask_question, is_attended
+from ..questions import is_attended
 from ..run_options import Model
 from ..runbook_text import built_text, tested_text
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
@@ -75,19 +75,17 @@ def correct(
     from ...procedures.runbooks.in_folder import is_folder, keep_in, propose_correction_for
     from ...procedures.runbooks.skill import read_skill
 
-    if words is None and not relabel:
-        raise InputError('Say what is to change. For example: correct refunds "Gift cards are never refunded."')
     skill = read_skill(Path(name)) if is_folder(name) else None
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with _builder(directory, namespace, sources, model) as builder:
         if skill:
-            proposal = propose_correction_for(builder, skill, words, run)
+            proposal = propose_correction_for(builder, skill, words, run, relabel=relabel)
         else:
-            proposal = builder.propose_again_of(name) if words is None else builder.propose_correction_of(name, words, run)
+            proposal = builder.propose_correction_of(name, words, run, relabel=relabel)
         if proposal.built.failed and is_attended() and not (relabel or dry_run or as_json):
             notify(built_text(proposal.built))
-            relabel = _says_yes("Is the program right in these cases, so that their labels should change? [y/n]")
-        proposal = builder.relabel(proposal) if relabel else proposal
+            if typer.confirm("Is the program right in these cases, so that their labels should change?", err=True):
+                proposal = builder.relabel(proposal)
         built = proposal.built if dry_run else keep_in(builder, skill, proposal) if skill else builder.keep(proposal)
     advice = f"\nIf the program is right in those cases: pengenuity correct {name} --relabel"
     report(built, built_text(built) + (advice if built.failed and not dry_run else ""), as_json)
@@ -115,7 +113,3 @@ def _builder(
 
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         yield Runner(memory, tools, model).builder(notify)
-
-
-def _says_yes(question: str) -> bool:
-    return (ask_question(question) or "").strip().lower() in ("y", "yes")

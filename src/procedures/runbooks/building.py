@@ -41,6 +41,10 @@ if TYPE_CHECKING:
 
 HOLD_OUT_FROM = 20
 _HOLD_OUT_EVERY = 5
+_CORRECTING = (
+    "Make that change, for every input that it concerns, and no other. The cases were labelled before it, so name "
+    "those that it contradicts."
+)
 
 
 @dataclass(frozen=True)
@@ -103,53 +107,61 @@ class Builder:
         cases = cases or (self.cases_of(known) if known else [])
         task = self._task(runbook, cases, name, known, response_schema)
         tried = self._try_existing(task, existing.source) if existing and not fresh else None
+        before = existing.source if existing else None
         is_right = bool(existing and existing.follows_runbook and not task.complaints)
         if tried and is_right and not tried.faults:
             self._report("The program follows this runbook and passes its cases, so it stays as it is.")
-            return self._proposal(task, tried, {}, known, existing, "built from its runbook")
+            return self._proposal(task, tried, {}, known, before, "built from its runbook")
         failing = _failing(task, tried)
         held_out = {number: task.cases.pop(number) for number in _held_out(len(cases)) if number not in failing}
         if tried:
             change = "" if is_right else "The runbook has changed since, or it has gone wrong: check each rule. "
             task.about_base = f"{change}Change no more than is needed.\n{failures_text(failing) if failing else ''}"
-        return self._proposal(task, self._compose(task), held_out, known, existing, "built from its runbook")
+        return self._proposal(task, self._compose(task), held_out, known, before, "built from its runbook")
 
     def propose_correction(
-        self, runbook: str, source: str, cases: Sequence[Recording], note: str, run_id: str | None = None
+        self,
+        runbook: str,
+        source: str,
+        cases: Sequence[Recording],
+        note: str | None,
+        run_id: str | None = None,
+        *,
+        relabel: bool = False,
     ) -> Proposal:
-        """`run_id` names a run that the note is about. It becomes a case with no labels."""
-        text, program = corrected(runbook, note), read_source(source)
-        known, name = self._to_replace(runbook, program.name)
-        about = f"The user has just added the runbook's last correction: {shorten(note, 2000)}"
-        if run_id:
-            case = case_from_run(Journal(self._library.store).load(run_id))
-            unlabelled = case.model_copy(update={"labels": Labels()})
-            cases = [*(each for each in cases if each.run != case.run), unlabelled]
-            about += f"\nIt is about case {len(cases)}, where a run did this: {shorten(compact(case.labels), 2000)}"
-        task = self._task(text, cases, name, known, None)
-        task.base = program.source
-        task.about_base = (
-            f"{about}\nMake that change, for every input that it concerns, and no other. The cases were labelled "
-            "before it, so name those that it contradicts."
-        )
-        existing = Existing(program.source, follows_runbook=False)
-        return self._proposal(task, self._compose(task), {}, known, existing, f"corrected: {shorten(note, 200)}")
+        """`run_id` names a run that the note is about, which becomes a case with no labels.
 
-    def propose_correction_of(self, name: str, note: str, run_id: str | None = None) -> Proposal:
-        """The same, for a stored procedure."""
-        known, runbook = self._with_runbook(name)
-        return self.propose_correction(runbook, known.source, self.cases_of(known), note, run_id)
-
-    def propose_again(self, runbook: str, source: str, cases: Sequence[Recording]) -> Proposal:
-        """A program as it is, tried on its cases. No author is asked."""
+        With `relabel` there need be no note, and then the program stays as it is.
+        """
+        if note is None and not relabel:
+            raise InputError('Say what is to change. For example: "Gift cards are never refunded."')
         program = read_source(source)
         known, name = self._to_replace(runbook, program.name)
-        task = self._task(runbook, cases, name, known, None)
-        return self._proposal(task, task.try_out(self._author, program), {}, known, None, "its cases were relabelled")
+        if note is None:
+            task = self._task(runbook, cases, name, known, None)
+            written, reason = task.try_out(self._author, program), "its cases were relabelled"
+        else:
+            about = f"The user has just added the runbook's last correction: {shorten(note, 2000)}"
+            if run_id:
+                case = case_from_run(Journal(self._library.store).load(run_id))
+                unlabelled = case.model_copy(update={"labels": Labels(), "answer": ""})
+                cases = [*(each for each in cases if each.run != case.run), unlabelled]
+                did = case.labels.model_dump() if case.labels else None
+                about += f"\nIt is about case {len(cases)}, where a run did this: {shorten(compact(did), 2000)}"
+            task = self._task(corrected(runbook, note), cases, name, known, None)
+            task.base, task.about_base = program.source, f"{about}\n{_CORRECTING}"
+            written, reason = self._compose(task), f"corrected: {shorten(note, 200)}"
+        proposal = self._proposal(task, written, {}, known, program.source, reason)
+        return self.relabel(proposal) if relabel else proposal
 
-    def propose_again_of(self, name: str) -> Proposal:
-        known, runbook = self._with_runbook(name)
-        return self.propose_again(runbook, known.source, self.cases_of(known))
+    def propose_correction_of(
+        self, name: str, note: str | None, run_id: str | None = None, *, relabel: bool = False
+    ) -> Proposal:
+        """The same, for a stored procedure."""
+        known = self._library.get(name)
+        if known.runbook is None:
+            raise InputError(f"{known.name} has no runbook to correct. Change it with `procedures {known.name} --edit`.")
+        return self.propose_correction(known.runbook, known.source, self.cases_of(known), note, run_id, relabel=relabel)
 
     def relabel(self, proposal: Proposal) -> Proposal:
         """The user says that the program is right where cases fail, so what it does becomes their labels."""
@@ -189,12 +201,6 @@ class Builder:
     def try_input(self, source: str, input: object) -> CaseResult:
         """What a program would do with an input, with real reads and no change."""
         return CaseResult.of(1, run_cases(self._author, read_source(source), load_cases([{"input": input}]))[0])
-
-    def _with_runbook(self, name: str) -> tuple[Procedure, str]:
-        known = self._library.get(name)
-        if known.runbook is None:
-            raise InputError(f"{known.name} has no runbook to correct. Change it with `procedures {known.name} --edit`.")
-        return known, known.runbook
 
     def _require_author(self) -> None:
         if not self._model.is_capable:
@@ -254,7 +260,7 @@ class Builder:
         written: Written,
         held_out: Mapping[int, Recording],
         known: Procedure | None,
-        existing: Existing | None,
+        before: str | None,
         reason: str,
     ) -> Proposal:
         program, links = written.program, link(written.program, self._tools, self._library)
@@ -281,7 +287,7 @@ class Builder:
             held_out=len(held_out),
             held_out_passed=len(held_out) - sum(each.held_out for each in failed),
             notes=task.notes,
-            diff=source_diff(existing.source if existing else None, program.source),
+            diff=source_diff(before, program.source),
             changed=runs.changed,
             compared=runs.compared,
             not_compared=runs.unknown,

@@ -20,13 +20,12 @@ def propose_for(builder: Builder, skill: Skill, more_cases: Sequence[Recording] 
     return builder.propose(skill.runbook.text, cases, name=name, existing=existing, fresh=fresh)
 
 
-def propose_correction_for(builder: Builder, skill: Skill, note: str | None, run_id: str | None = None) -> Proposal:
-    """With no note, the program is only tried on its cases again."""
+def propose_correction_for(
+    builder: Builder, skill: Skill, note: str | None, run_id: str | None = None, *, relabel: bool = False
+) -> Proposal:
     if not (skill.program and skill.takes_input) or skill.is_stale:
         raise InputError(f"{skill.folder} has no program for its runbook. Run `pengenuity build {skill.folder}` first.")
-    if note is None:
-        return builder.propose_again(skill.runbook.text, skill.program.source, skill.cases)
-    return builder.propose_correction(skill.runbook.text, skill.program.source, skill.cases, note, run_id)
+    return builder.propose_correction(skill.runbook.text, skill.program.source, skill.cases, note, run_id, relabel=relabel)
 
 
 def keep_in(builder: Builder, skill: Skill, proposal: Proposal) -> Built:
