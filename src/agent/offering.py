@@ -1,5 +1,6 @@
 """Procedures in a model's hands: those that it is offered, the one that it calls, and those that it writes."""
 
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,9 +12,11 @@ from ..procedures.runtime.asking import Conversation, Model
 from ..procedures.runtime.testing import read_now
 from ..procedures.store.figures import Account, Entry
 from ..procedures.store.library import Library
+from ..procedures.store.procedure import Procedure
 from ..procedures.store.solved_runs import SolvedRun
 from ..procedures.writing.author import Author
 from ..runs import events as ev
+from ..runs.budget import Budget
 from ..runs.lease import Lease
 from ..runs.run import Run
 from ..tools.tool import Tool
@@ -22,6 +25,8 @@ from . import tasks
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
+
+_WAITING_SECONDS = 0.2
 
 
 class Offering:
@@ -39,13 +44,29 @@ class Offering:
     ) -> None:
         self._library, self._allowed, self._model, self._policy = library, allowed, model, policy
         write = partial(_write_at_a_cost, lease, model)
-        self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank)
+        self._author = Author(write, allowed, library, partial(read_now, config=config), tool_set.rank, model.answer)
         self.solved: Sequence[SolvedRun] | None = None
         """Those near the goal, once it has been looked for."""
 
     def author(self) -> Author | None:
         """None if the model is too small to write programs."""
         return self._author if self._model.is_capable else None
+
+    def write_for_runbook(self, lease: Lease, budget: Budget) -> Procedure | None:
+        """The program for a run whose runbook has none, if the runbook has come before."""
+
+        def wait() -> None:
+            with lease.waiting():
+                time.sleep(_WAITING_SECONDS)
+            if budget.should_stop():
+                raise budget.asked_to_stop()
+
+        if not (lease.run.options.learns and self._model.is_capable):
+            return None
+        from ..procedures.runbooks.recurring import write_if_due
+
+        lease.commit()  # so that the others see that this run is alive
+        return write_if_due(self._author, lease.run, wait)
 
     def nearby(self, run: Run, earlier: Sequence[Run]) -> offers.Nearby:
         """Nothing once a procedure has handed over, since another would begin the work again."""

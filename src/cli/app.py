@@ -12,7 +12,7 @@ import typer
 from ..errors import PengenuityError, StorageError
 from .output import NoticeHandler, notify, say
 
-_IN_THE_ORDER_OF_HELP = """running chatting history learning tools batches memories standing graph upkeep files
+_IN_THE_ORDER_OF_HELP = """running chatting history learning runbooks tools batches memories standing graph upkeep files
 beliefs daemon serving"""
 
 app = typer.Typer(

@@ -14,6 +14,8 @@ _MOST_RUNS = 20
 
 
 def built_text(built: "Built") -> str:
+    from ..models.usage import dollars
+
     total, usage = built.passed + len(built.failed), built.usage
     lines = [built.diff, *map(_failure, built.failed)]
     lines += [f"Note: {note}" for note in built.notes]
@@ -21,7 +23,7 @@ def built_text(built: "Built") -> str:
     lines.append(f"{built.passed} of {total} cases pass." if total else "It has no cases, so nothing has tested it.")
     if built.held_out:
         lines.append(f"Of those that the author never saw: {built.held_out_passed} of {built.held_out}.")
-    price = "" if usage.cost is None else f", ${usage.cost:.4f}"
+    price = "" if usage.cost is None else f", {dollars(usage.cost)}"
     lines.append(f"Cost: {usage.model_calls} requests, {usage.total_tokens:,} tokens{price}.")
     lines.append(f"{built.name} is stored: {built.trust}." if built.trust else "Nothing has been stored.")
     return "\n".join(filter(None, lines))

@@ -73,6 +73,8 @@ def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Sta
 def _offer(library: Library, procedure: Procedure, tools: Mapping[str, Tool], *, is_capable: bool) -> ev.Offer | None:
     """A small model chooses no side effect. Nor is a trace that nobody has vouched for stretched to other wordings."""
     program = procedure.program
+    if procedure.runbook:
+        return None  # it is for inputs, and a goal is none
     if procedure.retired or procedure.runbook or program.name in tools:
         return None
     if procedure.author == "tracer" and procedure.trust != "trusted":

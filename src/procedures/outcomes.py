@@ -11,6 +11,8 @@ from ..system import clock
 from ..tools.tool import Tool
 from . import verdicts
 from .replay import Pinned, recorded
+from .runbooks.past_runs import case_from_run
+from .source.program import INPUT
 from .store.basis import documents_read
 from .store.figures import Entry
 from .store.library import Library
@@ -159,6 +161,8 @@ class Outcomes:
 
     def _test(self, replay: Replay, *, confirmed: bool) -> Recording:
         pinned, run = Pinned.of(replay.began), self.run
+        if run.input is not None or (replay.began.final and list(pinned.args) == [INPUT]):
+            return case_from_run(run, confirmed=confirmed)
         calls, answer = [recorded(step) for step in replay.steps], run.answered.answer if run.answered else ""
         fields = {"args": pinned.args, "calls": calls, "answer": answer, "confirmed": confirmed}
         return Recording.model_validate({"run": run.id, "goal": run.goal, "now": pinned.now, **fields})

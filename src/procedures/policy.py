@@ -15,11 +15,14 @@ from ..system import clock
 from ..tools.tool import Tool
 from .rehearsal import Planned, Rehearsal
 from .replay import Ledger, NextMove, Pinned, Replay, Start, recorded, start_for_goal, turn_text
+from .runbooks.corrections import corrections_since, procedure_for
 from .runtime.asking import Model
 from .runtime.host import Finished, ToolRequest
-from .runtime.linking import tools_called
+from .runtime.linking import link, tools_called
 from .runtime.sandbox import SECONDS, Execution
+from .source.program import INPUT
 from .store.library import Library
+from .store.procedure import Procedure
 from .trust.gate import Gate
 from .trust.review import FOLLOW_UP, Plan
 
@@ -46,13 +49,20 @@ class ProcedurePolicy:
         self._execution: Execution | None = None
         self._rehearsal: Rehearsal | None = None
 
-    def route(self, run: Run) -> None:
-        """Begin a new run with the procedure that it names, or with the one that knows its goal's wording."""
+    def route(self, run: Run, write: Callable[[], Procedure | None]) -> None:
+        """Begin a new run with the procedure that it names, that has its runbook, or that knows its goal's wording.
+
+        `write` may give a runbook its first procedure.
+        """
         if named := run.options.procedure:
             self.begin(Start.of(self._library, self._library.get(named.name), named.args, self._tools))
-        elif run.options.use_memory and (
-            found := start_for_goal(self._library, run.goal, self._tools, clock.local_now())
-        ):
+        elif not run.options.use_memory:
+            return
+        elif run.input is not None:
+            procedure = procedure_for(self._library, run.goal) or write()
+            if procedure and not (procedure.retired or link(procedure.program, self._tools, self._library).missing):
+                self.begin(Start.of(self._library, procedure, {INPUT: run.input}, self._tools))
+        elif found := start_for_goal(self._library, run.goal, self._tools, clock.local_now()):
             self.begin(found)
 
     def begin(self, start: Start, call_id: str | None = None, *, final: bool = True) -> None:
@@ -78,7 +88,7 @@ class ProcedurePolicy:
             return interruption.move
         except (InputError, ReplyError, ContextError) as error:
             reason = str(error)
-        self._lease.note(ev.HandedOver(reason=reason))
+        self._lease.note(ev.HandedOver(reason=reason + self._corrections(run)))
         self.close()
         return None
 
@@ -153,11 +163,18 @@ class ProcedurePolicy:
         self._lease.note(ev.Returned(text=ending.answer))
         return None
 
+    def _corrections(self, run: Run) -> str:
+        """Those that its runbook has had, if it came with the text from before them."""
+        procedure = procedure_for(self._library, run.goal) if run.input is not None else None
+        lines = corrections_since(run.goal, procedure.runbook or "") if procedure else ""
+        return lines and f"\nThe user has since corrected the runbook:\n{lines}"
+
     def _ask_reviewer(self, run: Run, planned: Planned, ending: str) -> None:
         """Raises InputError unless the model says go."""
         calls = [recorded(step) for step in (*self._ledger.steps, *self._ledger.rehearsed)]
         earlier = "\n".join(map(turn_text, self._earlier()))
-        plan = Plan(run.goal, self._pinned.now, calls, [request for request, _ in planned], ending, earlier, run.input)
+        goal, requests = run.goal + self._corrections(run), [request for request, _ in planned]
+        plan = Plan(goal, self._pinned.now, calls, requests, ending, earlier, run.input)
         counts = run.options.learns and not self._ledger.vetted  # one run is one review, however often it asks
         verdict = self._gate.review(plan, counts=counts)
         self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))

@@ -10,7 +10,8 @@ from ...errors import InputError
 from ...formats.text import shorten
 from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
-from ..output import report, table
+from ..runbook_text import changes_text, taught_text
+from ..output import notify, report, table
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:
@@ -27,7 +28,10 @@ DropTests = Annotated[bool, typer.Option("--drop-tests", help="Drop the recorded
 @commands.command()
 def teach(
     file: Annotated[
-        Path, typer.Argument(help="A procedure as FILE.py, or JSON Lines, each with `goal`, `calls` and `answer`.")
+        Path,
+        typer.Argument(
+            help="A procedure's folder, a folder of those, FILE.py, or JSON Lines with `goal`, `calls` and `answer`."
+        ),
     ],
     files: ToolFiles = None,
     docs: Docs = None,
@@ -36,25 +40,45 @@ def teach(
     no_builtin_tools: NoBuiltinTools = False,
     drop_tests: DropTests = False,
     trust: Annotated[bool, typer.Option("--trust", help="Approve the changes that demonstrations make.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what a folder would change.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Retire the procedures that have left the folder.")] = False,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Learn procedures from source or demonstrations. Only read-only tools are run."""
+    """Learn procedures from folders, source or demonstrations. Only read-only tools are run."""
+    from ...procedures.runbooks.deploying import teach_folders
     from ...procedures.store.library import Library
     from ...procedures.store.overview import describe_procedure, summary
     from ...procedures.writing.teaching import teach_file
     from ...tools.toolbox import tool_set
 
+    if (dry_run or prune) and not file.is_dir():
+        raise InputError(f"--dry-run and --prune are for folders, and {file} is none.")
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         library = Library(store_of(memory))
+        if file.is_dir():
+            taught = teach_folders(library, tool_set(tools, memory), file, dry_run=dry_run, prune=prune)
+            report(taught, "\n".join(map(taught_text, taught)) or "Nothing to do.", as_json)
+            return
         ids = [each.id for each in teach_file(library, tool_set(tools, memory), file, drop_tests=drop_tests)]
         if trust or (sys.stdin.isatty() and not as_json):
             _approve_demonstrated(library, ids, asks=not trust)
         views = [describe_procedure(library, id) for id in ids]
         lines = [summary(library, library.get(id)) for id in ids]
+        if file.suffix.lower() == ".py":
+            _show_changed_runs(library, ids[0])
     report(views, "\n".join(lines), as_json)
+
+
+def _show_changed_runs(library: "Library", id: str) -> None:
+    from ...procedures.runbooks.past_runs import compare_runs
+    from ...procedures.store.known_tools import known_tools
+
+    runs = compare_runs(library, id, library.get(id).program, known_tools(library.store))
+    if text := changes_text(runs.changed, runs.compared, runs.unknown):
+        notify(text)
 
 
 def _approve_demonstrated(library: "Library", ids: list[str], *, asks: bool) -> None:
@@ -124,6 +148,8 @@ def procedures(
             changed = library.get(_edit(library, id, drop_tests))
         detail = describe_procedure(library, changed.id if changed else id)
         outcome = changed and summary(library, changed)
+        if edit or roll_back is not None:
+            _show_changed_runs(library, detail.id)
     shown = detail.source.rstrip() if source else _changes(detail) if versions else _in_full(detail)
     report(detail, outcome or shown, as_json)
 

@@ -10,7 +10,7 @@ from ...formats.inputs import runbook_key
 from ...formats.text import compact, shorten
 from ...memory.profile import standing_rules
 from ...models.gateway import Gateway
-from ...models.request import JsonSchema
+from ...models.request import JsonSchema, Purpose
 from ...models.usage import Usage
 from ...runs.journal import Journal, checked_goal
 from ...tools.tool import Tool
@@ -84,8 +84,8 @@ class Builder:
         config: "RunnableConfig | None" = None,
     ) -> None:
         self._library, self._tools, self._report = library, tools, on_progress or (lambda line: None)
-        self._spent = list[Usage]()
-        self._model = Model(gateway, lambda: {"on_usage": self._spent.append, "config": config})
+        self._spent, self._purpose = list[Usage](), Purpose()
+        self._model = Model(gateway, lambda: {"on_usage": self._spent.append, "config": config, "purpose": self._purpose})
         self._author = Author(self._write, tools, library, partial(read_now, config=config), rank, self._model.answer)
 
     def propose(
@@ -233,6 +233,7 @@ class Builder:
     ) -> FromRunbook:
         rules = [rule.text for rule in standing_rules(self._library.store).values()]
         complaints = list(known.retired.values()) if known else []
+        self._purpose = Purpose(procedure=known.id if known else name)
         numbered = dict(enumerate(cases, 1))
         return FromRunbook(runbook, numbered, name, response_schema, rules, complaints, report=self._report)
 

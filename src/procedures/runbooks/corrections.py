@@ -18,9 +18,11 @@ def corrected(runbook: str, note: str) -> str:
 
 def procedure_for(library: Library, runbook: str) -> Procedure | None:
     """Also one that has been corrected since, so that a correction reaches whoever still sends the text without it."""
+    if procedure := library.for_runbook(runbook):
+        return procedure
     key = runbook_key(runbook)
     with_corrections = (each for each in library.all() if key in map(runbook_key, _earlier_texts(each.runbook or "")))
-    return library.for_runbook(runbook) or next(with_corrections, None)
+    return next(with_corrections, None)
 
 
 def corrections_since(runbook: str, latest: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import ConflictError, InputError, NotFoundError, did_you_mean
-from ...formats.text import shorten
+from ...formats.text import compact, shorten
 from ...settings.secrets import redact
 from ...system import clock
 from ...tools.tool import Tool
@@ -179,7 +179,7 @@ def _passed_tests(
             passed.append(trial.recording)
         elif not drop_tests:
             raise InputError(
-                f"{program.name} fails its test {shorten(test.goal, 100)!r}: {failure}. "
+                f"{program.name} fails its test {shorten(test.goal or compact(test.input), 100)!r}: {failure}. "
                 "If the change is meant, drop the test (`--drop-tests` at the terminal)."
             )
     return passed
