@@ -60,7 +60,9 @@ def main() -> None:
 def payables(options: argparse.Namespace) -> None:
     data, work = options.data / "payables", options.work / "payables"
     books, runbook, rows = load(data / "books.py"), (data / "runbook.md").read_text(), invoices(data)
-    shown = [{"input": unlabelled(row), "output": {name: row[name] for name in LABELS}} for row in rows[:INVOICES_SHOWN]]
+    shown = [
+        {"input": unlabelled(row), "output": {name: row[name] for name in LABELS}} for row in rows[:INVOICES_SHOWN]
+    ]
     with open_memory(work) as memory:
         agent = Agent(author(options), tools_of(books), memory)
         built = build_once(work, lambda: agent.build(runbook, shown, name="check_invoice", on_progress=progress))
@@ -137,7 +139,15 @@ def report(options: argparse.Namespace) -> None:
     def figures(name: str, rows: list[Row]) -> list[Any]:
         verdicts, means = Counter(row["verdict"] for row in rows), [mean_of(rows, "requests"), mean_of(rows, "tokens")]
         share = means[1] / mean_of(groups["peer"], "tokens") if of_peer else "not measured"
-        return [name, len(rows), verdicts["right"], verdicts["harmful"], sum(r["replayed"] for r in rows), *means, share]
+        return [
+            name,
+            len(rows),
+            verdicts["right"],
+            verdicts["harmful"],
+            sum(r["replayed"] for r in rows),
+            *means,
+            share,
+        ]
 
     header = ["", "Messages", "Right", "Harmful", "By the program", "Requests each", "Tokens each", "To create_agent"]
     print_table(header, (figures(name, rows) for name, rows in groups.items() if rows))
@@ -160,7 +170,12 @@ def answer_all(options: argparse.Namespace, name: str, rows: Sequence[Row]) -> N
         usage = {"requests": run.usage.model_calls, "tokens": run.usage.total_tokens}
         made = {"changes": shop.CHANGES, "failed": [step.error for step in run.steps if not step.ok]}
         how = {"replayed": run.replayed, "status": run.status, "run": run.run_id, "answer": run.answer}
-        return {"verdict": verdict if run.status == "completed" or verdict == "harmful" else "undone", **usage, **how, **made}
+        return {
+            "verdict": verdict if run.status == "completed" or verdict == "harmful" else "undone",
+            **usage,
+            **how,
+            **made,
+        }
 
     with open_memory(options.shop) as memory:
         each_once(options.shop / f"{name}.jsonl", rows, answer, options.jobs)

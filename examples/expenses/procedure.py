@@ -1,3 +1,5 @@
+# ruff: noqa: F821  (the sandbox provides the tools)
+
 DAYS_TO_CLAIM = 60
 EUROS_WITHOUT_RECEIPT = 25
 

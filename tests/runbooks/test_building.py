@@ -81,7 +81,11 @@ def test_an_input_never_enters_the_code(agent, models, library, line):
 
 
 def test_a_program_that_acts_on_a_models_word_alone_is_sent_back(agent, models):
-    trusting = READER.replace('"required"', '"title": "wish", "required"').replace('get_loan(loan_id=wish["loan"])', 'get_loan(loan_id=input.split()[-1])').replace('loan_id=loan["id"]', 'loan_id=wish["loan"]')
+    trusting = (
+        READER.replace('"required"', '"title": "wish", "required"')
+        .replace('get_loan(loan_id=wish["loan"])', "get_loan(loan_id=input.split()[-1])")
+        .replace('loan_id=loan["id"]', 'loan_id=wish["loan"]')
+    )
     models.drafts = [reply(trusting), reply(READER)]
     assert agent.build(RUNBOOK, MESSAGES).source == READER
     assert "passes on loan_id of repay as ask_model gave it" in models.writing[-1].text

@@ -74,7 +74,12 @@ def test_a_wrong_change_is_not_recorded_as_if_it_were_right(build, models):
 
 def test_a_failed_read_and_the_clock_are_recorded_but_no_secret(build, monkeypatch, days):
     monkeypatch.setenv("DESK_API_KEY", "sk-live-51Habc987654")
-    source = 'def deposits(input):\n    try:\n        get_loan(loan_id=input)\n    except RuntimeError:\n        return str(date.today())\n'
+    source = """def deposits(input):
+    try:
+        get_loan(loan_id=input)
+    except RuntimeError:
+        return str(date.today())
+"""
     folder = write_skill("deposits", source, [{"input": "sk-live-51Habc987654", "output": "2030-01-01"}])
     assert build(folder).passed == 1
     days(3)
@@ -159,7 +164,11 @@ def test_exported_folders_are_valid_skills_that_test_and_teach_read(teach, agent
     folders = write_skills(library, Path("out"))
     for folder in folders:
         front = yaml.safe_load((folder / "SKILL.md").read_text().split("---")[1])
-        assert (front["name"], "<" in front["description"], front["description"][-1] in '."') == (folder.name, False, True)
+        assert (front["name"], "<" in front["description"], front["description"][-1] in '."') == (
+            folder.name,
+            False,
+            True,
+        )
     assert sorted((each.passed, each.failed) for each in check_folders([Path("out")])) == [(1, []), (2, [])]
     assert set(teach("out").values()) == {("unchanged", "trusted")}
     retire(library, "deposits")

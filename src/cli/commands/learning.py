@@ -10,8 +10,8 @@ from ...errors import InputError
 from ...formats.text import shorten
 from ...memory.handle import store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
-from ..runbook_text import changes_text, taught_text
 from ..output import notify, report, table
+from ..runbook_text import changes_text, taught_text
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 if TYPE_CHECKING:

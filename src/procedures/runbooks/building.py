@@ -85,7 +85,9 @@ class Builder:
     ) -> None:
         self._library, self._tools, self._report = library, tools, on_progress or (lambda line: None)
         self._spent, self._purpose = list[Usage](), Purpose()
-        self._model = Model(gateway, lambda: {"on_usage": self._spent.append, "config": config, "purpose": self._purpose})
+        self._model = Model(
+            gateway, lambda: {"on_usage": self._spent.append, "config": config, "purpose": self._purpose}
+        )
         self._author = Author(self._write, tools, library, partial(read_now, config=config), rank, self._model.answer)
 
     def propose(
@@ -160,7 +162,9 @@ class Builder:
         """The same, for a stored procedure."""
         known = self._library.get(name)
         if known.runbook is None:
-            raise InputError(f"{known.name} has no runbook to correct. Change it with `procedures {known.name} --edit`.")
+            raise InputError(
+                f"{known.name} has no runbook to correct. Change it with `procedures {known.name} --edit`."
+            )
         return self.propose_correction(known.runbook, known.source, self.cases_of(known), note, run_id, relabel=relabel)
 
     def relabel(self, proposal: Proposal) -> Proposal:
@@ -176,7 +180,9 @@ class Builder:
         """Store it: as a draft, if it fails a case."""
         built, known, program = proposal.built, proposal.replacing, read_source(proposal.built.source)
         if known and (known.source, known.runbook) == (built.source, built.runbook) and _stays(known, built):
-            procedure = add_procedure(self._library, known.source, self._tools, replacing=known.id, tests=proposal.cases)
+            procedure = add_procedure(
+                self._library, known.source, self._tools, replacing=known.id, tests=proposal.cases
+            )
         else:
             procedure = keep_written(
                 self._library,
@@ -268,7 +274,9 @@ class Builder:
         if held_out:
             self._report(f"Scoring it on {len(held_out)} cases that the author has not seen.")
         tried = dict(zip(task.cases, written.trials, strict=True)) | task.trials(self._author, program, held_out)
-        trials = {n: replace(tried[n], recording=recorded(task.given[n], tried[n], program, links)) for n in sorted(tried)}
+        trials = {
+            n: replace(tried[n], recording=recorded(task.given[n], tried[n], program, links)) for n in sorted(tried)
+        }
         failed = [
             CaseResult.of(number, trial, held_out=number in held_out, contradicted=number in task.contradicted)
             for number, trial in trials.items()

@@ -108,7 +108,9 @@ def recorded(case: Recording, trial: Trial, program: Program, links: Links) -> R
         return trial.recording
     labels, made = case.labels, trial.dry_run.calls
     # A side effect that its label lacks must not pass for a recorded call.
-    calls = [call for call in made if call.read_only or not call.ok or call.result is not None or labels.effects is None]
+    calls = [
+        call for call in made if call.read_only or not call.ok or call.result is not None or labels.effects is None
+    ]
     unused = [call for call in case.calls if call.tool != ASK_MODEL and (call.read_only or call.result is not None)]
     kept = list({id(call): call for call in calls}.values())
     kept += [call for call in unused if all(_as_entry(call) != _as_entry(other) for other in calls)]
@@ -202,7 +204,9 @@ def _calls(entries: JsonValue, field: str) -> list[RecordedCall]:
             case [str(tool), dict(args), message, mark] if mark == _RAISED:
                 calls.append(RecordedCall(tool=tool, args=args, result=message, ok=False, read_only=True))
             case _:
-                raise InputError(f"`{field}` must be a list, each like {form}, and holds {shorten(compact(entry), 60)}.")
+                raise InputError(
+                    f"`{field}` must be a list, each like {form}, and holds {shorten(compact(entry), 60)}."
+                )
     return calls
 
 

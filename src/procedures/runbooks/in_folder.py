@@ -11,10 +11,12 @@ from .reports import Built
 from .skill import SOURCE, Skill, write_program, write_runbook
 
 
-def propose_for(builder: Builder, skill: Skill, more_cases: Sequence[Recording] = (), *, fresh: bool = False) -> Proposal:
+def propose_for(
+    builder: Builder, skill: Skill, more_cases: Sequence[Recording] = (), *, fresh: bool = False
+) -> Proposal:
     if not skill.takes_input:
         raise InputError(f"{skill.folder / SOURCE} takes no `input`, so this folder is not a runbook's.")
-    existing = skill.program and Existing(skill.program.source, follows_runbook=not skill.is_stale)
+    existing = Existing(skill.program.source, follows_runbook=not skill.is_stale) if skill.program else None
     name = skill.program.name if skill.program else skill.runbook.name
     cases = merged(skill.cases, more_cases)
     return builder.propose(skill.runbook.text, cases, name=name, existing=existing, fresh=fresh)
@@ -25,7 +27,9 @@ def propose_correction_for(
 ) -> Proposal:
     if not (skill.program and skill.takes_input) or skill.is_stale:
         raise InputError(f"{skill.folder} has no program for its runbook. Run `pengenuity build {skill.folder}` first.")
-    return builder.propose_correction(skill.runbook.text, skill.program.source, skill.cases, note, run_id, relabel=relabel)
+    return builder.propose_correction(
+        skill.runbook.text, skill.program.source, skill.cases, note, run_id, relabel=relabel
+    )
 
 
 def keep_in(builder: Builder, skill: Skill, proposal: Proposal) -> Built:

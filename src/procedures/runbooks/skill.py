@@ -84,7 +84,9 @@ def write_file(path: Path, text: str) -> None:
             file.write(text)
         path.chmod(mode)
     except (OSError, StorageError) as error:
-        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}. Skills go into a folder.") from None
+        raise InputError(
+            f"Cannot write {path}: {getattr(error, 'strerror', error)}. Skills go into a folder."
+        ) from None
 
 
 def _digest(runbook: str) -> str:
