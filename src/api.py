@@ -3,7 +3,7 @@
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from .jobs.batch.summary import BatchSummary
+    from .procedures.runbooks.cases import GivenCases
+    from .procedures.runbooks.reports import Built
 
 Goal = str | Mapping[str, Any]
 
@@ -150,6 +152,45 @@ class Agent(Runnable[str, RunResult]):
         """Let all of a procedure run unattended, also one that was retired."""
         approve(self._runner.library, name_or_id, tools=self._runner.tools)
 
+    def build(
+        self,
+        runbook: str,
+        cases: "GivenCases" = (),
+        *,
+        name: str | None = None,
+        response_format: type[BaseModel] | None = None,
+        expect: Sequence[str] = (),
+        on_progress: Callable[[str], None] | None = None,
+    ) -> "Built":
+        """Write and store a runbook's program. Its cases run dry, and one that still fails leaves it a draft.
+
+        Each case is a dict with `input`, and optionally the labels `output` and `effects`. `cases` may also be a file
+        of them, or a table whose `expect` columns are labels.
+        """
+        from .procedures.runbooks.cases import load_cases
+
+        builder, loaded = self._runner.builder(on_progress), load_cases(cases, expect)
+        return builder.keep(builder.propose(runbook, loaded, name=name, response_schema=_schema_of(response_format)))
+
+    def correct(
+        self,
+        name: str,
+        note: str | None,
+        *,
+        run_id: str | None = None,
+        dry_run: bool = False,
+        relabel: bool = False,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> "Built":
+        """Add a note to a procedure's runbook, and rewrite its program. `run_id` names a run that the note is about.
+
+        Cases that now fail leave it a draft. With `relabel`, for which the note may be None, the program is taken to
+        be right there.
+        """
+        builder = self._runner.builder(on_progress)
+        proposal = builder.propose_correction_of(name, note, run_id, relabel=relabel)
+        return proposal.built if dry_run else builder.keep(proposal)
+
     def run_procedure(self, name: str, /, **args: Any) -> RunResult:
         """Run a procedure with these arguments: a run like any other, with no routing."""
         return self._run_procedure(name, args, None)
@@ -248,10 +289,7 @@ class Agent(Runnable[str, RunResult]):
         plan: bool = False,
         dry_run: bool = False,
     ) -> RunResult:
-        shape = response_format
-        if shape is not None and not (isinstance(shape, type) and issubclass(shape, BaseModel)):
-            raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
-        schema = shape.model_json_schema() if shape else None
+        shape, schema = response_format, _schema_of(response_format)
         options = self._options.model_copy(update={"response_schema": schema, "plan": plan, "dry_run": dry_run})
         return self._drive(
             self._runner.journal.begin(goal, options, thread=thread, input=input),
@@ -275,6 +313,12 @@ class Agent(Runnable[str, RunResult]):
             except ValidationError as error:
                 raise PengenuityError(f"The answer of the run {result.run_id} does not fit: {error}") from error
         return result
+
+
+def _schema_of(shape: type[BaseModel] | None) -> dict[str, Any] | None:
+    if shape is not None and not (isinstance(shape, type) and issubclass(shape, BaseModel)):
+        raise InputError(f"response_format must be a Pydantic model, not {shape!r:.60}.")
+    return shape.model_json_schema() if shape else None
 
 
 def _request_in(given: Any) -> dict[str, Any]:

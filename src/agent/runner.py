@@ -43,6 +43,7 @@ from .run_model import RunModel
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
+    from ..procedures.runbooks.building import Builder
     from ..tools.adapters.conversion import ToolLike
 
 CTRL_C = "It was interrupted with Ctrl-C."
@@ -79,6 +80,12 @@ class Runner:
         """With the model and the tools that the options name."""
         with (options.sources or ToolSources()).open(memory) as tools:
             yield cls(memory, tools, options.model)
+
+    def builder(self, on_progress: Callable[[str], None] | None = None) -> "Builder":
+        """For one build or correction of a runbook's program."""
+        from ..procedures.runbooks.building import Builder
+
+        return Builder(self.library, self._allowed_tools(), self.gateway, rank=self.tools.rank, on_progress=on_progress)
 
     def create_for_procedure(self, name: str, args: Mapping[str, object], options: RunOptions) -> str:
         """Queue a run of one procedure, and return its id."""
@@ -127,9 +134,12 @@ class Runner:
                 lease.commit(ev.Ended(status="interrupted", reason=str(error) or CTRL_C, transient=is_outage))
             raise
 
+    def _allowed_tools(self) -> dict[str, Tool]:
+        identity = Beliefs(self.store).identity()
+        return {name: tool for name, tool in self.tools.items() if not identity.forbids(name)}
+
     def _loop(self, lease: Lease, budget: Budget, caller: Caller) -> None:
-        run, identity = lease.run, Beliefs(self.store).identity()
-        tools = {name: tool for name, tool in self.tools.items() if not identity.forbids(name)}
+        run, tools = lease.run, self._allowed_tools()
         model = RunModel(self.gateway, lease, budget, caller)
         stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
         asked = Model(self.gateway, model.options, model.reader_options)
@@ -138,7 +148,7 @@ class Runner:
             offering = Offering(lease, self.library, self.tools, tools, asked, by_procedure, caller.config)
             by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering, earlier))
             if not (run.recalled or run.first_replay):
-                by_procedure.route(run)
+                by_procedure.route(run, partial(offering.write_for_runbook, lease, budget))
             run_loop(
                 lease,
                 lambda run: by_procedure if run.replaying else by_model(),

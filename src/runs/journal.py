@@ -239,8 +239,8 @@ class Journal:
         return [past for past in earlier if run.input is None or not past.is_private]
 
     def of_runbook(self, runbook: str, most: int) -> list[Run]:
-        """The latest runs that applied this goal to an input, newest first."""
-        query = select(runs).where(self._ours, runs.c.runbook == runbook_key(runbook))
+        """The latest runs that applied this goal to an input and completed, newest first."""
+        query = select(runs).where(self._ours, runs.c.runbook == runbook_key(runbook), runs.c.status == "completed")
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
         return [self._replay_events(row) for row in rows]
