@@ -30,3 +30,6 @@ def expenses(input):
     else:
         pay_claim(claim=input["claim"], employee=employee["number"], euros=euros)
     return {"decision": "decline" if reason else "pay", "paid": euros, "reason": reason}
+
+
+# Built from the runbook whose digest is 5b38c9ea.
