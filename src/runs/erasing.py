@@ -33,7 +33,7 @@ def transcripts(connection: Connection, namespace: str) -> Iterator[Transcript]:
         parts: list[tuple[Speaker, Any]] = [("user", row.goal), ("user", {"input": row.input})]
         for event in events:
             if event["type"] == "replaying":  # a program's own constants are no copy
-                parts += [("agent", {"args": event["args"]}), ("tool", event["replay"])]
+                parts += [("agent", {"args": event.get("args")}), ("tool", event["replay"])]
             parts.append((_SPEAKERS.get(event["type"], "agent"), event))
         recalled = {memory["id"] for event in events for memory in _recalled(event)}
         yield Transcript(row.id, row.thread, row.created_at, parts, recalled)
@@ -98,6 +98,6 @@ def _emptied(event: dict[str, Any], erasure: Erasure, *, is_purged: bool) -> dic
 
 
 def _ending(last: dict[str, Any] | None) -> dict[str, Any]:
-    spent = {name: last[name] for name in ("usage", "seconds")} if last else {}
+    spent = {name: last[name] for name in ("usage", "seconds") if name in last} if last else {}
     ended = ev.Ended(status="failed", reason=_ENDED, number=last["number"] + 1 if last else 1, **spent)
     return {"number": ended.number, "data": ended.model_dump(mode="json")}
