@@ -211,13 +211,21 @@ def customer_facts(tables: Path) -> dict[str, str]:
     def by_status(user: Row) -> Row:
         return {orders[id]["status"]: orders[id] for id in user["orders"] if len(orders[id]["items"]) > 1}
 
-    def fits(user: Row) -> bool:
-        methods = user["payment_methods"]
-        is_varied = by_status(user).keys() >= {"pending", "delivered", "processed"}
-        return is_varied and len(methods) > 1 and not any("gift" in method for method in methods)
+    def first(statuses: set[str], but: str = "") -> str:
+        return str(
+            next(
+                id
+                for id, user in users.items()
+                if id != but and by_status(user).keys() >= statuses and has_two_cards(user)
+            )
+        )
 
-    facts = {}
-    for role, (id, user) in zip(("my", "their"), (pair for pair in users.items() if fits(pair[1])), strict=False):
+    def has_two_cards(user: Row) -> bool:
+        return len(user["payment_methods"]) > 1 and not any("gift" in method for method in user["payment_methods"])
+
+    writer, facts = first({"pending", "delivered", "processed"}), {}
+    for role, id in (("my", writer), ("their", first({"pending", "delivered"}, but=writer))):
+        user = users[id]
         own = by_status(user)
         paid = own["delivered"]["payment_history"][0]["payment_method_id"]
         about = {"id": id, "name": " ".join(user["name"].values()), "email": user["email"]}
