@@ -3,7 +3,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from pengenuity.jobs.run_queue import Drive
+from pengenuity.jobs.queue import consumer
 from pengenuity.runs import events as ev
 from tests.support.chat_server import call
 from tests.support.scripts import solver
@@ -88,12 +88,12 @@ def test_a_dry_run_shows_its_plan_and_can_be_made_real(tab, done):
 def test_an_answer_streams_and_a_stop_shows_at_once(tab, served, server, monkeypatch):
     released = threading.Event()
 
-    def hold_after_two_words(drive, event, listen=Drive.listen):
-        listen(drive, event)
-        if isinstance(event, ev.Token) and drive.draft == "One two":
+    def hold_after_two_words(drafts, run_id, event, write=consumer._write_draft):
+        write(drafts, run_id, event)
+        if isinstance(event, ev.Token) and drafts[run_id] == "One two":
             released.wait(60)
 
-    monkeypatch.setattr(Drive, "listen", hold_after_two_words)
+    monkeypatch.setattr(consumer, "_write_draft", hold_after_two_words)
     server.script(solver("One two three"))
     page = tab(f"runs/{served.start('Count')}")
     expect(page.locator(".writing")).to_have_text("One two")

@@ -49,6 +49,7 @@ class Task:
 
     runbook: str | None = None
     procedure: Procedure | None = None
+    """If it has a runbook, each row is its input, unless a column is called `input`."""
     labels: Sequence[str] = ()
 
     @property
@@ -109,7 +110,7 @@ def _listed(items: Any, name: str) -> Iterator[FileRow]:
 
 
 def _labelled(path: Path, task: Task) -> Iterator[LabelledRow]:
-    if task.procedure:
+    if task.procedure and task.runbook is None:
         return read_labelled_rows(path, task.labels, list(task.procedure.program.parameters))
     if path.suffix.lower() == ".txt" and not task.labels and "\t" not in (text := read_text(path)):
         lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1))
@@ -140,15 +141,19 @@ def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
         with _naming(row.place):
             if not row.fields:
                 raise InputError("nothing is left of this row but its labels.")
-            made = _call_row(row.fields, task.procedure) if task.procedure else _input_row(row.fields)
+            if task.procedure and task.runbook is None:
+                made = _call_row(row.fields, task.procedure)
+            else:
+                made = _input_row(row.fields, may_name_it=task.procedure is not None)
         made.columns = {name or "input": value for name, value in _plain(row.fields).items()}
         id_column = next((name for name in made.columns if column_key(name) == "id"), None)
         made.id, made.labels = made.columns.pop(id_column) if id_column else str(number), _plain(row.labels)
         yield made
 
 
-def _input_row(fields: dict[str, Any]) -> Row:
-    input = checked_input(fields[_TEXT] if fields.keys() == {_TEXT} else fields)
+def _input_row(fields: dict[str, Any], *, may_name_it: bool) -> Row:
+    whole = fields[_TEXT] if fields.keys() == {_TEXT} else fields
+    input = checked_input(fields.get("input", whole) if may_name_it else whole)
     identity = {column_key(name): _as_text(value) for name, value in _plain(fields).items()}
     return Row(id=None, input=input, identity=identity)
 

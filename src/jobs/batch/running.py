@@ -19,6 +19,7 @@ from ...procedures.replay import require_runnable
 from ...runs.caller import Approve
 from ...runs.journal import checked_goal
 from ...runs.run import RunOptions
+from ...system.background import in_thread
 from ..queue.consumer import Consumer, Listener
 from ..queue.lane import Lane, Limits
 from ..queue.queue import Queue
@@ -73,18 +74,33 @@ def run_batch(
         queue.open(lane)
         feeder = Feeder(queue, lane, runner.journal, identity.scope, task.runbook, batch.options, batch.retries)
         progress = Progress(feeder, identity.keyed(rows), output, Scorer(rows.count))
-        with work_has_begun():
+        stopping = stop or threading.Event()
+
+        def work() -> BatchSummary:
             try:
-                with _working(memory, runner, queue, lane, Listener(approve, on_end=progress.note_end)) as workers:
-                    while _despite_outages(progress.advance) and not (stop and stop.is_set()):
+                with _working(memory, runner, queue, lane, Listener(approve, on_end=progress.note_end)) as helpers:
+                    while _despite_outages(progress.advance) and not stopping.is_set():
                         on_progress(progress.ended, rows.count)
-                        workers.supervise(progress.ended, left=rows.count - progress.ended)
+                        helpers.supervise(progress.ended, left=rows.count - progress.ended)
                         progress.rest()
             finally:
                 queue.close_batch(name)
-                summary = progress.finish()
-    on_progress(progress.ended, rows.count)
-    return summary
+            on_progress(progress.ended, rows.count)
+            return progress.finish()
+
+        with work_has_begun():
+            return _shielded(work, stopping)
+
+
+def _shielded(work: Callable[[], T], stopping: threading.Event) -> T:
+    """Ctrl-C asks the work to stop, and cannot strike in the middle of a line. A second one does not wait."""
+    working = in_thread(work)
+    try:
+        return working.result()
+    except KeyboardInterrupt:
+        stopping.set()
+        working.result()
+        raise
 
 
 def _task(runner: Runner, batch: Batch) -> Task:
@@ -96,7 +112,7 @@ def _task(runner: Runner, batch: Batch) -> Task:
         return Task(None if batch.runbook is None else checked_goal(batch.runbook, "runbook"), None, labels)
     procedure = runner.library.get(batch.procedure)
     require_runnable(runner.library, procedure, runner.tools)
-    return Task(procedure.runbook, None, labels) if procedure.runbook else Task(None, procedure, labels)
+    return Task(procedure.runbook, procedure, labels)
 
 
 @contextmanager
