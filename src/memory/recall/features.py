@@ -26,7 +26,6 @@ class Texts(NamedTuple):
     keys: Column
     positions: Column  # 0 outside any thread
     lengths: Column
-    phrases: Column  # how many of the query's pairs of words it holds
     echoes: Column
     is_specific: Column
     asks: Column
@@ -44,14 +43,13 @@ Features = TypeVar("Features", Texts, Meanings)
 
 
 def read_texts(candidates: Sequence[Candidate], query: Query) -> Texts:
-    words, pairs = ([f" {term} " for term in terms] for terms in (query.weights, query.pairs))
+    words = [f" {term} " for term in query.weights]
     rows = [
         (
             *map(c.terms.count, words),
             c.key,
             c.position or 0,
             c.terms.count(" ") - 1,
-            sum(map(c.terms.__contains__, pairs)),
             _is_echo(c, query),
             bool(c.position) and has_specifics(c.text),
             *map(c.terms.__contains__, _MARKS),
@@ -59,8 +57,8 @@ def read_texts(candidates: Sequence[Candidate], query: Query) -> Texts:
         for c in candidates
     ]
     table = np.array(rows, dtype=np.int64).reshape(len(rows), len(words) + len(Texts._fields) - 1)
-    keys, positions, lengths, phrases, *flags = table.T[len(words) :]
-    return Texts(table[:, : len(words)], keys, positions, lengths, phrases, *(flag > 0 for flag in flags))
+    keys, positions, lengths, *flags = table.T[len(words) :]
+    return Texts(table[:, : len(words)], keys, positions, lengths, *(flag > 0 for flag in flags))
 
 
 def read_meanings(candidates: Sequence[Candidate], vector: Vector | None) -> Meanings:

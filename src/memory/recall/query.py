@@ -4,7 +4,6 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from sqlalchemy import Connection
 
@@ -28,7 +27,6 @@ class Query:
     text: str
     words: dict[str, str]
     """Each term, with the word that it came from."""
-    pairs: list[str]
     titles: list[str]
     """The titles, subjects and aliases of memories that it names."""
     periods: list[Period]
@@ -74,10 +72,8 @@ class Query:
 
 def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
     text = text[:_LONGEST]
-    found = words(text)
-    content = content_words(without_relative_periods(text)) or content_words(text) or found
+    content = content_words(without_relative_periods(text)) or content_words(text) or words(text)
     terms = {stem(word): word for word in content[:_MOST_TERMS]}
-    pairs = [f"{a} {b}" for a, b in pairwise(map(stem, found[: 2 * _MOST_TERMS])) if a in terms and b in terms]
     has_titles = index.may_have_titles(connection)
     names = set(possible_names(text[:_NAMES_WITHIN]) if has_titles else ())
     named_periods = periods(text, clock.local_now().date())[:_MOST_PERIODS]
@@ -91,7 +87,7 @@ def read_query(connection: Connection, index: KeywordIndex, text: str) -> Query:
     records = counts.pop(RECORDS, 0)
     mean_length = counts.pop(LENGTH, 1) / max(records, 1)
     titles = longest_names(names & counts.keys())
-    return Query(text, terms, pairs, titles, named_periods, counts, records, mean_length, has_titles)
+    return Query(text, terms, titles, named_periods, counts, records, mean_length, has_titles)
 
 
 def longest_names(names: set[str]) -> list[str]:

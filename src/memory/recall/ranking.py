@@ -26,7 +26,6 @@ WEIGHTS = {
     # signals/own.py
     "meaning": 1.0,
     "keywords": 0.05,
-    "phrase": 0.15,
     "title": 1.2,
     "actor": 0.3,
     "time": 0.55,
@@ -37,13 +36,10 @@ WEIGHTS = {
     "coverage": 0.2,
     "context": 0.35,
     "lead": 0.4,
-    "topic": 0.15,
     "thread": 0.85,
-    "reply": 0.35,
     "prompt": 0.3,
     "opening": 0.1,
     "specific": 0.15,
-    "dated": 0.1,
     "brief": -0.15,
     "question": -0.15,
     "bland": -0.65,
@@ -52,7 +48,7 @@ WEIGHTS = {
     "bridge": 0.9,
     "link": 0.8,
 }
-_WITHOUT_MEANING = ("lead", "title", "time", "reply", "named", "bridge", "link")  # with no embedder, a hit has one
+_WITHOUT_MEANING = ("lead", "title", "time", "named", "bridge", "link")  # with no embedder, a hit has one
 _OUTDATED = 0.4  # what is left of the score of a message whose fact no longer holds
 _NOTABLE = 0.03  # what a signal must add to be given as a reason
 _PAST_ECHOES = 1000  # candidates

@@ -6,7 +6,6 @@ from .pool import Pool
 
 _SOME_WORDS = 0.15  # of the query
 _PLAIN_REASONS = {
-    "phrase": "the same phrase",
     "title": "the query names it",
     "actor": "the query names its actor",
     "date": "it says when",
@@ -25,6 +24,6 @@ def reasons_for(pool: Pool, place: int, notable: Mapping[str, float], worded: Ma
         yield "only asks the same"
     if "time" in notable:
         yield f"time: {', '.join(period.phrase for period in pool.query.periods)}"
-    if "reply" in notable or notable.get("context", 0) > max(notable.get("coverage", 0), _SOME_WORDS):
+    if notable.get("context", 0) > max(notable.get("coverage", 0), _SOME_WORDS):
         yield "beside a match in its thread"
     yield from filter(None, (worded.get(name) or _PLAIN_REASONS.get(name) for name in notable))

@@ -20,7 +20,6 @@ def own_signals(pool: Pool) -> dict[str, Column]:
     return {
         "meaning": pool.meaning,
         "keywords": pool.keywords,
-        "phrase": pool.texts.phrases / max(len(query.pairs), 1) * pool.strength,
         "title": pool.titled,
         "actor": np.array([c.actor in named for c in candidates]),
         "time": _in_period(pool),

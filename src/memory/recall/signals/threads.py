@@ -17,8 +17,7 @@ _GAP = 20  # messages without a candidate, which part a long thread into stretch
 _ORDINARY = 40  # a match counts for its neighbours as far as it is better than this many others
 _CROWD = 30
 _ALONE = 0.5  # what a memory outside any thread counts for as its own context
-_OF_MESSAGES = ("reply", "prompt", "opening", "specific", "dated", "brief", "question", "bland")
-_FADING = 0.7  # of a question, with each message that follows
+_OF_MESSAGES = ("prompt", "opening", "specific", "brief", "question", "bland")
 
 
 def spans_to_read(pool: Pool) -> Iterator[tuple[str | None, int, int]]:
@@ -35,27 +34,20 @@ def thread_signals(pool: Pool) -> dict[str, Column]:
     if not any(candidate.thread for candidate in pool.candidates):
         return _without_threads(pool)
     near, stretch = _layout(pool, positions)
-    before, after = near[_REACH - 1 :: -1], near[_REACH + 1]
     # Each table gets a last row of zeros, which stands for a neighbour that is not in the pool.
     match = np.append(_above_ordinary(pool), 0)
     holds = np.vstack([pool.holds * pool.strength[:, None], np.zeros(pool.holds.shape[1])])
-    asks = np.append(pool.texts.asks, False)
-    speakers = np.array([hash(c.actor or c.key) for c in pool.candidates] + [0])
-    asked = match[before] * asks[before] * (speakers[before] != speakers[:-1])
     context = np.where(is_message, 1, _ALONE)
     return {
         "coverage": pool.share(holds[:-1]),
         "context": pool.share(holds[near[_REACH - 2 : _REACH + 3]].max(0)) * context,
         "lead": pool.share(holds[near[: _REACH + 1]].max(0)) * context,
-        "topic": pool.share(_greatest(holds[:-1], stretch)) * context,
         "thread": _greatest(match[:-1], stretch),
-        "reply": (asked * _FADING ** np.arange(_REACH)[:, None]).max(0),
-        "prompt": match[after],
+        "prompt": match[near[_REACH + 1]],
         "opening": np.maximum(0, 1 - np.log(np.maximum(positions, 1)) / np.log(_OPENING)) * is_message,
         "specific": pool.texts.is_specific,
-        "dated": pool.texts.is_dated & is_message,
         "brief": np.maximum(0, np.log(_FULL_LENGTH / np.maximum(pool.lengths, 1))) * is_message,
-        "question": asks[:-1] & is_message,
+        "question": pool.texts.asks & is_message,
         "bland": _blandness(pool, is_message & pool.is_embedded),
     }
 
@@ -63,7 +55,7 @@ def thread_signals(pool: Pool) -> dict[str, Column]:
 def _without_threads(pool: Pool) -> dict[str, Column]:
     """What the same comes to when there are no messages, for far less."""
     coverage = pool.share(pool.holds * pool.strength[:, None])
-    own = dict.fromkeys(("context", "lead", "topic"), coverage * _ALONE)
+    own = dict.fromkeys(("context", "lead"), coverage * _ALONE)
     none = dict.fromkeys(_OF_MESSAGES, np.zeros(len(pool)))
     return {"coverage": coverage, "thread": _above_ordinary(pool), **own, **none}
 
@@ -86,7 +78,7 @@ def _layout(pool: Pool, positions: Column) -> tuple[Column, Column]:
 
 
 def _greatest(values: Column, groups: Column) -> Column:
-    """For each row, the greatest values of its group."""
+    """For each candidate, the greatest value of its group."""
     order = np.argsort(groups)
     tops = np.maximum.reduceat(values[order], np.flatnonzero(np.diff(groups[order], prepend=-1)))
     greatest: Column = tops[groups]
