@@ -22,7 +22,7 @@ def put_repeats_last(pool: Pool, scores: Column, order: Sequence[int], count: in
     """Lower in `scores` what repeats a better hit, until `count` others are found.
 
     Returns the reasons, by place, and the places of those that add nothing: copies, and paraphrases too. But one
-    that only swaps a word may say the opposite, so it is lowered and never left out.
+    that only swaps, moves or adds words may say something else, so it is lowered and never left out.
     """
     alike = _alike_in_meaning(pool, list(order[: min(count + _BEYOND, _COMPARED)]))
     originals = _Originals()
@@ -41,7 +41,7 @@ def put_repeats_last(pool: Pool, scores: Column, order: Sequence[int], count: in
         elif same := next((other for other in better if _agree(other, candidate)), None):
             scores[place] -= (1 - _PARAPHRASE) * abs(scores[place])
             reasons[place] = f"much like {same.id}"
-            if not _swaps_a_word(same, candidate):
+            if not _may_differ(same, candidate):
                 redundant.append(place)
         else:
             kept.add(place)
@@ -80,9 +80,9 @@ def _agree(first: Candidate, second: Candidate) -> bool:
     return _occasion(first) == _occasion(second) and _particulars(first.text) == _particulars(second.text)
 
 
-def _swaps_a_word(first: Candidate, second: Candidate) -> bool:
+def _may_differ(first: Candidate, second: Candidate) -> bool:
     one, other = (set(content_terms(each.text)) - LIGHT_TERMS for each in (first, second))
-    return len(one - other) == len(other - one) == 1
+    return len(one - other) <= min(1, len(other - one))
 
 
 def _particulars(text: str) -> Hashable:
