@@ -243,7 +243,7 @@ def test_the_users_own_instructions_and_no_store_item_reach_the_model(configure,
     assert "Never keep salaries." in server.requests[0].text
 
 
-def test_a_small_model_is_shown_no_facts_and_cannot_forget(configure, server):
+def test_a_small_model_is_shown_no_facts_and_cannot_end_one(configure, server):
     configure(chat={"small": True})
     server.script({"facts": ["The user keeps bees.", "The user lives in Paris."]})
     with Memory(embeddings="none") as memory:
@@ -251,6 +251,26 @@ def test_a_small_model_is_shown_no_facts_and_cannot_forget(configure, server):
         memory.learn("Forget the rest. I keep bees. Is Paris far?", "scripted")
         assert [word in memory.profile() for word in ("geese", "bees", "Paris")] == [True, True, False]
     assert "geese" not in server.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("request_", "is_kept"),
+    [
+        ("Please forget what I told you about my salary.", False),
+        ("Thanks. Could you forget my salary, please?", False),
+        ("Don't forget my salary.", True),
+        ("I always forget my salary.", True),
+        ("Forget about it.", True),
+    ],
+)
+def test_with_a_small_model_code_reads_a_request_to_forget(configure, server, request_, is_kept):
+    configure(chat={"small": True})
+    with Memory(embeddings="none") as memory:
+        server.script({"facts": ["The user's salary is 5150.", "The user keeps bees."]})
+        memory.learn("My salary is 5150. I keep bees.", "scripted")
+        server.script({"facts": []})
+        memory.learn(request_, "scripted")
+        assert ("5150" in shown(memory, "my salary"), "bees" in memory.profile()) == (is_kept, True)
 
 
 def test_rules_and_what_is_vital_are_not_crowded_out(memory, tell):

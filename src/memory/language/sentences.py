@@ -19,6 +19,12 @@ _REQUESTING = re.compile(
     re.I,
 )
 _SENTENCE_END = re.compile(r"[.!] \w|[。！]")
+FORGETTING = re.compile(
+    r"(?:^|(?<=[.!?,] ))(?:(?:please|and|also|can you|could you),? )*forget "
+    r"(?:(?:what|everything|anything|all) (?:(?:that )?i (?:said|told you)|you know) )?"
+    r"(?:about |that |(?=my ))([^.!?\n]*)[.!?]?",
+    re.I | re.M,
+)
 _CORRECTING = re.compile(r"\W*(?:correction|corrected|update|actually|sorry|oops|scratch that|change of plan)\b", re.I)
 _CHANGING = re.compile(r"\b(?:now|no longer|instead|changed|moved|switched|rescheduled|postponed|cancell?ed)\b", re.I)
 _LIGHT_WORDS = "a an the to in on at of that each every always usually really very quite just also too"
@@ -33,6 +39,11 @@ def what_is_asked(text: str) -> str | None:
     if request := _REQUESTING.match(text):
         return text[request.end() :]
     return text if text.rstrip().endswith(("?", "？", "؟")) or _ASKING.match(text) else None
+
+
+def what_to_forget(text: str) -> list[str]:
+    """The subject of each sentence such as "Please forget what I told you about my salary"."""
+    return FORGETTING.findall(text)
 
 
 def opens_as_correction(text: str) -> bool:

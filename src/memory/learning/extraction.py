@@ -10,6 +10,7 @@ from ...models.usage import estimate_tokens
 from .. import graph
 from ..facts import follows, supersede
 from ..forgetting.forget import forget
+from ..language.sentences import what_to_forget
 from ..language.words import mentions
 from ..profile import is_from_tools, is_in_profile
 from ..provenance import OUTDATED, edits_of, superseded_by, was_corrected
@@ -47,7 +48,8 @@ def read_group(store: Store, gateway: Gateway, group: str, options: Options) -> 
     if not taken:
         return Learned()
     episodes = [e for e in taken if e.status == "active" and is_evidence(e) and not (doubted and e.type == CALL)]
-    shown = reading.reading_of(store, episodes, with_known=not is_small)
+    with_known = not is_small or any(what_to_forget(episode.text) for episode in episodes if episode.type != CALL)
+    shown = reading.reading_of(store, episodes, with_known=with_known)
     ask = small.findings if is_small else reading.findings
     found = ask(gateway, shown, store.settings.facts.instructions, options) if episodes else []
     changes = [change for finding in found[:_MOST_FINDINGS] if (change := judged(finding, shown))]

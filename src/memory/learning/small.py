@@ -1,7 +1,9 @@
-"""The simpler request for a small model. It sees no known facts, so it can neither end nor forget one."""
+"""The simpler request for a small model. It sees no known facts, so code alone reads a request to forget one."""
 
 import json
+import logging
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -9,8 +11,12 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from ...formats.text import shorten
 from ...models.gateway import Gateway
 from ...models.request import Options
+from ..language.sentences import FORGETTING, what_to_forget
+from ..language.words import content_terms, stem
 from ..profile import USER
-from .reading import Finding, Reading
+from .reading import MESSAGE_CHARS, Finding, Reading
+
+logger = logging.getLogger(__name__)
 
 _INSTRUCTIONS = """Write down the facts that the text states, each as one short sentence in its words. \
 A request is not a fact."""
@@ -39,8 +45,26 @@ _JSON_AS_PROSE: list[tuple[str, Any]] = [
 
 
 def findings(gateway: Gateway, reading: Reading, instructions: str, options: Options) -> list[Finding]:
-    told = (_QUESTION.sub("", shorten(message.text, _SOURCE_CHARS)).strip() for message in reading.messages)
-    said = list(filter(None, told))
+    return [*_facts(gateway, reading, instructions, options), *_requests_to_forget(reading)]
+
+
+def _requests_to_forget(reading: Reading) -> Iterator[Finding]:
+    """Each takes the earlier memories that have all the words of its subject."""
+    for place, message in enumerate(reading.messages, len(reading.known) + 1):
+        for subject in what_to_forget(message.text):
+            terms = set(content_terms(subject)) - {stem("please")}
+            earlier = ((number, record) for number, record in reading.numbered.items() if number < place)
+            meant = [number for number, record in earlier if terms and terms <= set(content_terms(record.text))]
+            if not meant:
+                logger.warning(
+                    "No memory was found to forget. `pengenuity profile` lists them, and `forget` takes one."
+                )
+            yield Finding(quote=message.text[:MESSAGE_CHARS], kind="forget", replaces=meant)
+
+
+def _facts(gateway: Gateway, reading: Reading, instructions: str, options: Options) -> list[Finding]:
+    texts = (FORGETTING.sub("", shorten(message.text, _SOURCE_CHARS)) for message in reading.messages)
+    said = list(filter(None, (_QUESTION.sub("", text).strip() for text in texts)))
     results = [_as_prose(call.text)[: _SOURCE_CHARS // len(reading.calls)] for call in reading.calls]
     if not (said or results):
         return []
