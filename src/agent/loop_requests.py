@@ -1,4 +1,4 @@
-"""Meeting a model's requests to the loop itself: a question, the task list, a long result, more tools."""
+"""Meeting a model's requests to the loop itself: a question, the task list, a long result, more tools, code."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from ..tools import excerpts
 from . import tasks
 from .context.briefing import Briefing
 from .context.conversation import Conversation
-from .context.loop_tools import ARGUMENTS, Question, Reading, TaskUpdate, ToolSearch
+from .context.loop_tools import ARGUMENTS, Code, Question, Reading, TaskUpdate, ToolSearch
 
 _TOOLS_FOUND = 5
 
@@ -31,6 +31,8 @@ def meet(request: ev.Request, lease: Lease, conversation: Conversation, briefing
     match arguments:
         case Question():
             return AskUser(arguments.question, request.id)
+        case Code():
+            lease.note(ev.CodeStarted(source=arguments.source, max_changes=arguments.max_changes, call_id=request.id))
         case Reading():
             respond("page", _read(arguments, conversation, lease.run))
         case ToolSearch():

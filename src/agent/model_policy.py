@@ -1,6 +1,6 @@
 """The model as a run's policy: one request gives the next calls, a question, or the answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from . import planning, repeats, tasks
 from .answer_stream import AnswerStream
 from .context.briefing import Briefing
 from .context.conversation import Conversation
-from .context.loop_tools import ARGUMENTS, own_actions
+from .context.loop_tools import ARGUMENTS, RUN_CODE, own_actions
 from .keep_mark import ASK_FOR_MARK, without_mark
 from .learning.episodes import keep_words
 from .loop_requests import meet
@@ -43,7 +43,10 @@ class ModelPolicy:
         tools: Mapping[str, Tool],
         briefing: Briefing,
         stream: AnswerStream | None,
+        rules: Sequence[str],
     ) -> None:
+        """`rules` are the marks of those that hold now, and so are in its instructions."""
+        self._rules = list(rules)
         self._lease, self._budget, self._model, self._tools = lease, budget, model, tools
         self._briefing, self._stream = briefing, stream
         self._conversation: Conversation | None = None
@@ -98,7 +101,12 @@ class ModelPolicy:
             self._stream.retract()
         requests = [ev.Request(id=call.id, tool=call.name, args=call.args) for call in turn.calls]
         self._lease.note(
-            ev.Replied(text=without_mark(turn.text), requests=requests, message=message_to_dict(turn.message))
+            ev.Replied(
+                text=without_mark(turn.text),
+                requests=requests,
+                message=message_to_dict(turn.message),
+                rules=self._rules,
+            )
         )
         return None
 
@@ -143,14 +151,19 @@ class ModelPolicy:
 
     def _tool_actions(self, run: Run) -> list[Action]:
         shown = [self._tools[name] for name in self._shown(run)]
-        return [Action(tool.name, tool.description, tool.lean_parameters, read_only=tool.read_only) for tool in shown]
+        return [
+            Action(tool.name, self._briefing.description(tool, run), tool.lean_parameters, read_only=tool.read_only)
+            for tool in shown
+        ]
 
     def _actions(self, run: Run, conversation: Conversation) -> list[Action]:
         """The offers come last, since they differ most from goal to goal, and all before them can be cached."""
         conversation.messages(run)
         first = next(iter(run.recalled.values())).tools
         own = own_actions(
-            [name for name in self._tools if name not in first], has_references=conversation.has_references
+            [name for name in self._tools if name not in first],
+            has_references=conversation.has_references,
+            runs_code=self._briefing.runs_code,
         )
         own = [action for action in own if action.name not in self._tools]
         return [*self._tool_actions(run), *own, *_offer_actions(run)]
@@ -165,7 +178,11 @@ class ModelPolicy:
             self._budget.require_step()
             self._briefing.offering.take(self._lease, offer, request)
             return None
-        if request.tool not in self._tools and request.tool in ARGUMENTS:
+        if (
+            request.tool not in self._tools
+            and request.tool in ARGUMENTS
+            and (request.tool != RUN_CODE or self._briefing.runs_code)
+        ):
             self._budget.require_step()
             return meet(request, self._lease, self._talk(run), self._briefing)
         if objection := self._objection(run, request):
@@ -188,7 +205,8 @@ class ModelPolicy:
         """Whether it is a change that the model asked for beside a question, which the user has answered since."""
         called = self._tools.get(request.tool) or _offers(run).get(request.tool)
         last_word = next(event for event in reversed(run.events) if isinstance(event, ev.Replied | ev.UserReplied))
-        return called is not None and not called.read_only and isinstance(last_word, ev.UserReplied)
+        may_change = not called.read_only if called else request.tool == RUN_CODE
+        return may_change and isinstance(last_word, ev.UserReplied)
 
     def _objection(self, run: Run, request: ev.Request) -> str | None:
         tool = self._tools.get(request.tool)

@@ -25,7 +25,7 @@ def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
         is_stuck = len(recent) == (_SAME_RESULTS if last.ok else 2) and all(s.text == last.text for s in recent)
         if not is_stuck or _has_moved_on(run, recent[0]):
             return None
-    elif _user_spoke_since(run, last):
+    elif user_spoke_since(run, last):
         return None
     elif last.outcome in ("ok", "planned") and _has_moved_on(run, last):
         is_meant = tool.always_asks or any(h.number > last.decided.number for h in _objections(run, tool.name, args))
@@ -57,10 +57,10 @@ def _objections(run: Run, tool: str, args: ev.Arguments) -> list[ev.Handled]:
 def _has_moved_on(run: Run, step: Step) -> bool:
     """Whether something else was changed after this step."""
     changes = (later for later in run.steps[step.number :] if later.ok and not later.decided.read_only)
-    return any(later.args != step.args or later.tool != step.tool for later in changes) or _user_spoke_since(run, step)
+    return any(later.args != step.args or later.tool != step.tool for later in changes) or user_spoke_since(run, step)
 
 
-def _user_spoke_since(run: Run, step: Step) -> bool:
+def user_spoke_since(run: Run, step: Step) -> bool:
     """To the model. A reply to a program's question is no word on what the model may repeat."""
     talk = (event for event in run.events[step.decided.number :] if isinstance(event, ev.Asked | ev.UserReplied))
     return any(isinstance(first, ev.Asked) and first.call_id for first, _ in pairwise(talk))

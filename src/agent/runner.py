@@ -36,9 +36,11 @@ from .ending import Ending
 from .learning.debrief import Debrief
 from .learning.episodes import keep_call
 from .loop import require_open, run_loop, tell
+from .new_rules import objection, rule_marks
 from .offering import Offering
 from .resuming import lacking_tools
 from .run_model import RunModel
+from .snippets.policy import SnippetPolicy
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -144,15 +146,32 @@ class Runner:
         stream = AnswerStream(lease.on_event) if caller.wants_tokens else None
         asked = Model(self.gateway, model.options, model.reader_options)
         earlier = cache(partial(self.journal.earlier_in_thread, run, _THREAD_RUNS))
-        with closing(ProcedurePolicy(lease, budget, self.library, tools, asked, earlier)) as by_procedure:
+        by_procedure = ProcedurePolicy(lease, budget, self.library, tools, asked, earlier)
+        by_snippet = SnippetPolicy(lease, budget, tools, asked)
+        with closing(by_procedure), closing(by_snippet):
             offering = Offering(lease, self.library, self.tools, tools, asked, by_procedure, caller.config)
             by_model = cache(partial(self._model_policy, lease, budget, model, tools, stream, offering, earlier))
+
+            def policy_of(run: Run) -> Policy:
+                """The model's is made anew when the rules have changed, since they are in its instructions."""
+                return (
+                    by_procedure if run.replaying else by_snippet if run.code else by_model(rule_marks(self.store, run))
+                )
+
             if not (run.recalled or run.first_replay):
                 by_procedure.route(run, partial(offering.write_for_runbook, lease, budget))
             run_loop(
                 lease,
-                lambda run: by_procedure if run.replaying else by_model(),
-                Executor(lease, budget, tools, caller, partial(keep_call, lease, tools), lambda: model.is_small),
+                policy_of,
+                Executor(
+                    lease,
+                    budget,
+                    tools,
+                    caller,
+                    partial(keep_call, lease, tools),
+                    lambda: model.is_small,
+                    lambda step: objection(self.store, lease.run, step),
+                ),
                 Ending(
                     lease,
                     model,
@@ -172,13 +191,14 @@ class Runner:
         stream: AnswerStream | None,
         offering: Offering,
         earlier: Callable[[], list[Run]],
+        rules: tuple[str, ...],
     ) -> Policy:
         # Imported here, since a run that a procedure answers needs none of it.
         from .context.briefing import Briefing
         from .model_policy import ModelPolicy
 
         briefing = Briefing(self.store, self.tools, tools, earlier(), offering, is_small=model.is_small)
-        return ModelPolicy(lease, budget, model, tools, briefing, stream)
+        return ModelPolicy(lease, budget, model, tools, briefing, stream, rules)
 
 
 def _paused(error: Exception, budget: Budget, is_closing: bool) -> ev.Ended:

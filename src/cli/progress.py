@@ -2,11 +2,29 @@
 
 from collections.abc import Iterator
 
-from ..formats.text import compact, shorten
+from ..formats.text import compact, cut, shorten
 from ..models.usage import dollars
 from ..runs import events as ev
 
+_OUTPUT_LINES = 4
 _MARKS = {"pending": " ", "done": "x", "failed": "!", "dropped": "-"}
+
+
+class CodeCalls:
+    """Sees a run's events in order, and knows those of a snippet's calls, which are shown only as a count."""
+
+    def __init__(self, *, is_in_code: bool = False) -> None:
+        self._is_in_code = is_in_code
+
+    def hides(self, event: ev.Event) -> bool:
+        if isinstance(event, ev.CodeStarted | ev.CodeEnded):
+            self._is_in_code = isinstance(event, ev.CodeStarted)
+        return self._is_in_code and isinstance(event, ev.Decided | ev.Called | ev.Reviewed | ev.Consulted)
+
+
+def _block(label: str, text: str, width: int | None = None) -> Iterator[str]:
+    for number, line in enumerate(text.strip("\n").splitlines()):
+        yield f"{'' if number else label:<9}{line[:width]}"
 
 
 def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one flat case for each event)
@@ -26,6 +44,12 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield line("Replay", f"asked the model, which said: {event.text}")
         case ev.Vetted():
             yield line("Replay", "has the model's go-ahead" if event.go else f"has no go-ahead. {event.reason}")
+        case ev.CodeStarted():
+            yield from _block("Code", event.source)
+        case ev.CodeEnded():
+            counts = ", ".join(f"{count:,} of {tool}" for tool, count in event.calls.items())
+            yield line("Calls", counts or "none")
+            yield from _block("Output" if event.ok else "Error", cut(event.text, _OUTPUT_LINES * width), width)
         case ev.Planned():
             yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
         case ev.Recalled():

@@ -8,7 +8,7 @@ from ..runs.caller import Caller
 from ..runs.result import RunResult, result_of
 from ..runs.run import RunOptions
 from .output import notify, say
-from .progress import lines
+from .progress import CodeCalls, lines
 from .questions import ask_approval, ask_question, is_attended
 from .streams import results
 
@@ -25,9 +25,11 @@ class Terminal:
         self._shows_answer, self._is_chat = shows_answer, is_chat
         self._can_ask = is_chat or is_attended()
         self._in_line = self._has_answered = False
+        self._code_calls = CodeCalls()
 
     def drive(self, runner: "Runner", run_id: str, options: RunOptions) -> tuple[RunResult, bool]:
         """The result, and whether Ctrl-C brought it about."""
+        self._code_calls = CodeCalls(is_in_code=runner.journal.load(run_id).code is not None)
         caller = Caller(
             approve=ask_approval if self._can_ask else None,
             ask=ask_question if self._can_ask else None,
@@ -59,7 +61,7 @@ class Terminal:
         elif isinstance(event, ev.Answered) and self._shows_answer and not self._has_answered:
             print(printable(event.answer), file=results(), flush=True)
             self._has_answered = True
-        if self._is_worth_showing(event):
+        if not self._code_calls.hides(event) and self._is_worth_showing(event):
             for line in lines(event, _WIDTH):
                 notify(line)
 
@@ -75,4 +77,6 @@ class Terminal:
                 return event.outcome != "ok"
             case ev.Ended() if self._is_chat:
                 return event.status != "completed"
-        return not self._is_chat or isinstance(event, ev.Decided | ev.Replaying | ev.HandedOver | ev.Learned)
+        return not self._is_chat or isinstance(
+            event, ev.Decided | ev.CodeStarted | ev.CodeEnded | ev.Replaying | ev.HandedOver | ev.Learned
+        )

@@ -109,8 +109,10 @@ class ProcedurePolicy:
         if tool.read_only or tool.objection(request.args):
             return CallTools([Call(tool.name, request.args)])
         planned = ev.PlannedCall(tool=tool.name, args=tool.check(request.args))
+        if run.options.dry_run and self._ledger.waits_for(planned):
+            return Answer("The dry run ends here: what the procedure does next depends on these changes.")
         if run.options.dry_run:
-            return self._plan(planned)
+            return CallTools([Call(tool.name, request.args)])
         self._budget.require_call()  # a change that was decided before a pause would run after it unweighed
         doubt = self._why_not(run, request, planned)
         if planned in self._ledger.cleared or not doubt:
@@ -141,14 +143,6 @@ class ProcedurePolicy:
                 raise InputError(f"it would repeat a call of {planned.tool} from step {step.number}")
         is_unweighed = run.replaying.call_id is None and not all(map(_is_routine, self._earlier()))
         return self._gate.why_not(request) or (FOLLOW_UP if is_unweighed else None)
-
-    def _plan(self, call: ev.PlannedCall) -> Move:
-        """In a dry run nothing changes, so a loop that works until nothing is left would never end."""
-        steps = self._ledger.steps
-        earlier = next((n for n, step in enumerate(steps) if (step.tool, step.args) == (call.tool, call.args)), None)
-        if earlier is not None and any(step.decided.read_only for step in steps[earlier:]):
-            return Answer("The dry run ends here: what the procedure does next depends on these changes.")
-        return CallTools([Call(call.tool, call.args)])
 
     def _finish(self, run: Run, ending: Finished) -> Move | None:
         assert run.replaying

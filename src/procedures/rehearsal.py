@@ -38,6 +38,7 @@ class Rehearsal:
         self._planned = Planned()
         self._seen: dict[str, Step | None] = {}
         self._reads = self._repeats = self._planned_before_repeats = 0
+        self.saw_the_end = False
 
     def finish(self) -> tuple[Planned, str]:
         """The side effects that it plans, and what comes after them. Raises NextMove for a read that it needs first."""
@@ -47,6 +48,7 @@ class Rehearsal:
             if not isinstance(interruption.move, AskUser):
                 raise
             return self._planned, f"It asks the user: {shorten(interruption.move.question, 500)}"
+        self.saw_the_end = isinstance(ending, Finished)
         return self._planned, f"It answers: {shorten(ending.answer, 500)}" if isinstance(ending, Finished) else _GOES_ON
 
     def close(self) -> None:

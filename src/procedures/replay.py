@@ -15,7 +15,7 @@ from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal
 from ..tools.tool import Tool
 from .runtime.asking import Model
-from .runtime.host import ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .runtime.host import NOT_RUN, ModelQuestion, ToolError, ToolRequest, UserQuestion
 from .runtime.linking import Links, link
 from .runtime.plain_data import as_answer
 from .runtime.sandbox import Execution
@@ -122,7 +122,7 @@ def call_of(procedure: Procedure, args: Mapping[str, object]) -> tuple[str, Proc
 
 @dataclass
 class Ledger:
-    """What has happened since a procedure took over."""
+    """What has happened since a program took over."""
 
     read: int
     """How many of the run's events it has seen."""
@@ -153,6 +153,11 @@ class Ledger:
                 case ev.Vetted():
                     self.rehearsed, self.cleared, self.vetted = [], list(event.planned) * event.go, self.vetted + 1
         self.read = len(run.events)
+
+    def waits_for(self, change: ev.PlannedCall) -> bool:
+        """In a dry run nothing changes, so a loop that works until nothing is left comes back to the same change."""
+        same = (n for n, step in enumerate(self.steps) if (step.tool, step.args) == (change.tool, change.args))
+        return any(step.decided.read_only for step in self.steps[next(same, len(self.steps)) :])
 
 
 class Replay:
@@ -222,4 +227,4 @@ def result_of(step: Step) -> JsonValue:
     """What a program gets for its call."""
     if step.outcome not in ("ok", "planned"):
         raise ToolError(step.text)
-    return step.value
+    return step.value if step.ok else NOT_RUN

@@ -141,6 +141,24 @@ class Vetted(BaseEvent):
     reason: str = ""
 
 
+class CodeStarted(BaseEvent):
+    """The model's snippet takes over."""
+
+    type: Literal["code_started"] = "code_started"
+    source: str
+    max_changes: int
+    call_id: str
+
+
+class CodeEnded(BaseEvent):
+    type: Literal["code_ended"] = "code_ended"
+    ok: bool
+    text: str
+    """What the model is told."""
+    calls: dict[str, int] = {}
+    """How many it made of each tool."""
+
+
 class Planned(BaseEvent):
     """The whole task list, each time it is made or reviewed."""
 
@@ -166,6 +184,8 @@ class Replied(BaseEvent):
     requests: list[Request] = []
     message: dict[str, JsonValue]
     """As its provider wants it back."""
+    rules: list[str] = []
+    """The marks of the user's rules that it was shown."""
 
 
 class Retrying(BaseEvent):
@@ -352,6 +372,8 @@ Event = (
     | Returned
     | Consulted
     | Vetted
+    | CodeStarted
+    | CodeEnded
     | Planned
     | Recalled
     | Replied

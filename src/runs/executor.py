@@ -35,9 +35,11 @@ class Executor:
         caller: Caller,
         keep: Keep,
         is_model_small: Callable[[], bool],
+        objection: Callable[[Step], str | None],
     ) -> None:
+        """`objection` says why a call that was chosen is not to run after all."""
         self._lease, self._budget, self._tools, self._caller, self._keep = lease, budget, tools, caller, keep
-        self._is_model_small = is_model_small
+        self._is_model_small, self._objection = is_model_small, objection
 
     def recover_secrets(self) -> None:
         """For a run that another process began. The results of these reads are not kept."""
@@ -56,7 +58,7 @@ class Executor:
                 tool=call.tool,
                 args=call.args if args is None else args,
                 thought="" if place else move.thought,
-                task=None if run.replaying else run.task_id,
+                task=None if run.replaying or run.code else run.task_id,
                 call_id=call.id,
                 read_only=bool(tool and tool.read_only),
                 signature=tool.signature if tool else "",
@@ -117,7 +119,7 @@ class Executor:
             return ended(outcome="unknown", text=text)
         if tool is None or tool.read_only < step.decided.read_only:  # a resume may bring other tools
             return ended(outcome="invalid", text=f"The tool {step.tool} is not available.")
-        if problem := guards.objection(self._lease.run, step, tool, self._tools):
+        if problem := guards.objection(self._lease.run, step, tool, self._tools) or self._objection(step):
             return ended(outcome="invalid", text=problem)
         if self._lease.run.options.dry_run and not step.decided.read_only:
             return ended(

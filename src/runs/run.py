@@ -131,6 +131,10 @@ class Run:
     handled: list[ev.Handled] = field(default_factory=list)
     replaying: ev.Replaying | None = None
     """The procedure that is under way, or that gave the answer."""
+    code: ev.CodeStarted | None = None
+    """The snippet that is under way."""
+    rules_seen: Sequence[str] = ()
+    """By the model, in its last turn."""
     first_replay: ev.Replaying | None = None
     """The procedure that the run began with, whatever came of it."""
     answered: ev.Answered | None = None
@@ -208,12 +212,18 @@ class Run:
                     self.steps_spent += 1
             case ev.HandedOver() | ev.Returned():
                 self.replaying = None
+            case ev.CodeStarted():
+                self.code = event
+                self.steps_spent += 1
+            case ev.CodeEnded():
+                self.code = None
             case ev.Planned():
                 self.tasks = list(event.tasks)
             case ev.Recalled():
                 self.recalled[event.task] = event
             case ev.Replied():
                 self.requests, self.reply = list(event.requests), None if event.requests else event
+                self.rules_seen = event.rules
             case ev.Asked():
                 self.asked = event
             case ev.UserReplied():

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, select, update
 from ..memory.erasure import Erasure
 from ..memory.lifecycle import Lifecycle
 from ..storage.lists import among
-from .tables import tool_uses
+from .tables import tool_shapes, tool_uses
 from .uses import as_recorded
 
 
@@ -20,6 +20,7 @@ class ToolLifecycle(Lifecycle):
         connection.execute(delete(tool_uses).where(among(tool_uses.c.key, "keys")), {"keys": list(quoting)})
         for key, query in quoting.items():
             erasure.report("tool use", str(key), "deleted", query)
+        connection.execute(delete(tool_shapes).filter_by(namespace=namespace))  # a field's name may have been data
 
     def discard_vectors(self, connection: Connection) -> None:
         connection.execute(update(tool_uses).values(vector=None))

@@ -1,4 +1,4 @@
-"""The document files whose passages are all in `records`, and what each tool was used for."""
+"""The document files whose passages are all in `records`, what each tool was used for, and what it returns."""
 
 from sqlalchemy import Boolean, Column, Index, LargeBinary, String, Table, Text, UniqueConstraint
 
@@ -28,4 +28,12 @@ tool_uses = Table(
     UniqueConstraint("namespace", "id"),
     Index("tool_uses_by_tool", "namespace", "tool", "key"),
     sqlite_autoincrement=True,
+)
+
+tool_shapes = Table(
+    "tool_shapes",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("tool", String, primary_key=True),
+    Column("shape", Text, nullable=False),  # the fields of its last results
 )

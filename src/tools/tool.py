@@ -35,6 +35,9 @@ class Implementation(Protocol):
     def parameters(self) -> Schema:
         """The JSON schema of the arguments that a model gives."""
 
+    def result_schema(self) -> Schema | None:
+        """The JSON schema of its results, if it declares one."""
+
     def problems(self, args: dict[str, Any]) -> list[str]:
         """What is wrong with the values of `args`."""
 
@@ -80,6 +83,10 @@ class Tool:
     def lean_parameters(self) -> Schema:
         """The same as a model is sent it, without what says nothing."""
         return lean(self.parameters)
+
+    @cached_property
+    def result_schema(self) -> Schema | None:
+        return self.implementation.result_schema()
 
     @cached_property
     def signature(self) -> str:

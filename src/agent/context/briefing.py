@@ -15,11 +15,13 @@ from ...procedures.offers import Nearby
 from ...runs import events as ev
 from ...runs.policy import Call
 from ...runs.run import Run
+from ...tools.shapes import described, recorded_shapes
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolSet
 from ..learning.lessons import Lessons
 from ..offering import Offering
 from ..prompts import prompt
+from .loop_tools import RUN_CODE
 from .tool_selection import first_tools
 
 
@@ -72,6 +74,20 @@ class Briefing:
         self._store.uses.note(memory.id for memory in memories)
         tools = [] if task else self._first_tools(text, beside_procedure=near.is_close and not self._is_small)
         return ev.Recalled(task=task.id if task else 0, tools=tools, memories=memories, offers=near.offers)
+
+    @cached_property
+    def runs_code(self) -> bool:
+        return not (self._is_small or Beliefs(self._store).identity().forbids(RUN_CODE))
+
+    def description(self, tool: Tool, run: Run) -> str:
+        """For code, it says what the tool returns. An input's run is shown nothing that other runs have read."""
+        if not self.runs_code:
+            return tool.description
+        return described(tool, self._shapes if run.options.use_memory and not run.is_private else {})
+
+    @cached_property
+    def _shapes(self) -> dict[str, str]:
+        return recorded_shapes(self._store)
 
     def find_tools(self, query: str, most: int) -> list[str]:
         named = [name for name in self._allowed if name in query.replace(",", " ").split()]

@@ -1,13 +1,16 @@
 """The tools that the loop itself offers a model. Each goes with every request, so no word is spare."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, Field, PositiveInt, field_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
 
 from ...models.request import Action
 
 ASK_USER, TODO_LIST, READ_RESULT, FIND_TOOLS = "ask_user", "todo_list", "read_result", "find_tools"
+RUN_CODE = "run_code"
+CODE_OUTPUT_CHARS = 8000
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
 _TEXTS = {"type": "array", "items": _TEXT}
@@ -39,15 +42,21 @@ class ToolSearch(BaseModel):
     query: str
 
 
+class Code(BaseModel):
+    source: str = Field(pattern=r"\S")
+    max_changes: NonNegativeInt = 5
+
+
 ARGUMENTS: dict[str, type[BaseModel]] = {
     ASK_USER: Question,
     TODO_LIST: TaskUpdate,
     READ_RESULT: Reading,
     FIND_TOOLS: ToolSearch,
+    RUN_CODE: Code,
 }
 
 
-def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Action]:
+def own_actions(hidden_tools: Sequence[str], *, has_references: bool, runs_code: bool) -> list[Action]:
     actions = [
         _action(ASK_USER, "Ask instead of guessing.", "question", question=_TEXT),
         _action(
@@ -59,6 +68,15 @@ def own_actions(hidden_tools: Sequence[str], *, has_references: bool) -> list[Ac
             failed={**_TEXT, "description": "why the task or goal cannot be done"},
         ),
     ]
+    if runs_code:
+        description = (
+            "For many records, paging or arithmetic: run Python, with the tools as functions (keyword arguments). "
+            f"Gives its prints and last expression, cut at {CODE_OUTPUT_CHARS} characters. "
+            "It changes nothing if it would make over max_changes (5) changes."
+        )
+        actions.append(
+            replace(_action(RUN_CODE, description, "source", source=_TEXT, max_changes=_NUMBER), read_only=False)
+        )
     if hidden_tools:
         names = f": {', '.join(hidden_tools)}" if len(hidden_tools) <= _MOST_NAMES else ""
         actions.append(_action(FIND_TOOLS, f"Get more tools, by name or purpose{names}.", "query", query=_TEXT))

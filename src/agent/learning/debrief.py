@@ -20,6 +20,7 @@ from ...runs.budget import PauseError
 from ...runs.journal import Journal, checked_goal
 from ...runs.lease import Lease
 from ...runs.run import Run
+from ...tools.shapes import record_shapes
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolSet
 from ..offering import Offering
@@ -59,6 +60,7 @@ class Debrief:
             return []
         if attempt.ended_well and not run.replayed:
             self._record_uses(run)
+            record_shapes(self._store, ((s.tool, s.value) for s in run.steps if s.ok and s.decided.read_only))
         return [*learn_facts(self._lease, self._store, self._model)] if is_last else []
 
     def _procedures(self, attempt: Attempt) -> tuple[list[Procedure], list[str]]:

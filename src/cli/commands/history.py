@@ -1,6 +1,7 @@
 """The commands `runs`, `show` and `costs`."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,18 +47,23 @@ def runs(
 
 @commands.command()
 def show(
-    run: RunName = "last", directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
+    run: RunName = "last",
+    all_calls: Annotated[bool, typer.Option("--calls", help="List each call that the model's code made.")] = False,
+    directory: Directory = None,
+    namespace: Namespace = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show what a run recalled, called, learned and cost."""
     from ...formats.inputs import input_text
     from ...runs.journal import Journal
     from ...runs.result import result_of
-    from ..progress import lines
+    from ..progress import CodeCalls, lines
 
     with open_memory(directory, namespace) as memory:
         found = Journal(store_of(memory)).load(run)
     result = result_of(found)
-    text = [line for event in found.events for line in lines(event, _SHOWN_CHARS)] or [f"Queued   {found.goal}"]
+    shown = found.events if all_calls else filterfalse(CodeCalls().hides, found.events)
+    text = [line for event in shown for line in lines(event, _SHOWN_CHARS)] or [f"Queued   {found.goal}"]
     if found.input is not None:
         text.insert(1, f"Input    {shorten(input_text(found.input), _SHOWN_CHARS)}")
     if found.replayed and found.replaying:

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from weakref import WeakKeyDictionary
 
 from docstring_parser import parse as parse_docstring
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
 from pydantic.fields import FieldInfo
 
 
@@ -69,6 +70,13 @@ def body_of(function: Callable[..., Any]) -> Callable[..., Any]:
     while isinstance(function, partial):
         function = function.func
     return function if inspect.isroutine(function) else type(function).__call__
+
+
+def result_schema_of(function: Callable[..., Any]) -> dict[str, Any] | None:
+    """None unless its annotation is a type that Pydantic knows."""
+    with suppress(KeyError, NameError, AttributeError, SyntaxError, TypeError, PydanticUserError):
+        return TypeAdapter(get_type_hints(body_of(function))["return"]).json_schema(mode="serialization")
+    return None
 
 
 def type_hints(function: Callable[..., Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..arguments import model_problems, schema_problems
 from ..schemas import Schema, as_parameters, schema_of
 from ..tool import Implementation, Tool
-from .declarations import declaration_of
+from .declarations import declaration_of, result_schema_of
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
@@ -22,6 +22,9 @@ class Function:
 
     def parameters(self) -> Schema:
         return schema_of(self.declaration.model, self.declaration.takes_more)
+
+    def result_schema(self) -> Schema | None:
+        return result_schema_of(self._function)
 
     def problems(self, args: dict[str, Any]) -> list[str]:
         return model_problems(self.declaration.model, args)
@@ -50,12 +53,15 @@ class Function:
 class RemoteFunction:
     """A server's tool: a JSON schema, and a function that sends it the arguments."""
 
-    def __init__(self, schema: Schema, send: Callable[[dict[str, Any]], Any]) -> None:
+    def __init__(self, schema: Schema, send: Callable[[dict[str, Any]], Any], returns: Schema | None = None) -> None:
         self._schema: Schema = {"type": "object", "properties": {}} | schema
-        self._send = send
+        self._send, self._returns = send, returns
 
     def parameters(self) -> Schema:
         return as_parameters(self._schema)
+
+    def result_schema(self) -> Schema | None:
+        return self._returns
 
     def problems(self, args: dict[str, Any]) -> list[str]:
         return schema_problems(self._schema, args)

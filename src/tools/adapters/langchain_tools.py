@@ -14,6 +14,7 @@ from ..arguments import model_problems, schema_problems
 from ..failures import ToolError
 from ..schemas import Schema, as_parameters, schema_of
 from ..tool import Tool
+from .declarations import result_schema_of
 from .injection import Injection
 from .witness import Witness
 
@@ -71,6 +72,10 @@ class LangChainTool:
         if issubclass(source, BaseModel):
             return schema_of(source, getattr(inner.args_schema, "model_config", {}).get("extra") == "allow")
         return as_parameters(source.schema())
+
+    def result_schema(self) -> Schema | None:
+        function = getattr(self._inner, "func", None) or getattr(self._inner, "coroutine", None)
+        return result_schema_of(function) if function and self._inner.response_format == "content" else None
 
     def problems(self, args: dict[str, Any]) -> list[str]:
         if isinstance(self._inner.args_schema, dict):

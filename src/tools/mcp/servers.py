@@ -99,7 +99,7 @@ class _Server:
         return Tool(
             safe_name(listed.name),
             listed.description or listed.title or listed.name,
-            RemoteFunction(listed.input_schema, partial(self._call, listed.name)),
+            RemoteFunction(listed.input_schema, partial(self._call, listed.name), _unwrapped(listed.output_schema)),
             read_only=read_only,
             asks_first=not read_only,
             source=f"MCP server {self.name}",
@@ -128,6 +128,16 @@ class _Server:
         if not isinstance(error, MCPError) or isinstance(error, ConnectionClosedError):
             _loop.run(client.close, _STOP_SECONDS)  # so that the next call connects again
         raise CutOffError(f"the MCP server {self.name!r} gave no result ({describe(error)})")
+
+
+def _unwrapped(schema: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Of a result as `_content` gives it."""
+    fields = schema.get("properties", {}) if schema else {}
+    return (
+        {"anyOf": [fields["result"]], "$defs": schema.get("$defs", {})}
+        if schema and list(fields) == ["result"]
+        else schema
+    )
 
 
 def _is_refusal(error: BaseException) -> bool:

@@ -21,6 +21,8 @@ const ROWS = {
   replay_abandoned: (e) => [["Hand-over", `The model takes over: ${e.reason}`]],
   retrying: (e) => [["Waiting", `${e.reason} It is asked again in ${Math.ceil(e.wait)} s.`]],
   returned: (e) => [["Returned", block(e.text)]],
+  code_started: (e) => [["Code", h("pre", { class: "code" }, e.source)]],
+  code_ended: (e) => [[e.ok ? "Output" : badge("failed"), block(e.text)]],
   consulted: (e) => [["Judgment", block(e.text)]],
   vetted: (e) => [["Go-ahead", `The model ${e.go ? "gave" : "withheld"} it. ${e.reason}`, e.planned.map((call) => h("div", {}, callText(call)))]],
   planned: (e) => [e.tasks.length > 1 && ["Tasks", e.tasks.map((task) => h("div", {}, `${MARKS[task.status]} ${task.text}`))]],
@@ -44,8 +46,8 @@ export const answer = (text) => h("div", { class: "answer text" }, text);
 export function timeline(isOpen) {
   const log = h("div", { class: "stack", role: "log" });
   const draft = h("div", { class: "answer text writing" });
-  let [steps, hasAnswer] = [null, false];
-  const say = (bubble) => (log.append(bubble), (steps = null));
+  let [steps, codeCalls, hasAnswer] = [null, null, false];
+  const say = (bubble) => (log.append(bubble), (steps = codeCalls = null));
   function add(event) {
     if (event.type === "token") return hasAnswer || draft.append(event.text);
     if (["retracted", "answered", "ended", "started"].includes(event.type)) put(draft);
@@ -58,7 +60,9 @@ export function timeline(isOpen) {
       log.append(folded(hasAnswer ? "Afterwards" : "Steps", (steps = h("dl"))));
       log.lastChild.open = isOpen;
     }
-    steps?.append(...rows);
+    if (event.type === "code_ended") codeCalls = null;
+    (codeCalls ?? steps)?.append(...rows);
+    if (event.type === "code_started") steps.append(...pairs([["Calls", folded("Made by this code", (codeCalls = h("dl")))]]).flat());
   }
   return { nodes: [log, draft], add, restart: () => put(draft) };
 }

@@ -1,0 +1,58 @@
+"""What the model is told of its snippet. The results that the code read stay out of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...formats.text import cut, shorten
+from ...procedures.runtime.host import Ending, Finished
+from ...procedures.runtime.showing import prompt
+from ...procedures.runtime.testing import call_text
+from ...runs import events as ev
+from ...runs.run import Step
+from ...tools.shapes import shapes_of
+from ..context.loop_tools import CODE_OUTPUT_CHARS
+
+_CALLS_SHOWN = 5
+
+
+def ending_text(ending: Ending, steps: Sequence[Step], left_out: int, *, explains_sandbox: bool) -> str:
+    """After an error it has what mending takes: the changes so far, and the shapes of the results."""
+    value = ending.answer if isinstance(ending, Finished) and ending.value is not None else ""
+    output = cut(f"{ending.printed.rstrip()}\n{value}".strip(), CODE_OUTPUT_CHARS, "Print less.")
+    changes = [step for step in steps if not step.decided.read_only]
+    if isinstance(ending, Finished):
+        return "\n".join([output or "(no output)", *_changes(changes, left_out)])
+    parts = [output, f"{'Error' if ending.is_crash else 'It stopped'}: {ending.reason}", *_changes(changes, left_out)]
+    if made := [call_text(step.tool, step.args) for step in changes if step.ok]:
+        parts += [f"The last was {shorten(made[-1], 300)}. Mended code may hold them again: they will be skipped."]
+    if ending.is_crash:
+        shapes = shapes_of((step.tool, step.value) for step in steps if step.ok)
+        parts += [f"{tool} returns {shape}" for tool, shape in shapes.items()]
+        parts += [prompt("sandbox")] if explains_sandbox else []
+    return "\n".join(filter(None, parts))
+
+
+def plan_text(planned: Sequence[ev.PlannedCall], max_changes: int, *, is_whole: bool) -> str:
+    counts = ", ".join(f"{count} of {tool}" for tool, count in Counter(call.tool for call in planned).items())
+    return "\n".join(
+        [
+            f"No change was made. The code plans {'' if is_whole else 'at least '}{len(planned)} changes ({counts}), "
+            f"and max_changes is {max_changes}. The first are:",
+            *(shorten(call_text(call.tool, call.args), 300) for call in planned[:_CALLS_SHOWN]),
+            "If that is what the goal needs, run it again with a higher max_changes.",
+        ]
+    )
+
+
+def _changes(changes: Sequence[Step], left_out: int) -> Iterator[str]:
+    noted = sum(step.outcome == "planned" for step in changes)
+    if noted:
+        yield f"Changes noted: {noted}. This is a dry run, so go on as if they had been made."
+    else:
+        yield f"Changes made: {sum(step.ok for step in changes)}."
+    if left_out:
+        yield f"Skipped, since this run has made them already: {left_out}. To make one twice, call its tool directly."
+    if failed := [step for step in changes if step.outcome not in ("ok", "planned")]:
+        yield f"Changes that did not succeed: {len(failed)}."
+        for step in failed[:_CALLS_SHOWN]:
+            yield f"{shorten(call_text(step.tool, step.args), 300)}: {shorten(step.text, 300)}"
