@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, func, select
 from ..memory.erasure import Erasure, Transcript
 from ..memory.lifecycle import Lifecycle, Removal
 from ..memory.records import Record
+from ..models.tables import model_requests
 from ..settings.upkeep import RetentionSettings
 from ..system import clock
 from . import erasing
@@ -15,7 +16,7 @@ from .tables import run_events, runs
 
 
 class RunLifecycle(Lifecycle):
-    exported = (runs, run_events)
+    exported = (runs, run_events, model_requests)  # the ledger lies below this seam
     local_columns = ("lease", "owner", "lease_until", "stop_requested", "lane")
 
     def transcripts(self, connection: Connection, namespace: str) -> Iterable[Transcript]:

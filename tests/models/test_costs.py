@@ -142,3 +142,13 @@ def test_days_are_the_users_and_unknown_prices_are_counted_apart(database, monke
     days = [(day.name, day.cost, day.unpriced_calls) for day in found.by_day]
     assert days == [("2030-01-01", 0.5, 0), ("2030-01-02", 0.25, 1)]
     assert [(line.name, line.cost, line.input_tokens) for line in found.by_trigger] == [("nightly", 0.75, 30)]
+
+
+def test_costs_move_with_an_export_and_are_not_doubled(priced, server, tmp_path):
+    server.script(counted())
+    with Memory(embeddings="none") as old, Memory(tmp_path / "new", embeddings="none") as new:
+        Agent(memory=old, use_memory=False).run("Hello")
+        old.export(tmp_path / "all.jsonl")
+        for _ in range(2):
+            new.import_file(tmp_path / "all.jsonl")
+        assert costs(store_of(new)).total.cost == pytest.approx(0.0028)
