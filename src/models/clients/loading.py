@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 def load_model(spec: ModelSpec, profile: ModelProfile, settings: ChatSettings) -> "BaseChatModel":
+    import httpx  # noqa: F401  (OpenAI's SDK crashes on finding it half imported by another thread)
+
     if spec.kind == "provider":
         return _load_from_provider(spec, profile, settings)
     from langchain_openai import ChatOpenAI
