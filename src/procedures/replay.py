@@ -12,7 +12,7 @@ from ..runs import events as ev
 from ..runs.lease import Lease
 from ..runs.policy import AskUser, Move
 from ..runs.run import ProcedureCall, Run, Step
-from ..settings.secrets import conceal
+from ..settings.secrets import conceal, require_revealable
 from ..tools.tool import Tool
 from .runtime.asking import Model
 from .runtime.host import NOT_RUN, ModelQuestion, ToolError, ToolRequest, UserQuestion
@@ -227,4 +227,5 @@ def result_of(step: Step) -> JsonValue:
     """What a program gets for its call."""
     if step.outcome not in ("ok", "planned"):
         raise ToolError(step.text)
+    require_revealable(step.text)
     return step.value if step.ok else NOT_RUN

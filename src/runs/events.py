@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 from ..memory.records import Recollection as Recollection
 from ..models.usage import Usage
 from ..system import clock
+from ..tools.tool import Stamp
 
 Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
 TaskStatus = Literal["pending", "done", "failed", "dropped"]
@@ -246,6 +247,10 @@ class Decided(BaseEvent):
     needs_approval: bool = False
     is_rehearsal: bool = False
     """A read that only serves to find out what a procedure plans."""
+    server: str | None = None
+    """That of the tool, since another may have its name when the run is resumed."""
+    stamp: Stamp | None = None
+    """The state, at this moment, of what the call reads or replaces."""
 
 
 class Reviewed(BaseEvent):

@@ -65,6 +65,8 @@ class Executor:
                 optional=tool.optional(call.args) if tool else [],
                 needs_approval=is_real and self._needs_approval(call),
                 is_rehearsal=call.is_rehearsal,
+                server=tool.server if tool else None,
+                stamp=tool.stamp(args) if tool and tool.stamp and args else None,
             )
             self._lease.note(decided)
 
