@@ -20,7 +20,7 @@ def is_chosen(gateway: Gateway, name: str | None) -> bool:
 def reflect_and_extract(store: Store, model: str | None = None) -> Reflection:
     """With no model set, the local one retries extractions if it is on disk already, and does nothing else."""
     gateway = Gateway.of(store, model)
-    Actions(store).fold()
+    Actions(store).flush()
     if is_chosen(gateway, model or store.settings.model):
         return replace(reflect_with(store, gateway), procedures=write_procedures(store, gateway))
     return reflect_with(store, gateway, only_extracts=True) if _has_local_model() else reflect(store)

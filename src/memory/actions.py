@@ -66,9 +66,9 @@ class Actions:
             connection.execute(self._store.database.upsert(decisions, "reward"), rows)
             buffered = connection.scalar(_COUNT, self._ours) or 0
         if buffered > self._store.settings.learning.buffer_size:
-            self.fold()
+            self.flush()
 
-    def fold(self) -> None:
+    def flush(self) -> None:
         """Empty the buffer into this agent's running figures."""
         own = (_IS_SUMMED, action_statistics.c.agent == self._agent)
         taking = delete(decisions).where(_IS_BUFFERED).returning(*_DECISION, decisions.c.at, literal(1))

@@ -7,15 +7,15 @@ if TYPE_CHECKING:
     from .store.store import Store
 
 
-class StoreHandle:
+class HoldsStore:
     """Holds a store without offering it to users."""
 
     _store: "Store"
 
 
-def store_of(memory: StoreHandle) -> "Store":
+def store_of(memory: HoldsStore) -> "Store":
     return memory._store  # noqa: SLF001  (the one way in)
 
 
-def settings_of(memory: StoreHandle) -> "Settings":
+def settings_of(memory: HoldsStore) -> "Settings":
     return store_of(memory).settings

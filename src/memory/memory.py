@@ -16,7 +16,7 @@ from .forgetting import restore
 from .forgetting.forget import forget_by_id
 from .forgetting.purge import purge_memory, purge_namespace
 from .forgetting.report import Forgotten
-from .handle import StoreHandle
+from .handle import HoldsStore
 from .lifecycle import Removal
 from .profile import as_text, shown_profile
 from .recall import Search, recall
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 
-class Memory(StoreHandle):
+class Memory(HoldsStore):
     """Procedural, semantic and episodic memories in a folder. Arguments left out come from the settings.
 
     Args:

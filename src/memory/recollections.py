@@ -15,7 +15,7 @@ from .learning.episodes import CALL, MESSAGE
 from .profile import as_text, profile_records
 from .provenance import HAS_ENDED_FACTS, OUTDATED
 from .recall import RELEVANT, Search, recall
-from .records import ENTITY, EXCEPTIONAL_TYPES, PRECEDENT, STORE_ITEM, Hit, Recollection, Record
+from .records import ENTITY, EXCEPTIONAL_TYPES, SOLVED_RUN, STORE_ITEM, Hit, Recollection, Record
 from .store.store import Store
 from .tables.records import records
 
@@ -28,7 +28,7 @@ _APT = 0.6  # the relevance from which even the mere beginning of a result is wo
 _UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 _TYPE = func.coalesce(records.c.type, "")
 _WORTH_TELLING = (
-    *(type != _TYPE for type in ("request", "tool", "procedure", PRECEDENT, STORE_ITEM)),
+    *(type != _TYPE for type in ("request", "tool", "procedure", SOLVED_RUN, STORE_ITEM)),
     records.c.actor.is_distinct_from("assistant") | (records.c.origin != "agent"),  # its own words are no source
     ~HAS_ENDED_FACTS,
     (records.c.kind != "strategic") | (_TYPE != "lesson"),  # the agent is shown those that it still trusts, apart

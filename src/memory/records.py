@@ -31,7 +31,7 @@ MEMORY_KINDS: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "docume
 EXCEPTIONAL_TYPES = ("near_miss", "breakthrough", "surprise")
 EMBEDDED_AS = "embedded_as"
 ENTITY, SUMMARY = "entity", "summary"  # types of semantic memories
-PRECEDENT = "precedent"  # the type of a goal that a model solved, kept until a procedure is written from it
+SOLVED_RUN = "precedent"  # the type of a goal that a model solved, kept until a procedure is written from it
 STORE_ITEM = "store_item"  # the type of a LangGraph store's items, which may be any user's
 MAX_TEXT_LENGTH = 1_000_000
 _MOST_USES = 2**31 - 1

@@ -8,7 +8,7 @@ from sqlalchemy import Column, and_, select
 from ..erasure import Affected, Eraser
 from ..profile import is_from_tools
 from ..provenance import told_in, withdraw_derived
-from ..records import PRECEDENT, SUMMARY, Record
+from ..records import SOLVED_RUN, SUMMARY, Record
 from ..store.store import Store
 from ..store.transaction import Transaction
 from ..tables.records import IS_FORGOTTEN, links, records
@@ -33,7 +33,7 @@ def forget(transaction: Transaction, record: Record, asked_in: Record | None = N
     goals = [episode.text for episode in (record, *told) if episode.actor == "user"]
     repeating = [
         *(echo for echo in _echoes(transaction, _telling_words(transaction, record, told)) if echo.type != SUMMARY),
-        *transaction.find(records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.text.in_(goals)),
+        *transaction.find(records.c.kind == "procedural", records.c.type == SOLVED_RUN, records.c.text.in_(goals)),
     ]
     along = {other.id: other for other in (*told, *repeating, *filter(None, [asked_in]))}
     along.pop(record.id, None)

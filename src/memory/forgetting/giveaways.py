@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from ..language.words import STOP_WORDS
-from ..records import ENTITY, PRECEDENT, SUMMARY, Record
+from ..records import ENTITY, SOLVED_RUN, SUMMARY, Record
 from ..tables.records import records
 
 LONG_TEXT = 20  # characters; a shorter text, such as a name, is also said by chance
@@ -13,7 +13,7 @@ SHORTEST = 4  # bytes
 # What the agent keeps of conversations, or makes of them and of other memories. A taught procedure is explicit.
 SECOND_HAND = (records.c.origin == "agent") & (
     records.c.kind.in_(("episodic", "strategic"))
-    | records.c.type.in_((PRECEDENT, SUMMARY, ENTITY))
+    | records.c.type.in_((SOLVED_RUN, SUMMARY, ENTITY))
     | ((records.c.type == "procedure") & ~records.c.explicit)
 )
 _WORD = re.compile(r"\w+(?:[-.,@/]\w+)*")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from ...formats.text import digest
 from ...memory.recall import Search, rank
-from ...memory.records import PRECEDENT, Hit, Record, Source
+from ...memory.records import SOLVED_RUN, Hit, Record, Source
 from ...memory.store.store import Store
 from ...memory.store.transaction import Prepared
 from ...memory.tables.records import records
@@ -15,7 +15,7 @@ from .procedure import PROCEDURE
 from .recording import LARGEST, Recording
 from .rows import Rows
 
-_EITHER = (records.c.type.in_((PROCEDURE, PRECEDENT)),)
+_EITHER = (records.c.type.in_((PROCEDURE, SOLVED_RUN)),)
 _LONGEST_GOAL = 2000
 _NEAREST = 12
 _FEW = 100  # scoring so many costs less than asking the indexes for the best
@@ -50,7 +50,7 @@ class SolvedRun(BaseModel):
 
 def nearest(store: Store, goal: str) -> list[Hit]:
     """The records of the procedures and solved runs that resemble a goal, the nearest first."""
-    keys = frozenset(key for type in (PROCEDURE, PRECEDENT) for key in store.keys_of("procedural", type, _FEW + 1))
+    keys = frozenset(key for type in (PROCEDURE, SOLVED_RUN) for key in store.keys_of("procedural", type, _FEW + 1))
     if not keys:
         return []
     search = Search.of(
@@ -66,7 +66,7 @@ def nearest(store: Store, goal: str) -> list[Hit]:
 
 def solved_among(hits: Iterable[Record]) -> list[SolvedRun]:
     found = []
-    for hit in (hit for hit in hits if hit.type == PRECEDENT):
+    for hit in (hit for hit in hits if hit.type == SOLVED_RUN):
         with suppress(ValidationError):  # then it is a user's own note of that type
             known = {"id": hit.id, "goal": hit.text, "relevance": hit.relevance if isinstance(hit, Hit) else 1}
             found.append(SolvedRun.model_validate(hit.details | known))
@@ -74,7 +74,7 @@ def solved_among(hits: Iterable[Record]) -> list[SolvedRun]:
 
 
 def _record_id(run: str) -> str:
-    return f"{PRECEDENT}-{digest(run, length=10)}"
+    return f"{SOLVED_RUN}-{digest(run, length=10)}"
 
 
 class SolvedRuns:
@@ -82,7 +82,7 @@ class SolvedRuns:
         self._store = store
 
     def all(self) -> list[SolvedRun]:
-        kept = (records.c.kind == "procedural", records.c.type == PRECEDENT, records.c.status == "active")
+        kept = (records.c.kind == "procedural", records.c.type == SOLVED_RUN, records.c.status == "active")
         return solved_among(self._store.find(*kept))
 
     def current(self, found: Sequence[SolvedRun]) -> list[SolvedRun]:
@@ -100,7 +100,7 @@ class SolvedRuns:
             return
         tools, side_effects = _tools_of(recording)
         details = {"tools": tools, "side_effects": side_effects, "confirmed": recording.confirmed, "declined": declined}
-        labels = {"id": _record_id(recording.run), "kind": "procedural", "type": PRECEDENT, "origin": "agent"}
+        labels = {"id": _record_id(recording.run), "kind": "procedural", "type": SOLVED_RUN, "origin": "agent"}
         record = Record.model_validate(
             labels | {"text": recording.goal, "details": details, "sources": [Source(run=recording.run)]}
         )
