@@ -11,7 +11,6 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
-from ..models.money.ledger import Ledger
 from ..procedures.policy import ProcedurePolicy
 from ..procedures.replay import direct_call
 from ..procedures.runtime.asking import Model
@@ -72,7 +71,7 @@ class Runner:
         self.store = store_of(memory)
         self.journal = Journal(self.store)
         self.library = Library(self.store)
-        self.gateway = Gateway(model, self.store.settings, Ledger(self.store.database, self.store.namespace))
+        self.gateway = Gateway.of(self.store, model)
         self.gateway.validate()
         self.tools = tool_set(tools, memory)
 

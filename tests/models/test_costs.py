@@ -150,5 +150,5 @@ def test_costs_move_with_an_export_and_are_not_doubled(priced, server, tmp_path)
         Agent(memory=old, use_memory=False).run("Hello")
         old.export(tmp_path / "all.jsonl")
         for _ in range(2):
-            new.import_file(tmp_path / "all.jsonl")
+            new.import_(tmp_path / "all.jsonl")
         assert costs(store_of(new)).total.cost == pytest.approx(0.0028)

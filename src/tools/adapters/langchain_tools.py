@@ -144,8 +144,11 @@ def parcel_tool(
             raise ToolException(str(error)) from error
 
     async def run_async(given: dict[str, Any], config: RunnableConfig) -> Any:
-        result = run(given, config)
-        return await result if inspect.isawaitable(result) else result
+        try:
+            result = run(given, config)
+            return await result if inspect.isawaitable(result) else result
+        except (SystemExit, KeyboardInterrupt) as error:  # in LangChain's own task, these would stop the caller's loop
+            raise BaseExceptionGroup("", [error]) from None
 
     return _ParcelTool(
         name=tool.name,
