@@ -20,7 +20,7 @@ from pengenuity.runs.journal import Journal
 from tests.support.chat_server import ChatServer
 from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import doubler
-from tests.test_compatibility import FORMAT_1, holds, lines
+from tests.test_compatibility import FORMAT_1, is_whole, lines
 
 Rows = Iterator[list[Any]]
 PROCESSES = multiprocessing.get_context("forkserver")  # so that each victim does not spend its life importing
@@ -159,13 +159,12 @@ def _procedures(folder: Path, memory: Memory) -> list[Any]:
 
 
 def _migrations(folder: Path) -> list[Any]:
-    stores, expected, unfinished, spoilt = list(folder.glob("old-*")), lines(FORMAT_1 / "export.jsonl")[1:], 0, 0
+    stores, expected, unfinished, spoilt = list(folder.glob("old-*")), lines(FORMAT_1 / "export.jsonl"), 0, 0
     for store in stores:
         with closing(sqlite3.connect(store / "memory.db")) as database:
             unfinished += database.execute("SELECT value FROM properties WHERE name = 'format'").fetchone() == ("1",)
         with Memory(store, embeddings=WordEmbeddings()) as memory:
             memory.export(store / "now.jsonl")
-        found = lines(store / "now.jsonl")[1:]
-        spoilt += len(found) != len(expected) or not all(map(holds, found, expected))
+        spoilt += not is_whole(lines(store / "now.jsonl"), expected)
     found = f"{spoilt} of {len(stores)}; {unfinished} were cut off before their migration was committed"
     return ["Format 1 stores that did not open whole", found, not spoilt]

@@ -90,8 +90,10 @@ def shown(folder: Path, _: argparse.Namespace) -> None:
     runs = list(read_jsonl(folder / "shown.jsonl"))
     with office_agent(folder) as (agent, judge):
         for run in runs:
-            agent.teach(run["goal"], run["calls"], run["answer"])
-        score(f"{len(runs)} recorded runs", agent, judge, folder, {run["goal"].strip() for run in runs})
+            agent.approve_procedure(agent.teach(run["goal"], run["calls"], run["answer"]))
+        score(
+            f"{len(runs)} recorded runs, approved unread", agent, judge, folder, {run["goal"].strip() for run in runs}
+        )
 
 
 def routing(folder: Path, _: argparse.Namespace) -> None:

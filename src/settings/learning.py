@@ -9,7 +9,7 @@ class LearningSettings(Section):
     agreements: PositiveInt = 3
     """Runs with different values that must agree on an unconfirmed procedure before it is replayed."""
     trust_needs_person: bool = False
-    """A model's go-aheads never make a procedure trusted. Only a check, feedback, teaching or approval does."""
+    """A model's reviews never grant a change. Only a check, feedback or approval does."""
     buffer_size: PositiveInt = 200
     """Recent decisions that are kept one by one before they are folded into statistics."""
     near_miss: Share = 0.5

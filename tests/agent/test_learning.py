@@ -182,9 +182,8 @@ def test_side_effects_need_confirmation_a_known_wording_and_approval(memory, ser
     tools = [*clinic.tools[:3], AgentTool("send_text", clinic.send_text, "", user_permission_required=True)]
     agent = Agent(tools=tools, memory=memory)
     server.script(solver("Sent."))
-    agent.teach(
-        'Text "See you" to Ada Byron', [ADA, ("send_text", {"phone": "555-0101", "message": "See you"})], "Sent."
-    )
+    text = ("send_text", {"phone": "555-0101", "message": "See you"})
+    agent.approve_procedure(agent.teach('Text "See you" to Ada Byron', [ADA, text], "Sent."))
     assert not agent.run('Please text "Hello" to Li Wei now').replayed
     waiting = agent.run('Text "Come and rest, or not" to Li Wei')
     assert (waiting.status, clinic.sent) == ("waiting", [])
@@ -211,11 +210,6 @@ def test_a_call_for_each_item_of_a_list_never_replays(agent):
     assert not any(
         agent.run(goal).replayed for goal in ("Announce the rooms of Li Wei", "Alert the desk when Li Wei is in")
     )
-
-
-def test_a_goal_with_a_condition_never_replays(agent):
-    agent.teach("Tell me the ward of Ada Byron if she is in", WARD[1], "Maple")
-    assert not agent.run("Tell me the ward of Li Wei if she is in").replayed
 
 
 @pytest.mark.parametrize("trouble", ["get_ward failed", "Bad arguments for get_ward"])

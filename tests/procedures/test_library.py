@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Agent, InputError, Memory
+from pengenuity.errors import ConflictError
+from pengenuity.memory.handle import store_of
+from pengenuity.procedures.store.library import Library
+from pengenuity.procedures.store.overview import list_procedures
 from pengenuity.procedures.trust import decisions
 from tests.support.chat_server import call
 from tests.support.lending import HOLDER, REMIND
@@ -106,3 +110,92 @@ def test_procedures_work_in_postgresql(brain, lending):
         assert memory.stats().procedures == {"count": 1, "attempts": 2, "successes": 2, "success_rate": 1}
         memory.forget(id, purge=True)
         assert not agent.run(CHASE(4)).replayed
+
+
+def test_a_decision_on_an_older_state_is_refused(agent, library, shown):
+    agent.add_procedure(HOLDER), agent.add_procedure(HOLDER.replace('"]', '"].lower()'))
+    seen = shown("holder")
+    decisions.retire(library, "holder")
+    for stale in (decisions.Seen(version=seen.version), decisions.Seen(revision=seen.revision)):
+        with pytest.raises(ConflictError, match="retired"):
+            decisions.approve(library, "holder", stale)
+        with pytest.raises(ConflictError):
+            decisions.roll_back(library, "holder", 1, stale)
+        with pytest.raises(ConflictError):
+            decisions.add_procedure(library, HOLDER, replacing="holder", seen=stale)
+    assert decisions.approve(library, "holder", decisions.Seen(revision=shown("holder").revision)).trust == "trusted"
+
+
+def test_a_save_that_changes_no_code_alters_neither_author_nor_trust(agent, library, shown):
+    id = agent.teach("Fine M-1", [("charge", {"member": "M-1", "amount": 5})], "Done")
+    before = shown(id)
+    decisions.add_procedure(library, before.source, replacing=id)
+    assert shown(id) == before
+    reworded = decisions.add_procedure(library, before.source.replace("Only for", "Just for"), replacing=id)
+    assert (reworded.version, reworded.author, reworded.trust) == (2, "tracer", "draft")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("loan_id=loan_id", 'loan_id="L-5"', r'now reads get_loan\(loan_id="L-5"\)'),
+        ("get_loan(loan_id=loan_id)", '{"member": "M-401", "days_late": 45}', r"no longer reads get_loan"),
+    ],
+)
+def test_an_edit_that_reads_otherwise_says_where(agent, old, new, said):
+    agent.add_procedure(REMIND)
+    agent.feedback(agent.run(CHASE(4)).run_id, "good")
+    with pytest.raises(InputError, match=said):
+        agent.add_procedure(REMIND.replace(old, new))
+
+
+def test_source_that_names_an_unknown_tool_is_refused(agent, library):
+    with pytest.raises(InputError, match=r"send_nite.*send_note"):
+        agent.add_procedure(REMIND.replace("send_note", "send_nite"))
+    assert library.all() == []
+
+
+def test_a_runbook_finds_its_procedure_whatever_the_spacing(agent, library):
+    id = agent.add_procedure("def first(input):\n    return 1", runbook="Count  the\r\nloans.\n")
+    assert agent.add_procedure("def second(input):\n    return 2", runbook="Count the loans.") == id
+    assert (library.for_runbook(" Count the loans.").name, library.for_runbook("Count the fees.")) == ("second", None)
+
+
+def test_an_archived_procedure_can_be_listed_and_read(agent, memory, library, shown):
+    memory.forget(agent.add_procedure(HOLDER))
+    assert (list_procedures(library), [each.name for each in list_procedures(library, archived=True)]) == (
+        [],
+        ["holder"],
+    )
+    assert shown("holder").archived
+
+
+def test_a_second_import_brings_what_is_newer_or_names_the_conflict(agent, memory, lending):
+    def fee(amount):
+        return REMIND.replace("amount=5", f"amount={amount}")
+
+    def deploy(file):
+        return server.import_(file, trust=True).procedures, Library(store_of(server)).get("remind").source
+
+    server = memory.in_namespace("server")
+    there = Agent(tools=lending.tools, memory=server)
+    there.add_procedure(fee(1))
+    for amount in (1, 2, 3, 4):
+        agent.add_procedure(fee(amount))
+        memory.export(f"{amount}.jsonl", procedures_only=True)
+    assert deploy("1.jsonl")[0] == []
+    news, source = deploy("3.jsonl")
+    assert (news, "amount=3" in source) == (["remind: version 3 of the file is now in force."], True)
+    assert there.run(CHASE(4)).usage.model_calls == 0
+    assert deploy("2.jsonl") == (["remind: the version here is newer than the file's, and stays."], source)
+    there.add_procedure(fee(9))
+    with pytest.raises(ConflictError, match="remind has been changed both here and in the file"):
+        deploy("4.jsonl")
+
+
+def test_teaching_a_change_says_how_to_approve_it_and_trust_does_both(cli, server, monkeypatch):
+    monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
+    Path("tools.py").write_text('def ring(desk: str):\n    """Ring a desk."""\n    return "rung"')
+    Path("shown.jsonl").write_text('{"goal": "Ring desk D4", "calls": [["ring", {"desk": "D4"}]], "answer": "Done"}')
+    assert "procedures ring_desk --approve" in cli("teach", "shown.jsonl", "--tools", "tools.py").stdout
+    assert cli.json("teach", "shown.jsonl", "--tools", "tools.py", "--trust")[0]["trust"] == "trusted"

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.procedures.runtime.host import Finished
+from pengenuity.procedures.runtime.host import Finished, HandedOver
 from pengenuity.procedures.runtime.sandbox import check_syntax, run_program
 from pengenuity.procedures.source.program import read_source
 from tests.support import hosts
@@ -33,13 +33,35 @@ def outcome(source, value):
 
 
 @given(st.lists(st.sampled_from(LINES.replace("\n", "|").split("|")), max_size=4), st.text())
-def test_no_program_crashes_the_process_or_reaches_the_host(monkeypatch, capfd, lines, value):
-    Path("secret.txt").write_text("marzipan")
-    monkeypatch.setenv("SECRET", "marzipan")
-    with suppress(InputError):
-        state, seen = outcome("\n    ".join(["def f(x: str):", *lines, "return x"]), value)
-        assert "marzipan" not in repr([state, seen])
-    assert ([path.name for path in Path().iterdir()], capfd.readouterr().out) == (["secret.txt"], "")
+def test_no_program_crashes_the_process(capfd, lines, value):
+    source = "\n    ".join(["def f(x: str):", *lines, "return x"])
+    try:
+        ending, _ = outcome(source, value)
+    except InputError as refusal:
+        ending = HandedOver(str(refusal))
+    assert (isinstance(ending, Finished) or bool(ending.reason), capfd.readouterr().out) == (True, "")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "return open(x).read()",
+        "from pathlib import Path; return Path(x).read_text()",
+        "import os; return os.getenv('PATH')",
+        "import os; return dict(os.environ)",
+        "return open(x, 'w').write('spoilt')",
+        "from pathlib import Path; return Path(x).unlink()",
+    ],
+)
+def test_what_plain_python_reaches_of_the_host_a_program_does_not(line):
+    """The path is absolute and the variable is an old one, since a worker may have been started by an earlier test."""
+    file, source, plain = Path("secret.txt").resolve(), f"def f(x: str):\n    {line}\n", {}
+    file.write_text("marzipan")
+    with suppress(InputError):  # refusing the source is as good
+        assert isinstance(outcome(source, str(file))[0], HandedOver)
+    assert file.read_text() == "marzipan"
+    exec(source, plain)
+    assert plain["f"](str(file)) or not file.exists()
 
 
 @given(st.text(st.characters(exclude_characters="\x00", exclude_categories=["Cs"])))

@@ -90,3 +90,22 @@ def test_no_page_overflows_a_narrow_screen(tab, served):
         page.goto(f"{served.base_url}/#/{address}")
         expect(page.locator("h1")).to_have_text(address.split("/")[0], ignore_case=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+
+
+def test_an_old_tab_cannot_undo_a_retirement_and_an_archived_procedure_is_found(tab, served):
+    id = served.agent.add_procedure(FLOOR)
+    path = f"/api/procedures/{id}"
+    served.post(f"{path}/retire", json={"reason": "First thoughts"})
+    page = tab("learning")
+    press(page, "find_floor", "link")
+    expect(page.get_by_label("Procedure", exact=True)).to_contain_text("First thoughts")
+    served.post(f"{path}/retire", json={"reason": "It is wrong"})
+    press(page, "Approve")
+    expect(page.get_by_role("status")).to_contain_text("has been changed meanwhile")
+    assert served.get(path).json()["trust"] == "retired"
+
+    served.memory.forget(id)
+    page = tab("learning")
+    page.locator("summary", has_text="Archived").click()
+    press(page, "find_floor", "link")
+    expect(page.get_by_label("Procedure", exact=True)).to_contain_text("It is archived")

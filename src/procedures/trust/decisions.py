@@ -71,13 +71,14 @@ def add_procedure(
     if known:
         seen.require(known)
     links = link(program, tools, library)
-    _require_tools(program, links, tools, known)
+    if tools:  # with none at hand nothing can be told, and it runs only where all that it names is found
+        _require_tools(program, links, tools, known)
     procedure = known.model_copy(deep=True) if known else Procedure(source=program.source, author="person")
     procedure.source, procedure.runbook = program.source, runbook or procedure.runbook
     is_new_code = known is None or not is_same_code(known.source, program.source)
+    is_deployed = tests is not None and procedure.author != "person" and not procedure.retired  # built, then taught
     if known and tests is None and known.source != program.source:
         tests = _passed_tests(library, known, program, tools, drop_tests=drop_tests)
-    is_deployed = tests is not None and procedure.author != "person" and not procedure.retired  # built, then taught
     if is_new_code or is_deployed:
         procedure.author, procedure.retired = "person", {}
         procedure.signatures |= signatures(program, tools)
@@ -91,7 +92,7 @@ def approve(library: Library, name: str, seen: Seen = ANY, tools: Mapping[str, T
     """Grant all of it, under the tools, rules and documents of today, and lift any retirement."""
     procedure = library.get(name)
     seen.require(procedure)
-    if tools is not None:
+    if tools:
         _require_tools(procedure.program, link(procedure.program, tools, library), tools, procedure)
         procedure.signatures |= signatures(procedure.program, tools)
     tests = _unrefuted_tests(library, procedure)

@@ -11,8 +11,11 @@ export async function learningPage(page) {
   const procedures = h("div", {});
   const refresh = await paged(procedures, (paging) => get("/procedures", paging), (found) => found.map(procedure),
     "No procedures yet. Rate a run as good, repeat a kind of goal, or write one.");
+  const archived = h("div", {});
+  await paged(archived, (paging) => get("/procedures", { archived: true, ...paging }), (found) => found.map(procedure), "None.");
   const list = h("section", { class: "card list", "aria-label": "Procedures" },
-    h("div", { class: "item row heading" }, h("h2", {}, "Procedures"), h("a", { href: address("learning", NEW) }, "Write one")), procedures);
+    h("div", { class: "item row heading" }, h("h2", {}, "Procedures"), h("a", { href: address("learning", NEW) }, "Write one")), procedures,
+    archived.querySelector("a") && h("details", {}, h("summary", { class: "item" }, "Archived"), archived));
   const detailOf = async (id, signal, redraw) =>
     id === NEW ? newProcedure(refresh) : id ? procedureView(id, () => Promise.all([refresh(), redraw()])) : Promise.all([savingsView(), lessons()]);
   const element = await panes(list, detailOf, page, "Savings and all procedures");
