@@ -1,10 +1,11 @@
 """Batches against a scripted model that takes 200 ms a call.
 
-python -m benchmarks.batches [jobs size replays faults load]
+python -m benchmarks.batches [jobs size replays volume workers faults load]
 
-But for `replays`, no goal is replayed. Each makes three requests: for its tool call, for its answer, and for learning.
+But for `replays`, `volume` and `workers`, no goal is replayed.
+Each of the others makes three requests: for its tool call, for its answer, and for learning.
 
-`faults` and `load` need the test services: eval "$(scripts/services.sh start)"
+`workers`, `faults` and `load` need the test services: eval "$(scripts/services.sh start)"
 """
 
 import argparse
@@ -14,14 +15,21 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from statistics import mean, median_low
 from typing import Any
+from unittest.mock import patch
 
 import psycopg
 
+from pengenuity import Memory
+from pengenuity.agent.runner import run_options
+from pengenuity.jobs.service import Service
+from pengenuity.memory.handle import settings_of
 from pengenuity.storage.database import _lock_number
+from pengenuity.tools.sources import ToolSources
 from tests.support.chat_server import ChatServer
 from tests.support.cli import wait_for
 from tests.support.scripts import doubler
@@ -61,6 +69,28 @@ def start(folder: Path, goals: int, jobs: int, env: dict[str, str]) -> subproces
     )
 
 
+def teach(folder: Path, env: dict[str, str]) -> None:
+    (folder / "tools.py").write_text(TOOLS)
+    (folder / "twice.py").write_text(PROCEDURE)
+    command = [COMMAND, "teach", "twice.py", "--tools", "tools.py"]
+    subprocess.run(command, cwd=folder, env=os.environ | env, check=True, capture_output=True)
+
+
+@contextmanager
+def running_workers(folder: Path, count: int, env: dict[str, str], *flags: str) -> Iterator[list[subprocess.Popen]]:
+    command = [COMMAND, "worker", *flags]
+    started = [
+        subprocess.Popen(command, cwd=folder, env=os.environ | env, stderr=subprocess.PIPE) for _ in range(count)
+    ]
+    try:
+        for worker in started:
+            worker.stderr.readline()
+        yield started
+    finally:
+        for worker in started:
+            worker.kill()
+
+
 @cache
 def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
     """Seconds of the whole command, and peak megabytes of its largest process. Of a short one, the median of five."""
@@ -70,10 +100,7 @@ def measure(server: ChatServer, goals: int, jobs: int) -> tuple[float, float]:
 def measure_once(server: ChatServer, goals: int, jobs: int, *, taught: bool = False) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         if taught:
-            Path(folder, "tools.py").write_text(TOOLS)
-            Path(folder, "twice.py").write_text(PROCEDURE)
-            teach = [COMMAND, "teach", "twice.py", "--tools", "tools.py"]
-            subprocess.run(teach, cwd=folder, check=True, capture_output=True)
+            teach(Path(folder), {})
         started = time.perf_counter()
         _, status, used = os.wait4(start(Path(folder), goals, jobs, server.env).pid, 0)
         seconds = time.perf_counter() - started
@@ -101,29 +128,54 @@ def replays(server: ChatServer) -> Rows:
     yield ["2,000 replays, each with a side effect", f"{seconds:.1f} s, {2000 / seconds:.0f} goals a second", ""]
 
 
+def volume(server: ChatServer) -> Rows:
+    (few, small), (many, large) = (measure_once(server, rows, 1, taught=True) for rows in (10_000, 100_000))
+    yield ["Time of 100,000 replays against 10,000", f"{many:.0f} s / {few:.0f} s = {many / few:.1f}", "at most 11"]
+    yield ["Peak memory of the same", f"{large:.0f} MB / {small:.0f} MB = {large / small:.2f}", "at most 1.2"]
+
+
+def workers(server: ChatServer) -> Rows:
+    one, four = (_seconds_on_workers(server, count) for count in (1, 4))
+    found = f"{one:.1f} s / {four:.1f} s = {one / four:.1f}"
+    yield ["200 runs whose tool waits 200 ms, one worker against four, each with `--jobs 1`", found, "at least 3.5"]
+
+
+def _seconds_on_workers(server: ChatServer, count: int) -> float:
+    env = server.env | {"AGENT_DATABASE_URL": new_database()}
+    with tempfile.TemporaryDirectory() as name, patch.dict(os.environ, env):
+        folder = Path(name)
+        teach(folder, env)
+        (folder / "tools.py").write_text("import time" + TOOLS.replace("    return", "    time.sleep(0.2)\n    return"))
+        sources = ToolSources(files=[folder / "tools.py"])
+        with (
+            running_workers(folder, count, env, "--jobs", "1", "--tools", "tools.py"),
+            Memory(folder / "agent_data") as memory,
+            sources.open(memory) as tools,
+        ):
+            service = Service(memory, tools, run_options(settings_of(memory), sources=sources))  # only to queue
+            journal, started = service.runner(memory).journal, time.perf_counter()
+            for number in range(200):
+                service.start(memory, journal.draft(f"Double {number}", service.options))
+            wait_for(lambda: not service.queue.count(), 600)
+            seconds = time.perf_counter() - started
+            assert [run.replayed for run in journal.summaries(limit=None, status="completed")] == [True] * 200
+    return seconds
+
+
 def faults(server: ChatServer) -> Rows:
     env, goals = server.env | {"AGENT_DATABASE_URL": new_database()}, 300
     with tempfile.TemporaryDirectory() as name:
         folder, log = Path(name), Path(name, "calls.log")
         log.touch()
-        workers = [
-            subprocess.Popen([COMMAND, "worker"], cwd=folder, env=os.environ | env, stderr=subprocess.PIPE)
-            for _ in range(3)
-        ]
-        try:
-            for worker in workers:
-                worker.stderr.readline()
+        with running_workers(folder, 3, env) as started:
             batch = start(folder, goals, 4, env)
             wait_for(lambda: len(log.read_text().split()) > goals // 4)
-            workers[0].kill()
+            started[0].kill()
             wait_for(lambda: len(log.read_text().split()) > goals // 2)
             subprocess.run(
                 [SERVICES, "restart-postgres"], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
             batch.wait(600)
-        finally:
-            for worker in workers:
-                worker.kill()
         rows, calls = list(read_jsonl(folder / "out.jsonl")), Counter(log.read_text().split())
     in_order = [row["goal"] for row in rows] == [f"Double {n}" for n in range(goals)]
     completed, doubled = sum(row["status"] == "completed" for row in rows), sum(n > 1 for n in calls.values())
@@ -153,7 +205,15 @@ def load(server: ChatServer) -> Rows:
 
 
 def main() -> None:
-    parts = {"jobs": jobs, "size": size, "replays": replays, "faults": faults, "load": load}
+    parts = {
+        "jobs": jobs,
+        "size": size,
+        "replays": replays,
+        "volume": volume,
+        "workers": workers,
+        "faults": faults,
+        "load": load,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     with ChatServer(doubler, delay=0.2, record=False) as server:

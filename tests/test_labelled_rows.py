@@ -40,6 +40,8 @@ def test_labels_are_split_off_however_they_are_spelt():
     [
         ("order,decison\nA1,x\n", ["decision"], "line 2: there is no label column called 'decision'. Did you mean"),
         ("order,due\nA1,5\nA2,5,6\n", [], "line 3: 3 cells under 2 headings"),
+        ("order,due\nA1,5\nA2,6\nTotal,11\n", [], "line 4: this is a row of totals"),
+        ("order,due,weight\n,$,(kg)\nA1,5,2\n", [], "line 2: this is a row of units"),
         ("Messages\n\ntext\nHello\n", [], "either line 1 or line 3"),
     ],
 )

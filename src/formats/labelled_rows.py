@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from typing import Any
 from ..errors import InputError, did_you_mean
 from .tables import HEADER_WITHIN, FileRow, delimited_rows, heading, is_json, json_rows, rows_below, sheets_or_text
 from .workbooks import Row, Rows
+
+_TOTAL = re.compile(r"(grand |sub[- ]?)?totals?:?|sum:?", re.I)
+_WORD = re.compile(r"[^\W\d]{4}")
+_UNIT = re.compile(r"[^\w]{1,3}|[(\[]\D{1,12}[)\]]")  # $, %, a dash, (kg) or [EUR]
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ def read_labelled_rows(path: Path, labels: Sequence[str] = (), known: Sequence[s
     if not top:
         return iter(())
     header = _named_header(top, names) or _header(path, top)
-    return split_labels(rows_below(path, header, chain(top[top.index(header) + 1 :], rows)), labels)
+    body = rows_below(path, header, chain(top[top.index(header) + 1 :], rows))
+    return split_labels(_only_data(body), labels)
 
 
 def split_labels(rows: Iterable[FileRow], labels: Sequence[str]) -> Iterator[LabelledRow]:
@@ -46,9 +52,21 @@ def split_labels(rows: Iterable[FileRow], labels: Sequence[str]) -> Iterator[Lab
         yield LabelledRow(row.place, fields, found)
 
 
-def column_key(name: object) -> str:
+@lru_cache(maxsize=1000)
+def column_key(name: str) -> str:
     """The same for `Order ID` and `order_id`."""
     return re.sub(r"[\s_-]+", "", heading(name))
+
+
+def _only_data(rows: Iterable[FileRow]) -> Iterator[FileRow]:
+    """Every row is acted on, so one of totals or of units is neither taken nor dropped on a guess."""
+    for number, row in enumerate(rows):
+        cells = [cell for cell in row.fields.values() if cell]
+        if cells and _TOTAL.fullmatch(cells[0]) and len(cells) > 1 and not any(map(_WORD.search, cells[1:])):
+            raise InputError(f"{row.place}: this is a row of totals ({cells[0]}), and no input. Delete it.")
+        if not number and len(row.fields) > 1 and cells and all(map(_UNIT.fullmatch, cells)):
+            raise InputError(f"{row.place}: this is a row of units ({', '.join(cells):.60}), and no input. Delete it.")
+        yield row
 
 
 def _sheet(path: Path, found: dict[str, Rows], names: set[str]) -> Rows:

@@ -54,6 +54,7 @@ class Lease:
         self._stored = self._published = len(run.events)
         self._looked = 0.0
         self._also: list[Write] = []
+        self._written: dict[str, Any] = {}
         self._seconds_before = run.seconds
         self._worked_since: float | None = None
 
@@ -149,11 +150,15 @@ class Lease:
     def _write(self, events: Sequence[ev.Event]) -> None:
         of_run = {"namespace": self._store.namespace, "run": self.run.id}
         rows = [of_run | {"number": event.number, "data": event.model_dump(mode="json")} for event in events]
+        # Setting a column rewrites its indexes, even to the same value. After a failure, all are set again.
+        summary, written, self._written = self._summary(), self._written, {}
+        changed = {name: value for name, value in summary.items() if name not in written or written[name] != value}
         with self._store.write(durable=any(map(self._must_last, events))) as transaction:
             for write in self._also:
                 write(transaction)
-            self._update(transaction.connection, **self._summary(), **_ownership_after(events[-1]))
+            self._update(transaction.connection, **changed, **_ownership_after(events[-1]))
             transaction.connection.execute(_ADD_EVENTS, rows)
+        self._written = summary
 
     def _must_last(self, event: ev.Event) -> bool:
         """Whether it must outlive a power cut. What leads up to a change, or to the end, is made durable with that."""

@@ -96,6 +96,15 @@ def test_rows_are_a_runbooks_inputs_and_their_labels_are_scored(agent, paid, ser
     assert (again.passed, again.done_before, sorted(paid), server.count) == (4, 4, ["A48", "A75", "A75"], 0)
 
 
+def test_a_file_that_a_spreadsheet_has_saved_again_has_the_same_rows(agent, paid, server):
+    agent.add_procedure(DECIDE, runbook=RUNBOOK)
+    Path("rows.csv").write_text("Order,TOTAL,fee\nA48,48,7.50\n")
+    agent.run_batch("rows.csv", "out.csv", runbook=RUNBOOK)
+    Path("rows.csv").write_text("fee;order;total\n1;A9;9\n7.5;A48;48\n")
+    agent.run_batch("rows.csv", "out.csv", runbook=RUNBOOK)
+    assert (paid, [row["total"] for row in table()], server.count) == (["A48", "A9"], ["9", "48"], 0)
+
+
 def test_a_folders_files_are_inputs(agent, paid):
     agent.add_procedure(DECIDE, runbook=RUNBOOK)
     Path("inbox/may").mkdir(parents=True)

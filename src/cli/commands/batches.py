@@ -96,7 +96,7 @@ def batch(
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            with Runner.open(memory, each) as runner, tqdm(unit="row", mininterval=1, delay=1) as bar:
+            with Runner.open(memory, each) as runner, tqdm(unit="row", mininterval=1, disable=None) as bar:
 
                 def show(ended: int, rows: int) -> None:
                     bar.total = rows

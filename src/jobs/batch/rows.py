@@ -1,7 +1,10 @@
 """The rows of a batch. All are checked before any runs, and wait in a temporary file, however many there are."""
 
+import ast
 import json
+import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +30,7 @@ from ...system.files import files_in
 Source = str | PathLike[str] | Iterable[Any]
 
 _TEXT = ""  # the name of the one cell of a row that is a plain text
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 class Row(BaseModel):
@@ -49,7 +53,9 @@ class Task:
 
     runbook: str | None = None
     procedure: Procedure | None = None
-    """If it has a runbook, each row is its input, unless a column is called `input`."""
+    """With a runbook, the one that it has so far."""
+    is_call: bool = False
+    """The procedure was named, so columns are its arguments. That of a runbook takes `input`, or else the row."""
     labels: Sequence[str] = ()
 
     @property
@@ -137,6 +143,7 @@ def _goal_rows(rows: Iterable[FileRow]) -> Iterator[Row]:
 
 
 def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
+    spellings = _keys_read_by(task.procedure) if task.procedure else {}
     for number, row in enumerate(rows, 1):
         with _naming(row.place):
             if not row.fields:
@@ -144,18 +151,32 @@ def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
             if task.procedure and task.runbook is None:
                 made = _call_row(row.fields, task.procedure)
             else:
-                made = _input_row(row.fields, may_name_it=task.procedure is not None)
+                made = _input_row(row.fields, spellings, is_call=task.is_call)
         made.columns = {name or "input": value for name, value in _plain(row.fields).items()}
         id_column = next((name for name in made.columns if column_key(name) == "id"), None)
         made.id, made.labels = made.columns.pop(id_column) if id_column else str(number), _plain(row.labels)
         yield made
 
 
-def _input_row(fields: dict[str, Any], *, may_name_it: bool) -> Row:
-    whole = fields[_TEXT] if fields.keys() == {_TEXT} else fields
-    input = checked_input(fields.get("input", whole) if may_name_it else whole)
-    identity = {column_key(name): _as_text(value) for name, value in _plain(fields).items()}
-    return Row(id=None, input=input, identity=identity)
+def _input_row(fields: dict[str, Any], spellings: dict[str, str], *, is_call: bool) -> Row:
+    """A heading is spelt as the program reads it, if they differ only in case or in the marks between words."""
+    respelt = {spellings.get(column_key(name), name): value for name, value in fields.items()}
+    cells = respelt if len(respelt) == len(fields) else fields
+    whole = cells[_TEXT] if cells.keys() == {_TEXT} else cells
+    input = checked_input(cells.get("input", whole) if is_call else whole)
+    return Row(id=None, input=input, identity=_identity(fields))
+
+
+def _keys_read_by(procedure: Procedure) -> dict[str, str]:
+    """The texts in its `x["..."]` and `x.get("...")` that it spells in only one way, by their `column_key`."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for node in ast.walk(ast.parse(procedure.source)):
+        match node:
+            case ast.Subscript(slice=ast.Constant(str(key))) | ast.Call(
+                ast.Attribute(attr="get"), [ast.Constant(str(key)), *_]
+            ):
+                found[column_key(key)].add(key)
+    return {plain: keys.pop() for plain, keys in found.items() if len(keys) == 1}
 
 
 def _call_row(fields: dict[str, Any], procedure: Procedure) -> Row:
@@ -166,8 +187,7 @@ def _call_row(fields: dict[str, Any], procedure: Procedure) -> Row:
     goal, call = call_of(
         procedure, {name: value for name, value in given.items() if value != "" or parameters[name].required}
     )
-    identity = {column_key(name): _as_text(value) for name, value in _plain(given).items()}
-    identity |= {"id": _as_text(_plain(cells).get("id")), f"the procedure {procedure.name}": ""}
+    identity = _identity({"id": cells.get("id"), **given}) | {f"the procedure {procedure.name}": ""}
     return Row(id=None, goal=goal, call=call, identity=identity)
 
 
@@ -185,6 +205,12 @@ def _naming(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def _identity(cells: dict[str, Any]) -> dict[str, str]:
+    """A spreadsheet that saves the file again writes 7.50 as 7.5."""
+    texts = {column_key(name): _as_text(value) for name, value in _plain(cells).items()}
+    return {name: text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text for name, text in texts.items()}
 
 
 def _plain(cells: dict[str, Any]) -> dict[str, Any]:

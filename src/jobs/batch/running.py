@@ -108,11 +108,14 @@ def _task(runner: Runner, batch: Batch) -> Task:
         raise InputError("Give either a runbook or a procedure, and not both.")
     names = batch.labels.split(",") if isinstance(batch.labels, str) else batch.labels
     labels = list(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
+    if batch.runbook is not None:
+        runbook = checked_goal(batch.runbook, "runbook")
+        return Task(runbook, runner.library.for_runbook(runbook), labels=labels)
     if batch.procedure is None:
-        return Task(None if batch.runbook is None else checked_goal(batch.runbook, "runbook"), None, labels)
+        return Task(labels=labels)
     procedure = runner.library.get(batch.procedure)
     require_runnable(runner.library, procedure, runner.tools)
-    return Task(procedure.runbook, procedure, labels)
+    return Task(procedure.runbook, procedure, is_call=True, labels=labels)
 
 
 @contextmanager
