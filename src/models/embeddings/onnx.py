@@ -4,12 +4,13 @@ import json
 import logging
 import os
 import re
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from threading import Lock
+
+from cachetools import FIFOCache
 
 from ...errors import InputError, ProviderError
 from ...formats.text import storable
@@ -43,7 +44,8 @@ class OnnxEmbedder:
         self._query_prefix, self._text_prefix = next(known, ("", ""))
         self.name = self.plain_name + " with prefixes" * bool(self._text_prefix)
         self._lock = Lock()
-        self._queries: OrderedDict[tuple[int, ...], Vector] = OrderedDict()  # a goal is searched for, and then stored
+        # A goal is searched for, and then stored.
+        self._queries: FIFOCache[tuple[int, ...], Vector] = FIFOCache(_QUERIES_KEPT)
         self._loaded: _Model | None = None
 
     @property
@@ -59,8 +61,6 @@ class OnnxEmbedder:
         vector: Vector = model.run([ids[:CHUNK_TOKENS]])[0]
         with self._lock:
             self._queries[tuple(ids[:CHUNK_TOKENS])] = vector
-            if len(self._queries) > _QUERIES_KEPT:
-                self._queries.popitem(last=False)
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
@@ -73,7 +73,8 @@ class OnnxEmbedder:
         room = CHUNK_TOKENS - len(prefix)
         split = [[prefix + ids[window] for window in windows(len(ids), room)] for ids in tokenized]
         chunks = [tuple(chunk) for pieces in split for chunk in pieces]
-        vectors = {chunk: self._queries.get(chunk) for chunk in chunks}
+        with self._lock:
+            vectors = {chunk: self._queries.get(chunk) for chunk in chunks}
         batches = _batches(sorted((c for c in vectors if vectors[c] is None), key=len, reverse=True))
         for first, second in zip_longest(batches, batches):  # two at a time, since one leaves a core free
             beside = in_thread(partial(model.run, second)) if second else None
