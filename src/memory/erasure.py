@@ -24,7 +24,7 @@ from .records import Record
 ERASED = "[erased]"
 # Below these names lies data that is not ours, whose keys and numbers may be copies too.
 _PAYLOADS = {"args", "value", "input", "output", "result", "data", "metadata"}
-_STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", "tool", "tools", "reason", "source"}
+_STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", "tool", "tools", "reason"}
 _STRUCTURE |= {"id", "call_id", "run", "run_id", "episode", "procedure", "model"}
 _SHOWN = 200  # characters of a text in a report
 
@@ -112,6 +112,8 @@ class Eraser:
     def _applied_to_fields(self, fields: Mapping[str, Any], is_payload: bool) -> dict[str, Any]:
         if "text" in fields and str(fields.get("id")) in self.ids:  # it may have been cut or reflowed
             fields = {**fields, "text": ERASED}
+        if "label" in fields and str(fields.get("memory")) in self.ids:  # as an answer cites it
+            fields = {**fields, "label": ERASED}
         erased: dict[str, Any] = {}
         for name, item in fields.items():
             key = self.applied(name) if is_payload else name

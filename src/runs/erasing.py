@@ -1,5 +1,6 @@
 """The journal's part in a purge: what each run was shown and said, and the erasing of its copies."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ _SPEAKERS: dict[str, Speaker] = {
     "reviewed": "user",
     "called": "tool",
 }
+_LISTED = re.compile(r"\((\S+), \d{4}-\d\d-\d\d(?:, outdated)?\)$", re.M)  # a memory's id, as the recall tool gives it
 _COMPARED = 30  # characters of a memory as it was shown
 _EVENTS = (
     select(run_events.c.data)
@@ -31,11 +33,13 @@ _EVENTS = (
 def transcripts(connection: Connection, namespace: str) -> Iterator[Transcript]:
     for row, events in _journals(connection, namespace):
         parts: list[tuple[Speaker, Any]] = [("user", row.goal), ("user", {"input": row.input})]
+        recalled: set[str] = set()
         for event in events:
             if event["type"] == "replaying":  # a program's own constants are no copy
                 parts += [("agent", {"args": event.get("args")}), ("tool", event["replay"])]
-            parts.append((_SPEAKERS.get(event["type"], "agent"), event))
-        recalled = {memory["id"] for event in events for memory in _recalled(event)}
+            listed = _LISTED.findall(event["text"]) if event["type"] == "called" else []
+            recalled.update(listed, (memory["id"] for memory in _recalled(event)))
+            parts.append(("agent" if listed else _SPEAKERS.get(event["type"], "agent"), event))
         yield Transcript(row.id, row.thread, row.created_at, parts, recalled)
 
 

@@ -1,10 +1,14 @@
 """A purge follows where a memory came from and went, and not its words."""
 
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pengenuity import Agent, AgentTool, Memory
+from pengenuity.integrations import memory_tools
 from tests.support.chat_server import call
 from tests.support.people import finding, reader
 from tests.support.scripts import in_order
@@ -86,6 +90,30 @@ def test_an_identifier_goes_wherever_a_run_holds_it(memory, server, result):
     Agent(tools=[], memory=memory).run("File it", input={ADDRESS: 90417})
     memory.forget(memory.remember(f"Ines is at {ADDRESS}, with the code 90417").id, purge=True)
     assert [word for word in ("ines.k77", ": 90417", ":90417") if word in exported(memory).lower()] == []
+
+
+def test_a_memory_leaves_the_answer_that_cited_it_and_the_recall_tools_result(memory, server):
+    notes = [memory.remember(text) for text in ("The zebrafish tank is " + "very " * 40 + "damp", "tank: guppy")]
+    server.script(in_order("It is damp."))
+    assert Agent(tools=[], memory=memory).run("How is the tank?").sources
+    server.script(in_order(call("recall", query="tank"), "Found."))
+    Agent(tools=memory_tools(memory), memory=memory).run("Look around")
+    for note in notes:
+        memory.forget(note.id, purge=True)
+    assert [word for word in ("zebrafish", "guppy") if word in exported(memory)] == []
+
+
+WORDS = st.sampled_from(["test", "Ann", "coffee", "on Monday", "ZK-2291", "1500", ADDRESS, "the blood test is"])
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.lists(st.lists(WORDS, min_size=1, max_size=4).map(" ".join), min_size=2, max_size=6))
+def test_a_purge_never_changes_another_stated_memory(memory, texts):
+    space = memory.in_namespace(uuid4().hex)
+    first, *others = space.remember_many({"text": text} for text in texts)
+    others = [space.get(other.id) for other in others]
+    space.forget(first.id, purge=True)
+    assert [space.get(other.id) for other in (first, *others)] == [None, *others]
 
 
 def test_a_preview_lists_what_a_purge_then_takes_and_changes_nothing(memory, server):

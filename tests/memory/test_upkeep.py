@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -308,3 +309,14 @@ def test_tags_are_found_as_people_type_them(memory, typed):
     assert [hit.id for hit in memory.recall("tap", tags=typed)] == [note.id]
     assert (len(memory.recall("", any_tags="c#, home")), memory.recall("tap", tags="c")) == (2, [])
     assert memory.get(note.id).tags == ["Home", "#küche"]
+
+
+def test_the_tags_of_an_older_store_are_found_in_any_case(server):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format_2", "old")
+    with closing(sqlite3.connect("old/memory.db")) as connection, connection:
+        for tag in ("#Home", "home", "A, B"):
+            connection.execute(
+                "INSERT INTO tags SELECT namespace, ?, key FROM records WHERE text = 'Ann moved to Rome'", [tag]
+            )
+    with Memory(folder, embeddings=WordEmbeddings()) as memory:
+        assert [hit.text for hit in memory.recall("", tags="HOME, b")] == ["Ann moved to Rome"]

@@ -95,6 +95,24 @@ def test_a_cleanup_takes_only_what_was_previewed(tab, served):
     assert [hit["id"] for hit in served.get("/api/memory?status=archived").json()["items"]] == old[:1]
 
 
+def test_the_previews_of_cleanup_and_erasing_show_all_that_goes(tab, served, days):
+    served.memory.remember_many({"text": f"Crate {n} is full"} for n in range(230))
+    days(200)
+    page = tab("priority")
+    click(page, "Preview cleanup")
+    cleanup = page.locator("section", has_text="Cleanup").first
+    expect(cleanup).to_contain_text("archive 230")
+    cleanup.get_by_role("button", name="Show more").click()
+    expect(cleanup.locator("tbody tr")).to_have_count(40)
+    note = served.memory.remember("The locker code is ZK-2291")
+    served.memory.learn([("assistant", f"Use ZK-2291 {MARKUP}")])
+    page = tab(f"memory/{note.id}")
+    press(page, "Erase for good")
+    expect(page.get_by_role("dialog")).to_contain_text("memory: 1 deleted, 1 redacted")
+    expect(page.get_by_role("dialog")).to_contain_text("Use ZK-2291 <")
+    assert served.memory.get(note.id)
+
+
 def test_the_profile_is_added_to_corrected_and_erased(tab, served):
     page = tab("profile")
     for text, group in [("I live in Turku", "About you"), ("Never book on Sundays", "Standing rules")]:

@@ -46,7 +46,9 @@ def _details(gone: "Forgotten") -> str:
         return ""
     rows = ((item.kind, item.outcome, item.namespace, item.id, shorten(item.text, 70)) for item in gone.items)
     listed = table(("WHAT", "OUTCOME", "NAMESPACE", "ID", "TEXT"), rows)
-    totals = (f"{kind}: {n} {outcome}" for kind, counts in gone.totals.items() for outcome, n in counts.items())
+    totals = []
+    for kind, counts in gone.totals.items():
+        totals.append(f"{kind}: " + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
     return f"\n{listed}\nIn all, {'; '.join(totals)}."
 
 

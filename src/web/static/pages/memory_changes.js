@@ -49,10 +49,10 @@ export function openEditor(element, memory, onChange, options) {
 
 export async function erase(memory, onErased) {
   const { items, totals } = await api("DELETE", memoryPath(memory.id), { query: { purge: true, dry_run: true } });
-  const sums = Object.entries(totals).flatMap(([kind, counts]) => Object.entries(counts).map(([outcome, number]) => `${kind}: ${number} ${outcome}`));
+  const sums = Object.entries(totals).map(([kind, counts]) => `${kind}: ${Object.entries(counts).map(([outcome, number]) => `${number} ${outcome}`).join(", ")}`);
   const isMeant = await confirm("Erase this for good?", "Erase",
     h("div", { class: "answer text" }, shorten(memory.text, 400)),
-    items.length > 1 && table(["With it", "Would be", "Text"], items.slice(1).map(({ kind, outcome, text }) => [kind, badge(outcome), shorten(text, 110)])),
+    items.length > 1 && table(["With it", "Would be"], items.slice(1).map(({ kind, outcome, text }) => [[badge(kind), " ", shorten(text, 110)], badge(outcome)])),
     h("p", {}, `In all, ${sums.join("; ")}. Nothing can bring it back.`));
   if (!isMeant) return;
   await api("DELETE", memoryPath(memory.id), { query: { purge: true } });
