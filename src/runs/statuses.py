@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import ColumnElement, Connection, and_, select, union_all
+from sqlalchemy import ColumnElement, Connection, select, union_all
 
 from ..storage.schema import AnyRow
 from .events import Status
@@ -23,17 +23,19 @@ def status_of(row: AnyRow) -> Status:
 
 
 def has_status(connection: Connection, namespace: str, status: Status) -> ColumnElement[bool]:
-    """The same as a condition, which indexes serve. Only the few runs that depend on a living process are read."""
+    """The same as a condition. A rare status is given as a list of keys, so that no other filter's index is scanned."""
     ours, is_out_of_queue = runs.c.namespace == namespace, runs.c.lane.is_(None)
-    if status not in ("queued", "running", "interrupted"):
-        return and_(runs.c.status == status, is_out_of_queue)
-    states, keys = select(runs.c.key, *STATUS_COLUMNS).where(ours), select(runs.c.key)
+    if status == "completed":
+        return runs.c.status == status
+    keys = select(runs.c.key).correlate(None)
+    # Only these few depend on whether a process lives.
+    states = select(runs.c.key, *STATUS_COLUMNS).where(ours)
     undecided = union_all(
         states.where(runs.c.status == "running"), states.where(runs.c.status == "queued", is_out_of_queue)
     )
     parts = [keys.where(runs.c.key.in_([row.key for row in connection.execute(undecided) if status_of(row) == status]))]
     if status == "queued":
         parts.append(keys.where(runs.c.lane.is_not(None), runs.c.status != "running"))
-    elif status == "interrupted":
+    elif status != "running":
         parts.append(keys.where(ours, runs.c.status == status, is_out_of_queue))
-    return runs.c.key.in_(union_all(*(part.correlate(None) for part in parts)))
+    return runs.c.key.in_(union_all(*parts))
