@@ -1,7 +1,7 @@
 """How the model says, at no further request, that the user has told it something to keep. The user never sees it."""
 
 KEEP_MARK = "<keep/>"
-ASK_FOR_MARK = f"If the user states a lasting fact or rule, or says to forget one, add {KEEP_MARK} to your reply."
+ASK_FOR_MARK = f"If told a lasting fact or rule, or to forget, add {KEEP_MARK}"
 
 
 def without_mark(text: str) -> str:

@@ -16,6 +16,7 @@ from .context.conversation import Conversation
 from .context.loop_tools import ARGUMENTS, Code, Question, Reading, TaskUpdate, ToolSearch
 
 _TOOLS_FOUND = 5
+_HOW_TO_GO_ON = "End a task with done (its result) or failed (why). todo replaces the tasks left."
 
 
 def meet(request: ev.Request, lease: Lease, conversation: Conversation, briefing: Briefing) -> AskUser | Fail | None:
@@ -41,7 +42,7 @@ def meet(request: ev.Request, lease: Lease, conversation: Conversation, briefing
         case TaskUpdate():
             _update(arguments, lease)
             task = tasks.listed_task(lease.run)
-            respond("tasks", f"In hand: {task.text}" if task else "No task is left.")
+            respond("tasks", f"{_HOW_TO_GO_ON}\nIn hand: {task.text}" if task else "No task is left.")
             if arguments.failed and not task and not any(_is_achieved(task, lease.run) for task in lease.run.tasks):
                 return Fail(arguments.failed)
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from inspect import cleandoc
 from typing import TYPE_CHECKING
 
 from langchain_core.messages import message_to_dict
@@ -152,7 +153,7 @@ class ModelPolicy:
     def _tool_actions(self, run: Run) -> list[Action]:
         shown = [self._tools[name] for name in self._shown(run)]
         return [
-            Action(tool.name, self._briefing.description(tool, run), tool.lean_parameters, read_only=tool.read_only)
+            Action(tool.name, cleandoc(self._briefing.description(tool, run)), tool.lean_parameters, read_only=tool.read_only)
             for tool in shown
         ]
 

@@ -1,4 +1,7 @@
-"""The tools that the loop itself offers a model. Each goes with every request, so no word is spare."""
+"""The tools that the loop itself offers a model. Each goes with every request, so no word is spare.
+
+The rest is said in their results, and `ARGUMENTS` checks what a schema leaves out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -58,25 +61,12 @@ ARGUMENTS: dict[str, type[BaseModel]] = {
 
 def own_actions(hidden_tools: Sequence[str], *, has_references: bool, runs_code: bool) -> list[Action]:
     actions = [
-        _action(ASK_USER, "Ask instead of guessing.", "question", question=_TEXT),
-        _action(
-            TODO_LIST,
-            "Keep a task list for a long goal, or give up. done: results of the tasks just finished. "
-            "todo: all tasks left, in order.",
-            done=_TEXTS,
-            todo=_TEXTS,
-            failed={**_TEXT, "description": "why the task or goal cannot be done"},
-        ),
+        _action(ASK_USER, "", question=_TEXT),
+        _action(TODO_LIST, "Plan long goals, or give up.", todo=_TEXTS, done=_TEXT, failed=_TEXT),
     ]
     if runs_code:
-        description = (
-            "For many records, paging or arithmetic: run Python, with the tools as functions (keyword arguments). "
-            f"Gives its prints and last expression, cut at {CODE_OUTPUT_CHARS} characters. "
-            "It changes nothing if it would make over max_changes (5) changes."
-        )
-        actions.append(
-            replace(_action(RUN_CODE, description, "source", source=_TEXT, max_changes=_NUMBER), read_only=False)
-        )
+        description = "Python with tools as f(k=v), for many records, paging, maths."
+        actions.append(replace(_action(RUN_CODE, description, source=_TEXT, max_changes=_NUMBER), read_only=False))
     if hidden_tools:
         names = f": {', '.join(hidden_tools)}" if len(hidden_tools) <= _MOST_NAMES else ""
         actions.append(_action(FIND_TOOLS, f"Get more tools, by name or purpose{names}.", "query", query=_TEXT))
