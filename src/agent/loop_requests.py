@@ -16,7 +16,7 @@ from .context.conversation import Conversation
 from .context.loop_tools import ARGUMENTS, Code, Question, Reading, TaskUpdate, ToolSearch
 
 _TOOLS_FOUND = 5
-_HOW_TO_GO_ON = "End a task with done (its result) or failed (why). todo replaces the tasks left."
+_HOW_TO_GO_ON = "End a task with done (its result) or failed (why). todo replaces the tasks left, one a line."
 
 
 def meet(request: ev.Request, lease: Lease, conversation: Conversation, briefing: Briefing) -> AskUser | Fail | None:

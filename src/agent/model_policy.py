@@ -153,7 +153,12 @@ class ModelPolicy:
     def _tool_actions(self, run: Run) -> list[Action]:
         shown = [self._tools[name] for name in self._shown(run)]
         return [
-            Action(tool.name, cleandoc(self._briefing.description(tool, run)), tool.lean_parameters, read_only=tool.read_only)
+            Action(
+                tool.name,
+                cleandoc(self._briefing.description(tool, run)),
+                tool.lean_parameters,
+                read_only=tool.read_only,
+            )
             for tool in shown
         ]
 

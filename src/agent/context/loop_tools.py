@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator
 
 from ...models.request import Action
 
@@ -16,7 +16,6 @@ RUN_CODE = "run_code"
 CODE_OUTPUT_CHARS = 8000
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
-_TEXTS = {"type": "array", "items": _TEXT}
 _MOST_NAMES = 60
 
 
@@ -31,8 +30,11 @@ class TaskUpdate(BaseModel):
 
     @field_validator("done", "todo", mode="before")
     @classmethod
-    def _listed(cls, value: Any) -> Any:
-        return [value] * bool(value) if isinstance(value, str) else value
+    def _listed(cls, value: Any, info: ValidationInfo) -> Any:
+        """A text is one result, or a task a line."""
+        if not isinstance(value, str):
+            return value
+        return value.splitlines() if info.field_name == "todo" or not value else [value]
 
 
 class Reading(BaseModel):
@@ -62,7 +64,7 @@ ARGUMENTS: dict[str, type[BaseModel]] = {
 def own_actions(hidden_tools: Sequence[str], *, has_references: bool, runs_code: bool) -> list[Action]:
     actions = [
         _action(ASK_USER, "", question=_TEXT),
-        _action(TODO_LIST, "Plan long goals, or give up.", todo=_TEXTS, done=_TEXT, failed=_TEXT),
+        _action(TODO_LIST, "Plan a long goal, or give up.", todo=_TEXT, done=_TEXT, failed=_TEXT),
     ]
     if runs_code:
         description = "Python with tools as f(k=v), for many records, paging, maths."

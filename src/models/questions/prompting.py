@@ -26,7 +26,7 @@ def wire_name(name: str) -> str:
 def as_tool(action: Action) -> dict[str, Any]:
     parameters = {"type": "object", "properties": {}, **action.parameters}
     function = {"name": wire_name(action.name), "description": action.description, "parameters": parameters}
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": {key: value for key, value in function.items() if value}}
 
 
 def describe(action: Action, *, brief: bool) -> str:
