@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
-from ..formats.text import shorten
+from ..formats.text import compact, shorten
 from ..runs import events as ev
 from ..runs.result import warnings_of
 from ..runs.run import Run, Step
@@ -17,7 +18,7 @@ from .store.basis import documents_read
 from .store.figures import Entry
 from .store.library import Library
 from .store.procedure import Procedure
-from .store.recording import Cost, Recording
+from .store.recording import Cost, RecordedCall, Recording
 from .store.solved_runs import SolvedRun
 from .writing.attempts import extend
 from .writing.author import Author
@@ -180,14 +181,31 @@ class Outcomes:
             return None
         if was_steered or lost_a_change or changed_earlier or not self.stands_alone():
             return None
-        usage, calls = run.answered.usage, [recorded(step) for step in steps]
+        usage, calls, snippets = run.answered.usage, [recorded(step) for step in steps], _snippets(run)
+        if snippets:
+            calls = _without_repeated_reads(calls)
         return Recording(
             run=run.id,
             goal=run.goal,
             now=run.events[0].at.astimezone(clock.zone()),
             calls=calls,
+            snippets=snippets,
             documents=documents_read(self.library.store, calls),
             answer=run.answered.answer,
             confirmed=confirmed,
             cost=Cost(model_calls=usage.model_calls, tokens=usage.total_tokens),
         )
+
+
+def _snippets(run: Run) -> list[str]:
+    events = run.events[run.attempt_start.number :]
+    sources = [event.source for event in events if isinstance(event, ev.CodeStarted)]
+    return list(compress(sources, (event.ok for event in events if isinstance(event, ev.CodeEnded))))
+
+
+def _without_repeated_reads(calls: Sequence[RecordedCall]) -> list[RecordedCall]:
+    """Code reads a record as often as it needs it. A test answers again with the last result, so one is enough."""
+    keys = [compact([call.tool, call.args]) for call in calls]
+    first = dict(reversed(list(zip(keys, calls, strict=True))))
+    changing = {key for key, call in zip(keys, calls, strict=True) if call != first[key]}
+    return [call for key, call in zip(keys, calls, strict=True) if call is first[key] or key in changing or not call.read_only]

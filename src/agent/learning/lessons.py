@@ -120,7 +120,7 @@ def _without_values(attempt: Attempt) -> str:
 
 def _from_calls(attempt: Attempt) -> Iterator[Lesson]:
     steps, start = attempt.run.steps, attempt.run.attempt_start.number
-    for failed in (step for step in steps if step.outcome in ("error", "invalid")):
+    for failed in (step for step in steps if step.outcome in ("error", "invalid") and not step.is_programs):
         fixed = next((step for step in steps[failed.number :] if step.ok and step.tool == failed.tool), None)
         if fixed is None or fixed.decided.number < start:
             continue

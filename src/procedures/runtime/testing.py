@@ -160,7 +160,11 @@ class _Playback:
     ) -> None:
         self._program, self._recording, self._links, self._look_up = program, recording, links, look_up
         self._choices, self._chosen = choices, list[str]()
-        self._unused = list(recording.calls)
+        self._unused = {id(call): call for call in recording.calls}
+        self._of_tool: dict[str, list[tuple[dict[str, Any], RecordedCall]]] = {}
+        """Each with its arguments as the tool gets them."""
+        for call in recording.calls:
+            self._index(call)
         self._looked_up = self._calls = 0
         self._trial = Trial(recording)
         self.other_paths: list[list[str]] = []
@@ -219,11 +223,11 @@ class _Playback:
         tool, asked = self._links.tools.get(request.function), shorten(call_text(request.function, request.args), 600)
         if tool and _JUDGED not in asked and (objection := tool.objection(request.args)):
             return f"it called {asked}. {objection.rstrip('.')}"
-        of_tool = [call for call in self._recording.calls if function_name(call.tool) == request.function]
-        same = [call for call in of_tool if _same(as_received(tool, request.args), as_received(tool, call.args))]
+        received, recorded = as_received(tool, request.args), self._of_tool.get(request.function, [])
+        of_tool, same = [call for _, call in recorded], [call for args, call in recorded if _same(received, args)]
         reads = tool.read_only if tool else any(call.read_only for call in of_tool)
         if reads:
-            self._trial.reads.append(shorten(call_text(request.function, as_received(tool, request.args)), 600))
+            self._trial.reads.append(shorten(call_text(request.function, received), 600))
         if call := self._take(same):
             if not reads and request.procedure == self._program.name:
                 self._trial.sites.add(request.site)
@@ -244,16 +248,19 @@ class _Playback:
         if tool and self._look_up and may_look_up and (call := self._look_up(tool, args)):
             self._looked_up += 1
             self._recording.calls.append(call)
+            self._index(call)
             return call
         return f"it called {asked}, for which the run has no result"
 
+    def _index(self, call: RecordedCall) -> None:
+        function = function_name(call.tool)
+        self._of_tool.setdefault(function, []).append((as_received(self._links.tools.get(function), call.args), call))
+
     def _take(self, calls: Sequence[RecordedCall]) -> RecordedCall | None:
-        taken = next((call for call in calls if any(call is unused for unused in self._unused)), None)
-        self._unused = [call for call in self._unused if call is not taken]
-        return taken
+        return next((self._unused.pop(id(call)) for call in calls if id(call) in self._unused), None)
 
     def _open_effects(self) -> Iterator[RecordedCall]:
-        return (call for call in self._unused if call.ok and not call.read_only)
+        return (call for call in self._unused.values() if call.ok and not call.read_only)
 
 
 def _same(made: Any, recorded: Any) -> bool:

@@ -46,6 +46,8 @@ class Recording(BaseModel):
     """A check passed, the user said that it was good, or it was taught."""
     args: Arguments | None = None
     """As a procedure's test: what the goal gives that procedure."""
+    snippets: list[str] = []
+    """The model's code that made its calls, and ran to the end."""
     cost: Cost = Cost()
     documents: dict[str, str] = {}
     """The version of each document that the run was shown."""

@@ -11,11 +11,13 @@ from ..runtime.showing import calls_text, moment_text
 from ..runtime.testing import run_test
 from ..source.program import Program, read_source
 from ..store.procedure import Procedure
-from ..store.recording import Arguments, Recording
+from ..store.recording import Arguments, RecordedCall, Recording
 from .author import Author, Reply, Written
 
 _RESULT_CHARS = 5000  # for each run
 _NEAREST_TOOLS = 6
+_CALLS_OF_A_TOOL = 2
+_MOST_SNIPPETS = 4
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,19 @@ class FromRuns:
 
 def _run_text(run: Recording) -> str:
     verdict = "confirmed as right" if run.confirmed else "not checked"
-    calls = calls_text(run.calls, _RESULT_CHARS)
+    calls = _code_text(run) if run.snippets else calls_text(run.calls, _RESULT_CHARS)
     return f", on {moment_text(run.now)}, {verdict}: {run.goal}\n{calls}\nAnswer: {run.answer[:1500]}"
+
+
+def _code_text(run: Recording) -> str:
+    """The code says what was done, so a few calls of each tool are enough to show what the results are like."""
+    by_kind: dict[tuple[str, bool], list[RecordedCall]] = {}
+    for call in run.calls:
+        by_kind.setdefault((call.tool, call.ok), []).append(call)
+    samples = [call for calls in by_kind.values() for call in calls[:_CALLS_OF_A_TOOL]]
+    blocks = [f"```python\n{source.strip()}\n```" for source in run.snippets[-_MOST_SNIPPETS:]]
+    heading = f"{len(samples)} of its {len(run.calls):,} calls:"
+    return "\n".join(["It ran this code. Start from it.", *blocks, heading, calls_text(samples, _RESULT_CHARS)])
 
 
 def _knowing(program: Program, goal: str, args: Arguments | None, now: datetime) -> Program:

@@ -32,7 +32,7 @@ def trace(recording: Recording, earlier: Sequence[Recording] = (), actions: Coll
     `actions` are the names of the tools that have side effects, whether or not they were called.
     """
     recordings = [*earlier, recording]
-    if not all(map(_is_instructive, recordings)):
+    if any(each.snippets for each in recordings) or not all(map(_is_instructive, recordings)):  # code decides unseen
         return None
     try:
         plan = reduce(merged, (plan_of(each, actions) for each in recordings))
