@@ -1,5 +1,7 @@
 """`run_code`: all that holds for the model's own calls holds inside its code."""
 
+from textwrap import indent
+
 import pytest
 from pydantic import BaseModel
 
@@ -7,6 +9,7 @@ from pengenuity import Agent, AgentTool
 from pengenuity.memory.beliefs import Beliefs
 from pengenuity.memory.handle import store_of
 from tests.support.chat_server import Reply, call
+from tests.support.lending import Brain, written
 
 PAY_SMALL = """
 page, paid = 1, 0
@@ -215,3 +218,25 @@ def test_a_declared_result_is_shown_at_once(memory, server):
     server.script(lambda request: "Done.")
     Agent(tools=[AgentTool("bills", bills, "All.", read_only=True)], memory=memory, use_memory=False).run("Look")
     assert "All. Returns [{id,lines:[float]}]" in str(server.requests[0]["tools"])
+
+
+def test_when_the_goal_recurs_the_author_starts_from_the_code_that_worked(desk, bills, server):
+    worked = PAY_SMALL.format(limit=2)
+    agent = desk(code("rows = 1 / 0"), code(worked))
+    assert agent.run("Pay the bills up to 2").status == "completed"
+    body = indent(PAY_SMALL.format(limit="limit").replace("\npaid\n", "\nreturn paid\n"), "    ")
+    head = 'def pay_small(limit: int):\n    """Pay.\n\n    Examples:\n        Pay the bills up to [2](limit)\n    """'
+    draft = written(head + body, g1={"limit": 2}, g2={"limit": 3})
+    server.script(brain := Brain())
+    brain.moves, brain.drafts = [call("do_like_earlier")], [draft]
+    result = agent.run("Pay the bills up to 3")
+    assert (result.replayed, result.data, bills.changes[2:]) == (True, 3, ["B1", "B2", "B3"])
+    brief = brain.writing[0]["messages"][-1]["content"]
+    assert (worked.strip() in brief, "1 / 0" in brief, brief.count("payee-B")) == (True, False, 2)
+
+
+def test_show_gives_the_code_and_counts_its_calls(desk, cli):
+    desk(code(PAY_SMALL.format(limit=2))).run("Pay the small bills")
+    short, full = cli("show").stdout, cli("show", "--calls").stdout
+    assert "Code     page, paid = 1, 0\n         while rows" in short
+    assert ("2 of pay" in short, "payee-B" in short, "payee-B30" in full) == (True, False, True)

@@ -40,6 +40,7 @@ from .workers import pool
 SECONDS = 10.0
 """How long a program may compute. Waiting for a tool or a model does not count."""
 _LIMITS: monty.ResourceLimits = {"max_memory": 256 << 20, "max_suspensions": 10**9}
+_SECONDS_A_CALL = 0.02  # more, since on a busy machine just passing thousands of calls on can take that long
 _MOST_NESTED = 8
 _LONGEST_ERROR = 1000
 _MOST_PRINTED = 100_000
@@ -181,6 +182,7 @@ class Execution:
             return {"exception": error}
         if name not in self._others:
             site = f"{name}#{rewritten(program.source).call_at(call.position.start)}"
+            self._deadline += _SECONDS_A_CALL
             return (yield ToolRequest(name, keywords, program.name, site))
         if depth == _MOST_NESTED:
             raise _Stop(HandedOver(f"procedures call each other more than {_MOST_NESTED} deep"))
