@@ -1,8 +1,9 @@
 """Nothing lost: `kill -9` at random moments, and four processes that write beside the daemon and the web app.
 
-python -m benchmarks.durability [--kills 1000] [--batch 1200]
+python -m benchmarks.durability [--kills 1000] [--snippet-kills 200] [--batch 1200]
 
 A scripted model and an instant embedder serve, so that the time goes to the store. It fails if anything is lost.
+A size of 0 leaves its part out.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from tests.support.http import Server
 
 from .common import COMMAND, print_table
 from .kills import PROCESSES, Rows, kills
+from .snippet_kills import snippet_kills
 
 
 def write_batches(folder: Path, writer: int, size: int, env: dict[str, str]) -> None:
@@ -90,10 +92,13 @@ def _findable(name: str, expected: int) -> list[Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--snippet-kills", type=int, default=200)
     parser.add_argument("--batch", type=int, default=1200)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        rows = [*kills(Path(first), given.kills), *crowd(Path(second), given.batch)]
+    rows = []
+    for part, size in ((kills, given.kills), (snippet_kills, given.snippet_kills), (crowd, given.batch)):
+        with tempfile.TemporaryDirectory() as folder:
+            rows += part(Path(folder), size) if size else []
     print_table(["Measure", "Result"], [row[:2] for row in rows])
     raise SystemExit(not all(row[2] for row in rows))
 

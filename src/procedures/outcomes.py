@@ -208,4 +208,8 @@ def _without_repeated_reads(calls: Sequence[RecordedCall]) -> list[RecordedCall]
     keys = [compact([call.tool, call.args]) for call in calls]
     first = dict(reversed(list(zip(keys, calls, strict=True))))
     changing = {key for key, call in zip(keys, calls, strict=True) if call != first[key]}
-    return [call for key, call in zip(keys, calls, strict=True) if call is first[key] or key in changing or not call.read_only]
+    return [
+        call
+        for key, call in zip(keys, calls, strict=True)
+        if call is first[key] or key in changing or not call.read_only
+    ]

@@ -178,7 +178,7 @@ def test_of_many_tools_the_prompt_holds_a_few(memory, server):
     server.script(solver(call("find_tools", query="tool_7"), call("tool_7"), "ok"))
     assert Agent(tools=tools, memory=memory).run("Deal with topic150").steps[0].tool == "tool_7"
     first, second = (set(request.tools) for request in server.requests[:2])
-    assert ("tool_150" in first, len(first), second - first) == (True, 12 + 3, {"tool_7"} - first)
+    assert ("tool_150" in first, len(first), second - first) == (True, 12 + 4, {"tool_7"} - first)
 
 
 def test_a_failed_extraction_is_pending_and_reflect_retries_it(agent, memory, server):

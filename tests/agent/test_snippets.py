@@ -5,7 +5,7 @@ from textwrap import indent
 import pytest
 from pydantic import BaseModel
 
-from pengenuity import Agent, AgentTool
+from pengenuity import Agent, AgentTool, Memory
 from pengenuity.memory.beliefs import Beliefs
 from pengenuity.memory.handle import store_of
 from tests.support.chat_server import Reply, call
@@ -228,15 +228,18 @@ def test_when_the_goal_recurs_the_author_starts_from_the_code_that_worked(desk, 
     head = 'def pay_small(limit: int):\n    """Pay.\n\n    Examples:\n        Pay the bills up to [2](limit)\n    """'
     draft = written(head + body, g1={"limit": 2}, g2={"limit": 3})
     server.script(brain := Brain())
-    brain.moves, brain.drafts = [call("do_like_earlier")], [draft]
+    brain.moves, brain.drafts = [call("do_like_earlier", number=1)], [draft]
     result = agent.run("Pay the bills up to 3")
     assert (result.replayed, result.data, bills.changes[2:]) == (True, 3, ["B1", "B2", "B3"])
     brief = brain.writing[0]["messages"][-1]["content"]
     assert (worked.strip() in brief, "1 / 0" in brief, brief.count("payee-B")) == (True, False, 2)
 
 
-def test_show_gives_the_code_and_counts_its_calls(desk, cli):
-    desk(code(PAY_SMALL.format(limit=2))).run("Pay the small bills")
+def test_show_gives_the_code_and_counts_its_calls(server, bills, cli, monkeypatch):
+    monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
+    server.script(code(PAY_SMALL.format(limit=2)), "Done.")
+    with Memory() as memory:
+        Agent(tools=bills.tools(), memory=memory, use_memory=False).run("Pay the small bills")
     short, full = cli("show").stdout, cli("show", "--calls").stdout
     assert "Code     page, paid = 1, 0\n         while rows" in short
     assert ("2 of pay" in short, "payee-B" in short, "payee-B30" in full) == (True, False, True)

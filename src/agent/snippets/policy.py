@@ -37,6 +37,7 @@ class SnippetPolicy:
     def next(self, run: Run) -> Move | None:
         assert run.code
         if self._snippet is None or self._snippet.code.number != run.code.number:
+            self._lease.commit()  # what the model wrote is stored before its first call
             self._snippet = _Snippet(run.code, self._lease, self._budget, self._tools, self._model)
         return self._snippet.next(run)
 
