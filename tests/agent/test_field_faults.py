@@ -31,7 +31,7 @@ def run(memory, server, ran):
 
 
 def extracting(reply):
-    return lambda request: reply if request.wants("facts") else solver(call("look"), "Seen.")
+    return lambda request: reply if request.wants("facts") else solver(call("look"), "Seen.<keep/>")
 
 
 def facts(memory):
@@ -140,7 +140,8 @@ def test_no_reply_is_retried_a_little_and_is_resumable(run, server, memory):
     result = run(Reply(body={"choices": []}))
     assert (result.status, "returned no reply" in result.stop_reason, server.count) == ("interrupted", True, 4)
     server.script(solver("Fine."))
-    assert Agent(memory=memory).resume(result.run_id).answer == "Fine."
+    tools = [AgentTool(name, lambda: "", "") for name in ("add", "look")]
+    assert Agent(tools=tools, memory=memory).resume(result.run_id).answer == "Fine."
 
 
 @pytest.mark.parametrize(
