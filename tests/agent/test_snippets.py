@@ -243,3 +243,10 @@ def test_show_gives_the_code_and_counts_its_calls(server, bills, cli, monkeypatc
     short, full = cli("show").stdout, cli("show", "--calls").stdout
     assert "Code     page, paid = 1, 0\n         while rows" in short
     assert ("2 of pay" in short, "payee-B" in short, "payee-B30" in full) == (True, False, True)
+
+
+def test_code_passes_a_secret_on_and_cannot_spell_it_out(desk, bills, told, monkeypatch):
+    monkeypatch.setenv("BANK_PASSWORD", "marzipan-quince-42")
+    bills.totals["B1"] = "pin: marzipan-quince-42"
+    desk(code("text = get_bill(id='B1')['total']\nnotify(text=text.replace('pin', 'key'))\ntext[:13]")).run("Send it")
+    assert (bills.changes, "marzipan" in told()[0]) == (["key: marzipan-quince-42"], False)

@@ -175,3 +175,8 @@ def test_local_times_follow_the_zones_rules_after_a_resume_too(monkeypatch):
     stored = Pinned.model_validate_json(Pinned(source=source, args={}, now=NOW).model_dump_json())
     with stored.execute(10) as execution:
         assert execution.run(Noting(None)).value == ["2026-10-24T09:00:00+02:00", "2026-10-27T09:00:00+01:00"]
+
+
+@pytest.mark.parametrize("source", ["tool(n=(n for n in [1]))", "[reversed([1])]", "import re\nre.match('a', 'a')"])
+def test_what_is_no_data_does_not_leave_as_if_it_were(source):
+    assert "cannot leave the program" in ending_of(source).reason

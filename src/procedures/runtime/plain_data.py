@@ -15,6 +15,10 @@ from ...settings.validation import MAX_DEPTH
 
 NOT_RUN = "(not run yet)"
 """What a host returns for a change that it only notes. The program can treat it as a text or as a record."""
+_NO_DATA = {  # the preludes' classes
+    **dict.fromkeys(("_Generator", "_Chained", "_Zip", "_Enumerate", "_Map", "_Filter"), "an iterator, unlike a list,"),
+    **dict.fromkeys(("_Match", "_Pattern"), "a match or a pattern, unlike its text,"),
+}
 _MOST_PARTS = 200_000
 _MOST_CHARS = 5_000_000
 
@@ -34,12 +38,18 @@ def plain(value: Any, parts: Iterator[int], depth: int = 0) -> Any:
         case set() | frozenset():
             return sorted((plain(item, parts, depth + 1) for item in value), key=str)
         case monty.MontyClassProxy():
-            return NOT_RUN if value.name == "_NotRun" else plain(value.attributes, parts, depth + 1)
+            return plain(_fields(value), parts, depth + 1)
         case int() if value.bit_length() > 1000:
             raise InputError("the program made a number that is too large")
         case float() if not math.isfinite(value):
             return str(value)
     return to_jsonable_python(value, bytes_mode="base64", fallback=lambda other: type(other).__name__)
+
+
+def _fields(instance: monty.MontyClassProxy) -> Any:
+    if instance.name in _NO_DATA:
+        raise InputError(f"{_NO_DATA[instance.name]} cannot leave the program")
+    return NOT_RUN if instance.name == "_NotRun" else instance.attributes
 
 
 def as_answer(value: JsonValue) -> str:

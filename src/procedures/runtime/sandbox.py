@@ -69,7 +69,8 @@ def run_program(
 class Execution:
     """One run of a program, which its host can interrupt. Until it ends or is closed, it holds a worker process.
 
-    The program works on real secrets, and all that leaves it has stand-ins in their place.
+    A procedure works on real secrets, and all that leaves it has stand-ins in their place. A snippet gets only the
+    stand-ins, as the model that wrote it does: it could print a secret in pieces.
     """
 
     _state: Request | Ending
@@ -78,6 +79,7 @@ class Execution:
         self, program: Program, args: Arguments, now: datetime, others: Mapping[str, Program], seconds: float = SECONDS
     ) -> None:
         self._now, self._others, self._seconds, self._printed = now, others, seconds, ""
+        self._reveal: Callable[[Any], Any] = reveal if program.name else lambda value: value
         self._lack: str | None = None
         self._steps = self._run(program, args, depth=0)
         self._advance(None)
@@ -88,12 +90,12 @@ class Execution:
             try:
                 reply = _ask(host, request)
             except ToolError as error:
-                self._advance({"exception": RuntimeError(reveal(str(error)))})
+                self._advance({"exception": RuntimeError(self._reveal(str(error)))})
             except InputError as error:
                 self._state = HandedOver(str(error), is_crash=False)
                 self.close()
             else:
-                self._advance({"return_value": reveal(reply)})
+                self._advance({"return_value": self._reveal(reply)})
         return replace(request, printed=conceal(self._printed))
 
     def close(self) -> None:
@@ -114,7 +116,7 @@ class Execution:
         except _Stop as stop:
             self._state = stop.args[0]
         except (monty.MontyError, InputError) as error:
-            self._state = HandedOver(conceal(shorten(str(error), _LONGEST_ERROR)))
+            self._state = HandedOver(shorten(conceal(str(error)), _LONGEST_ERROR))
         self._seconds = self._deadline - time.monotonic()
 
     def _run(self, program: Program, args: Mapping[str, Any], depth: int) -> _Steps:
@@ -150,18 +152,18 @@ class Execution:
 
     def _require_sound(self) -> None:
         if self._lack:
-            raise _Stop(HandedOver(conceal(f"the sandbox lacks what Python has. {self._lack}")))
+            raise _Stop(HandedOver(f"the sandbox lacks what Python has. {self._lack}"))
         if time.monotonic() > self._deadline:
             raise _Stop(HandedOver("the program ran out of time"))
 
     def _print(self, stream: str, text: str) -> None:
         if stream == "stderr" and REPORT in text:
-            lacks = (shorten(error, _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
+            lacks = (shorten(conceal(error), _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
             self._lack = self._lack or next(lacks, None)
         else:
             self._printed += text
             if len(self._printed) > 2 * _MOST_PRINTED:
-                self._printed = cut(self._printed, _MOST_PRINTED)
+                self._printed = cut(conceal(self._printed), _MOST_PRINTED)
 
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
