@@ -14,6 +14,7 @@ from ..tools.tool import Stamp
 Status = Literal["queued", "running", "waiting", "interrupted", "stopped", "failed", "completed"]
 TaskStatus = Literal["pending", "done", "failed", "dropped"]
 Decision = Literal["approve", "edit", "reject"]
+Dismissal = Literal["cancelled", "seen"]
 Handling = Literal["repeat", "page", "tools", "tasks", "invalid"]
 Arguments = dict[str, JsonValue]
 
@@ -345,6 +346,13 @@ class Judged(BaseEvent):
     note: str | None = None
 
 
+class Dismissed(BaseEvent):
+    """A person wants no more of the run: they have `cancelled` it while it was paused, or `seen` that it failed."""
+
+    type: Literal["dismissed"] = "dismissed"
+    how: Dismissal
+
+
 class Ended(BaseEvent):
     """The run is over, or paused if it is `waiting`, `interrupted` or `stopped`."""
 
@@ -398,6 +406,7 @@ Event = (
     | Checked
     | Concluded
     | Judged
+    | Dismissed
     | Ended
     | Token
     | Retracted

@@ -1,13 +1,13 @@
 """The runs of one namespace: the only record of what ran. Reading it needs no model and no tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from ..errors import InputError, NotFoundError
 from ..formats.inputs import checked_input, input_text, runbook_key
@@ -43,6 +43,16 @@ _EVENTS = (
 )
 
 
+class RunFilter(TypedDict, total=False):
+    thread: str | None
+    procedure: str | None
+    trigger: str | None
+    status: ev.Status | None
+    since: datetime | None
+    until: datetime | None
+    undismissed: bool
+
+
 class RunSummary(BaseModel):
     run_id: str
     goal: str
@@ -63,6 +73,7 @@ class RunSummary(BaseModel):
     tokens_before: int
     """What such a goal had cost a model alone, or 0 if that is not known."""
     verdict: str | None
+    dismissal: ev.Dismissal | None
     was_rejected: bool
     """A person has rejected one of its calls."""
     dry_run: bool
@@ -158,36 +169,22 @@ class Journal:
         return run
 
     def summaries(
-        self,
-        *,
-        limit: int | None = 20,
-        offset: int = 0,
-        thread: str | None = None,
-        before: str | None = None,
-        procedure: str | None = None,
-        trigger: str | None = None,
-        status: ev.Status | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
+        self, *, limit: int | None = 20, offset: int = 0, before: str | None = None, **which: Unpack[RunFilter]
     ) -> list[RunSummary]:
         """Newest first."""
-        query = select(runs).where(self._ours).limit(limit).offset(offset)
-        for column, value in ((runs.c.thread, thread), (runs.c.procedure, procedure), (runs.c.trigger, trigger)):
-            if value is not None:
-                query = query.where(column == value)
-        if since is not None:
-            query = query.where(runs.c.created_at >= since)
-        if until is not None:
-            query = query.where(runs.c.created_at < until)
-        if since or until:
+        query = select(runs).limit(limit).offset(offset)
+        if which.get("since") or which.get("until"):
             query = query.order_by(runs.c.created_at.desc())  # so that one index serves both
         if before is not None:
             query = query.where(runs.c.key < self._find(before).key)
         with self._database.read() as connection:
-            if status is not None:
-                query = query.where(has_status(connection, self.namespace, status))
+            query = query.where(*self._conditions(connection, which))
             rows = connection.execute(query.order_by(runs.c.key.desc())).all()
         return [self._summary(row) for row in rows]
+
+    def count(self, **which: Unpack[RunFilter]) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(select(func.count()).where(*self._conditions(connection, which))) or 0
 
     def summary(self, name: str) -> RunSummary:
         return self._summary(self._find(name))
@@ -244,6 +241,20 @@ class Journal:
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
         return [self._replay_events(row) for row in rows]
+
+    def _conditions(self, connection: Connection, which: RunFilter) -> Iterator[ColumnElement[bool]]:
+        yield self._ours
+        for name in ("thread", "procedure", "trigger"):
+            if (value := which.get(name)) is not None:
+                yield runs.c[name] == value
+        if since := which.get("since"):
+            yield runs.c.created_at >= since
+        if until := which.get("until"):
+            yield runs.c.created_at < until
+        if status := which.get("status"):
+            yield has_status(connection, self.namespace, status)
+        if which.get("undismissed"):
+            yield runs.c.dismissal.is_(None)
 
     def _claim(self, row: AnyRow) -> Lease:
         return Lease.claim(self._store, row, partial(self._replay_events, row))

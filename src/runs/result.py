@@ -98,12 +98,13 @@ def result_of(run: Run) -> RunResult:
 
 
 def standing_of(run: Run) -> dict[str, Any]:
-    """The columns that say how a run counts among the savings."""
+    """The columns that say what began a run, and what people have made of it."""
     replay = run.first_replay
     return {
         "procedure": replay.procedure if replay else None,
         "tokens_before": replay.tokens_before if replay and replay.final else 0,
         "verdict": run.verdict,
+        "dismissal": run.dismissal,
         "was_rejected": any(step.reviewed and step.outcome == "rejected" for step in run.steps),
     }
 

@@ -141,6 +141,7 @@ class Run:
     passed: bool | None = None
     verdict: str | None = None
     """The user's last feedback."""
+    dismissal: ev.Dismissal | None = None
     wrong_answers: list[str] = field(default_factory=list)
     steps_spent: int = 0
     calls_spent: int = 0
@@ -204,7 +205,7 @@ class Run:
             self.requests = [request for request in self.requests if request.id != call_id]
         match event:
             case ev.Started():
-                self.status, self.stop_reason = "running", None
+                self.status, self.stop_reason, self.dismissal = "running", None, None
                 self.model = event.model
             case ev.Replaying():
                 self.replaying, self.first_replay = event, self.first_replay or event
@@ -261,6 +262,8 @@ class Run:
                 self.passed = event.passed
             case ev.Judged():
                 self.verdict = event.verdict
+            case ev.Dismissed():
+                self.dismissal, self.asked = event.how, None
             case ev.Ended():
                 self.status, self.stop_reason = event.status, event.reason
                 if event.status == "stopped":

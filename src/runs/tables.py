@@ -33,6 +33,7 @@ runs = Table(
     Column("procedure", String),  # the one that it began with
     Column("tokens_before", Integer),  # what its goal had cost a model alone, or 0
     Column("verdict", String),
+    Column("dismissal", String),
     Column("was_rejected", Boolean),  # null until an event is written, and so in runs of format 1
     # Who drives the run. Each new owner takes the next lease number, and every write checks it.
     Column("lease", Integer, nullable=False, default=0),

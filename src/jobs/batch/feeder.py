@@ -48,6 +48,8 @@ class Feeder:
         """The status is None once the run's log has been dropped."""
         if status == "failed" and self.retries:
             with self.journal.claim(run_id) as lease:
+                if lease.run.dismissal == "cancelled":
+                    return False
                 if row.expect and lease.run.answered and contains(lease.run.answered.answer, row.expect):
                     return False  # the expectation was wrong, and has been mended
                 reopen(lease)
