@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
 
+from ..agent.resuming import reopen
 from ..agent.runner import Runner
-from ..errors import InputError, StorageError
+from ..errors import ConflictError, InputError, StorageError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..runs.run import FINAL, Run, RunOptions
@@ -15,6 +16,8 @@ from .queue.lane import Lane
 from .queue.queue import Added, Queue
 from .queue.runners import Runners
 from .queue.worker import Worker
+from .workbench.builds import Builds
+from .workbench.uploads import Uploads
 
 _OVERRIDDEN = ("model", "sources", "approve_all")
 """The options that belong to whoever resumes a run. It keeps all others."""
@@ -31,6 +34,7 @@ class Service:
         self.lane = Lane.for_tools((tool.name for tool in tools), options.sources)
         self.drafts: dict[str, str] = {}
         """The answers that are being written here, by run."""
+        self.builds, self.uploads = Builds(), Uploads(options)
         self.is_closed = False
         self._runners = Runners(memory, tools, options.model)
         self._jobs, self._takes_batches = jobs, takes_batches
@@ -52,6 +56,7 @@ class Service:
                 takes_batches=self._takes_batches,
             )
             background.callback(self._worker.close)
+            background.callback(self.uploads.close)
             self._background = background.pop_all()
         return self
 
@@ -85,6 +90,22 @@ class Service:
         run = runner.journal.load(name)
         options = run.options.model_copy(update={option: getattr(self.options, option) for option in _OVERRIDDEN})
         queue_again(self.queue, runner, run, options)
+
+    def retry(self, memory: Memory, name: str) -> None:
+        """Give a failed run another attempt. It knows what it has done, so no change is made twice."""
+        runner = self.runner(memory)
+        run = runner.journal.load(name)
+        _require_failed(run)
+        runner.require_tools(run)
+        with runner.journal.claim(run.id) as lease:
+            _require_failed(lease.run)
+            reopen(lease)
+        self.resume(memory, run.id)
+
+
+def _require_failed(run: Run) -> None:
+    if (state := "cancelled" if run.dismissal == "cancelled" else run.status) != "failed":
+        raise ConflictError(f"Only a failed run can be tried again, and the run {run.id} is {state}.")
 
 
 def queue_again(queue: Queue, runner: Runner, run: Run, options: RunOptions) -> None:
