@@ -26,6 +26,8 @@ def built_text(built: "Built") -> str:
     price = "" if usage.cost is None else f", {dollars(usage.cost)}"
     lines.append(f"Cost: {usage.model_calls} requests, {usage.total_tokens:,} tokens{price}.")
     lines.append(f"{built.name} is stored: {built.trust}." if built.trust else "Nothing has been stored.")
+    if built.reason:
+        lines.append(f"Why: {built.reason}. To trust it as it is: pengenuity procedures {built.name} --approve")
     return "\n".join(filter(None, lines))
 
 

@@ -70,7 +70,7 @@ def test_outputs_alone_grant_a_change_only_through_reviews(agent, models, desk, 
 
 @pytest.mark.parametrize(
     "line",
-    ['if input["loan"] == "L150": return {"decision": "keep"}', "# give it all back to me at once, please and thanks"],
+    ['if input["loan"] == "L48": return {"decision": "keep"}', "# give it all back to me at once, please and thanks"],
 )
 def test_an_input_never_enters_the_code(agent, models, library, line):
     cases = [{**each, "input": each["input"] | {"says": "Give it all back to me at once, please"}} for each in CASES]
@@ -89,6 +89,15 @@ def test_a_program_that_acts_on_a_models_word_alone_is_sent_back(agent, models):
     models.drafts = [reply(trusting), reply(READER)]
     assert agent.build(RUNBOOK, MESSAGES).source == READER
     assert "passes on loan_id of repay as ask_model gave it" in models.writing[-1].text
+
+
+def test_an_id_that_is_chosen_among_the_records_counts_as_checked(agent, models, server):
+    source = """def deposits(input):
+    loan = get_loan(loan_id=input.split()[-1])
+    repay(loan_id=ask_model("Which?", [loan["id"]], data=input), amount=loan["deposit"])
+"""
+    server.script(reply(source), {"choice": "L5"})
+    assert agent.build(RUNBOOK, MESSAGES[:1]).passed == 1
 
 
 def test_what_it_returns_must_fit_the_response_format(agent, models):

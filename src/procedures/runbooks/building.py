@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ...errors import ConflictError, InputError, PengenuityError
 from ...formats.inputs import runbook_key
@@ -35,9 +34,6 @@ from .cases import in_order, load_cases, recorded, require_known_tools
 from .corrections import corrected
 from .past_runs import Behaviour, Comparison, case_from_run, compare_runs
 from .reports import Built, CaseResult, source_diff
-
-if TYPE_CHECKING:
-    from langchain_core.runnables import RunnableConfig
 
 HOLD_OUT_FROM = 20
 _HOLD_OUT_EVERY = 5
@@ -81,14 +77,11 @@ class Builder:
         *,
         rank: Callable[[str, int], list[str]] | None = None,
         on_progress: Callable[[str], None] | None = None,
-        config: "RunnableConfig | None" = None,
     ) -> None:
         self._library, self._tools, self._report = library, tools, on_progress or (lambda line: None)
         self._spent, self._purpose = list[Usage](), Purpose()
-        self._model = Model(
-            gateway, lambda: {"on_usage": self._spent.append, "config": config, "purpose": self._purpose}
-        )
-        self._author = Author(self._write, tools, library, partial(read_now, config=config), rank, self._model.answer)
+        self._model = Model(gateway, lambda: {"on_usage": self._spent.append, "purpose": self._purpose})
+        self._author = Author(self._write, tools, library, partial(read_now, config=None), rank, self._model.answer)
 
     def propose(
         self,
@@ -198,7 +191,7 @@ class Builder:
         procedure, usage = self._library.get(procedure.id), self._usage()
         self._library.count(Entry.of_writing(usage.total_tokens, id=procedure.id))
         stored = {"id": procedure.id, "name": procedure.name, "source": procedure.source, "trust": procedure.trust}
-        return built.model_copy(update={**stored, "notes": notes, "usage": usage})
+        return built.model_copy(update={**stored, "reason": procedure.reason, "notes": notes, "usage": usage})
 
     def cases_of(self, procedure: Procedure) -> list[Recording]:
         tests = self._library.tests(procedure.id)

@@ -51,6 +51,8 @@ class Built(BaseModel):
     runbook: str
     trust: str | None = None
     """As it was stored. None after a dry run."""
+    reason: str | None = None
+    """Why it is not trusted."""
     passed: int
     """How many cases pass, the held-out ones among them."""
     failed: list[CaseResult]

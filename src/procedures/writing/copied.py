@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..runtime.answers import leaves
@@ -12,6 +13,7 @@ from ..store.recording import Recording
 _WORD = re.compile(r"[\w@]+(?:(?:[.+-]|://|/)[\w@]+)*")
 _IDENTIFIER = re.compile(r".*(@\w|://|\d{5}|[^\W\d]-?\d{3}|[a-z]{2}\.[a-z]{2}).*")  # an address, an id or a host
 _FIGURE = re.compile(r"[\d.-]+")  # a number or a date
+_CODE = re.compile(r"\W?[a-z]+\W?\d{2,}")
 _PHRASE_WORDS = 6
 _SHORTEST = 4
 _TELLING_DIGITS = 5
@@ -38,6 +40,7 @@ def copied_data(program: Program, recordings: Sequence[Recording], vouched: Iter
     figures = {word for word in _WORD.findall(said) if _is_telling_figure(word)}
     suspects = [text for text in constants if len(text) >= _SHORTEST and text in acted_on and text in data]
     suspects += [word for word in words if word in figures or (_IDENTIFIER.match(word) and not _FIGURE.fullmatch(word))]
+    suspects += sorted(_codes_of_one_input(recordings).intersection(constants))
     if found := next((text for text in suspects if text in said and text not in allowed), None):
         return found
     return min(_phrases(constants + comments) & _phrases(data) - _phrases([allowed]), default=None)
@@ -52,13 +55,20 @@ def _data(recording: Recording) -> Iterator[str]:
             yield from leaves(call.result)
 
 
+def _codes_of_one_input(recordings: Sequence[Recording]) -> set[str]:
+    """A short code is a category if it recurs, and otherwise a way to tell one case from the others."""
+    times = Counter(leaf for run in recordings if run.labels for leaf in {*map(str.casefold, leaves(run.input))})
+    return {leaf for leaf, count in times.items() if count == 1 and _CODE.fullmatch(leaf)}
+
+
 def _labels(recording: Recording) -> Iterator[str]:
     if recording.labels and recording.confirmed:
         yield from leaves([recording.labels.output, *(args for _, args in recording.labels.effects or ())])
 
 
 def _is_word(text: str) -> bool:
-    return not any(_IDENTIFIER.match(word) or _is_telling_figure(word) for word in _WORD.findall(text.casefold()))
+    words = _WORD.findall(text.casefold())
+    return not any(_IDENTIFIER.match(word) or _CODE.fullmatch(word) or _is_telling_figure(word) for word in words)
 
 
 def _is_telling_figure(word: str) -> bool:

@@ -19,8 +19,10 @@ def unchecked_argument(program: Program, trial: Trial, links: Links) -> str | No
     case, run = trial.recording, trial.dry_run
     replies = {leaf for call in run.calls if call.tool == ASK_MODEL for leaf in leaves(call.result)}
     records = {leaf for call in run.calls if call.read_only and call.tool != ASK_MODEL for leaf in leaves(call.result)}
+    asked = [call.args for call in run.calls if call.tool == ASK_MODEL]
+    offered = set(leaves([args.get(name) for args in asked for name in ("choices", "schema")]))  # the host checks those
     for tool, name, value in _arguments(trial):
-        if value in replies and value in records:
+        if value in replies and value in records and value not in offered:
             calls = [
                 call.model_copy(update={"result": _falsified(call.result, value)}) if call.tool == ASK_MODEL else call
                 for call in case.calls
