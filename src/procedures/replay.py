@@ -151,7 +151,8 @@ class Ledger:
                 case ev.UserReplied():
                     self.answers.append(event.text)
                 case ev.Vetted():
-                    self.rehearsed, self.cleared, self.vetted = [], list(event.planned) * event.go, self.vetted + 1
+                    self.rehearsed, self.cleared = [], list(event.planned) if event.go else []
+                    self.vetted += 1
         self.read = len(run.events)
 
     def waits_for(self, change: ev.PlannedCall) -> bool:

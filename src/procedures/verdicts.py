@@ -10,7 +10,6 @@ from ..tools.tool import Tool
 from .routing import with_example, without_example
 from .runtime.linking import link
 from .runtime.testing import run_test
-from .store.basis import basis_now
 from .store.library import Library
 from .store.procedure import Procedure
 from .store.recording import LARGEST, Recording
@@ -42,10 +41,9 @@ def confirm_replay(
     if is_test and not trial.failure and len(recording.model_dump_json()) <= LARGEST:
         with suppress(ConflictError):
             return add_test(library, procedure, trial)
-    now = basis_now(library.store, procedure)
     with library.changing(procedure.id) as current:
         if current.version == procedure.version:
-            confirm(current, trial, now)
+            confirm(library, current, trial)
     return current
 
 

@@ -188,9 +188,13 @@ def test_a_second_import_brings_what_is_newer_or_names_the_conflict(agent, memor
     assert (news, "amount=3" in source) == (["remind: version 3 of the file is now in force."], True)
     assert there.run(CHASE(4)).usage.model_calls == 0
     assert deploy("2.jsonl") == (["remind: the version here is newer than the file's, and stays."], source)
-    there.add_procedure(fee(9))
+    id = there.add_procedure(fee(9))
     with pytest.raises(ConflictError, match="remind has been changed both here and in the file"):
         deploy("4.jsonl")
+    there.add_procedure(fee(3)), server.forget(id), agent.add_procedure(fee(5))
+    memory.export("5.jsonl", procedures_only=True)
+    server.import_("5.jsonl", trust=True)
+    assert ["amount=5" in each.source for each in Library(store_of(server)).archived()] == [True]
 
 
 def test_teaching_a_change_says_how_to_approve_it_and_trust_does_both(cli, server, monkeypatch):

@@ -191,3 +191,14 @@ def test_a_program_stops_when_its_document_changes_and_is_written_anew(memory, b
     brain.moves, brain.drafts = by_model(8), [written(REMIND.replace("amount=5", "amount=8"), g1=four)]
     agent.run(CHASE(4), check=bool)
     assert (agent.run(CHASE(5)).usage.model_calls, "amount=8" in shown().source) == (0, True)
+
+
+def test_an_import_under_another_name_does_not_get_round_a_retirement(agent, memory, lending, shown):
+    elsewhere = memory.in_namespace("elsewhere")
+    Agent(tools=lending.tools, memory=elsewhere).add_procedure(REMIND.replace("remind(", "chase("))
+    elsewhere.export("chase.jsonl", procedures_only=True)
+    agent.add_procedure(REMIND)
+    agent.feedback(agent.run(CHASE(2)).run_id, "bad")
+    memory.import_("chase.jsonl")
+    assert [agent.run(CHASE(2), check=bool).usage.model_calls for _ in range(4)] == [1] * 4
+    assert shown("chase").trust == "draft"

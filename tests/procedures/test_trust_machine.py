@@ -59,7 +59,9 @@ class Trust(RuleBasedStateMachine):
 
     @initialize(trust=st.booleans())
     def begin(self, trust):
-        self.edit(0, 11), self.teach(0, 11), self.deploy(0, trust)
+        for amount in (11, 12):
+            self.edit(0, amount), self.teach(0, amount)
+        self.deploy(0, trust)
 
     @rule(side=SIDES, amount=AMOUNTS)
     def teach(self, side, amount):
@@ -87,6 +89,11 @@ class Trust(RuleBasedStateMachine):
     def retire(self, side, pick):
         side = self.sides[side]
         side.retired[decisions.retire(side.library, side.pick(pick).id).id].add("by hand")
+
+    @rule(side=SIDES, pick=PICKS, amount=AMOUNTS)
+    def try_every_way_round_a_retirement(self, side, pick, amount):
+        self.retire(side, pick)
+        self.roll_back(side, pick), self.teach(side, amount), self.deploy(1 - side, trust=True)
 
     @rule(side=SIDES, pick=PICKS)
     def roll_back(self, side, pick):
@@ -159,5 +166,5 @@ class Trust(RuleBasedStateMachine):
 def test_no_order_of_events_gets_round_trust(brain):
     with Memory(embeddings="none") as memory:
         run_state_machine_as_test(
-            lambda: Trust(memory, brain), settings=settings(max_examples=12, stateful_step_count=30)
+            lambda: Trust(memory, brain), settings=settings(max_examples=15, stateful_step_count=20)
         )

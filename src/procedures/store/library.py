@@ -175,14 +175,18 @@ def _route_as(procedure: Procedure, goal: str, programs: Iterable[Program], now:
     return route(goal, programs, now, written=procedure.written_at.astimezone(now.tzinfo).date(), acts=procedure.acts)
 
 
-def remember(transaction: Transaction, procedure: Procedure, reason: str, tests: Sequence[Recording]) -> None:
+def remember(
+    transaction: Transaction, procedure: Procedure, reason: str, tests: Sequence[Recording], *, revives: bool = True
+) -> None:
     """Keep its memory record in step."""
     program = procedure.program
     text = "\n".join([program.description, *(example.goal for example in program.examples)])
     fields = {"text": text, "details": {"name": program.name, "prerequisites": sorted(program.calls)}}
     if known := transaction.get(procedure.id):
         explicit = known.explicit or procedure.author == "person" or bool(procedure.retired)
-        transaction.change(procedure.id, reason, **fields, status="active", explicit=explicit)
+        transaction.change(
+            procedure.id, reason, **fields, status="active" if revives else known.status, explicit=explicit
+        )
         return
     labels = {"id": procedure.id, "kind": "procedural", "type": PROCEDURE, "origin": "agent", "importance": 0.7}
     # What a person took the trouble to write or show is not cleaned up.

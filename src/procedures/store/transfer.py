@@ -87,7 +87,7 @@ def merge(transaction: Transaction, record: Record, attached: Any, *, trust: boo
         news.append("it stays retired here until a person approves it")
     if merged != ours:
         rows.put_next(merged, stored, "")
-        remember(transaction, merged, "imported", ())
+        remember(transaction, merged, "imported", (), revives=False)
     return f"{ours.name}: {'; '.join(news)}." if news else ""
 
 

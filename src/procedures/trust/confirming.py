@@ -2,14 +2,17 @@
 
 from ...system import clock
 from ..runtime.testing import Trial
-from ..store.grants import ANSWER, Basis
+from ..store.basis import basis_now
+from ..store.grants import ANSWER
+from ..store.library import Library
 from ..store.procedure import Procedure, signatures_of
+from .retirement import may_earn_grants
 
 
-def confirm(procedure: Procedure, trial: Trial, now: Basis) -> None:
+def confirm(library: Library, procedure: Procedure, trial: Trial) -> None:
     then = signatures_of(trial.recording.calls)
-    had_other_tools = any(now.tools.get(name, known) != known for name, known in then.items())
+    had_other_tools = any(procedure.signatures.get(name, known) != known for name, known in then.items())
     if trial.confirms and not had_other_tools:
         procedure.verified_at = clock.now()
-        if procedure.earns_grants:
-            procedure.grants.give([*trial.sites, ANSWER], "confirmed run", now)
+        if may_earn_grants(library, procedure):
+            procedure.grants.give([*trial.sites, ANSWER], "confirmed run", basis_now(library.store, procedure))

@@ -18,6 +18,7 @@ from ..store.basis import basis_now
 from ..store.grants import ANSWER, NEW_RULE, Basis, Grants
 from ..store.library import Library
 from ..store.procedure import Procedure
+from .retirement import may_earn_grants
 from .review import Plan, RuledVerdict, Verdict
 
 
@@ -79,7 +80,7 @@ class Gate:
         return NEW_RULE if may_apply and self.model.is_capable else None
 
     def _count(self, procedure: Procedure, sites: set[str], now: Basis, verdict: Verdict) -> None:
-        if procedure.earns_grants and not self.library.store.settings.learning.trust_needs_person:
+        if may_earn_grants(self.library, procedure) and not self.library.store.settings.learning.trust_needs_person:
             before = set(procedure.grants.sites)
             procedure.grants.count_review(sites, now, is_yes=verdict.go)
             if procedure.grants.sites.keys() - before:

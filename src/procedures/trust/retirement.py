@@ -31,6 +31,11 @@ def covering(library: Library, new: Procedure, tests: Sequence[Recording]) -> Pr
     return next(filter(None, (retired_for(library, test) for test in tests if not new.runbook)), None)
 
 
+def may_earn_grants(library: Library, procedure: Procedure) -> bool:
+    """Whether runs and reviews count for it. A draft of a retired kind may also have been imported, or be older."""
+    return procedure.earns_grants and bool(procedure.grants.sites or not covering(library, procedure, ()))
+
+
 def _has_the_runbook(old: Procedure, new: Procedure) -> bool:
     return bool(old.runbook and new.runbook and runbook_key(old.runbook) == runbook_key(new.runbook))
 

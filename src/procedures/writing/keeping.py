@@ -58,11 +58,10 @@ def keep_written(
             draft = draft or _DEMONSTRATED
         if draft:
             procedure.grants.withhold(draft)
-    now = basis_now(store, procedure)
     if author == "tracer" and procedure.earns_grants and not any(test.confirmed for test in tests):
-        procedure.grants.give([ANSWER], "agreeing runs", now)
+        procedure.grants.give([ANSWER], "agreeing runs", basis_now(store, procedure))
     for trial in trials:
-        confirm(procedure, trial, now)
+        confirm(library, procedure, trial)
     return library.save(procedure, reason, tests)
 
 

@@ -10,7 +10,6 @@ from ..runtime.linking import link
 from ..runtime.testing import Trial, run_test
 from ..source.edits import renamed
 from ..source.program import read_source
-from ..store.basis import basis_now
 from ..store.known_tools import note_tools
 from ..store.library import Library
 from ..store.procedure import BY_HAND, Procedure
@@ -79,7 +78,7 @@ def learn_by_tracing(library: Library, recording: Recording, tools: Mapping[str,
 
 
 def add_test(library: Library, procedure: Procedure, trial: Trial) -> Procedure:
-    confirm(procedure, trial, basis_now(library.store, procedure))
+    confirm(library, procedure, trial)
     others = [test for test in library.tests(procedure.id) if test.run != trial.recording.run]
     return library.save(procedure, "confirmed by a run", [*others, trial.recording])
 
