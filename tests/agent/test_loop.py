@@ -53,7 +53,7 @@ def test_a_budget_stops_a_run_and_resume_goes_on(memory, server, clinic, budget)
     server.script(solver(*WARD, "Birch"))
     agent = Agent(tools=clinic.tools, memory=memory, **budget)
     result = agent.run("Which ward is Li Wei in?")
-    assert (result.status, "P-3" in result.answer, "budget" in result.stop_reason) == ("stopped", True, True)
+    assert (result.status, result.answer, "budget" in result.stop_reason) == ("stopped", None, True)
     for _ in range(3):
         result = agent.resume(result.run_id)
     assert (result.answer, clinic.calls) == ("Birch", ["find_patient", "get_ward"])

@@ -142,9 +142,9 @@ def test_a_call_is_edited_at_the_terminal(server, quick):
     assert Path("agent_data/workspace/sum.txt").read_text() == "8"
 
 
-def test_a_budget_gives_the_best_answer_so_far(cli, server, quick):
+def test_a_tools_result_is_not_the_answer_of_a_stopped_run(cli, server, quick):
     server.script(FETCH)
-    assert "shed 6" in cli("run", "Fetch the ladder", "--tools", "tools.py", "--max-steps", "1", code=3).stdout
+    assert cli("run", "Fetch the ladder", "--tools", "tools.py", "--max-steps", "1", code=3).stdout == ""
 
 
 def test_teach_show_procedures_and_feedback(cli, server, quick):
