@@ -126,7 +126,7 @@ def run_case(shop: Shop, case: str) -> Iterator[Row]:
             row for row in (*shop.goals(3, day=3)[6:], *reworded_goals(shop)) if row["family"] not in TAUGHT_FAMILIES
         ]
         # Only wrong replays count here, so each goal is stopped after one step. By then any procedure has begun.
-        yield from after_teaching(shop, TAUGHT_FAMILIES, rows, max_steps=1)
+        yield from after_teaching(shop, TAUGHT_FAMILIES, rows, max_steps=1, max_calls=1)
     else:
         with tempfile.TemporaryDirectory() as folder, shop.agent(folder, use_memory=case == "unaided") as agent:
             for row in shop.goals(8)[0 if case == "unaided" else -LAST :]:

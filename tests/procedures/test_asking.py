@@ -6,6 +6,11 @@ import pytest
 from pydantic import BaseModel
 
 from pengenuity import Agent, InputError
+from pengenuity.procedures.runtime.linking import link
+from pengenuity.procedures.runtime.testing import run_test
+from pengenuity.procedures.source.program import read_source
+from pengenuity.procedures.store.recording import RecordedCall, Recording
+from pengenuity.system import clock
 from tests.support.chat_server import call
 
 LOAN = {"type": "object", "properties": {"loan": {"type": "string"}}, "required": ["loan"]}
@@ -119,6 +124,17 @@ def test_a_returned_value_that_fits_the_response_format_needs_no_request(agent, 
 
     agent.add_procedure('def fee():\n    """Fee.\n\n    Examples:\n        The fee\n    """\n    return {"amount": 5}')
     assert (agent.run("The fee", response_format=Fee).data, server.count) == (Fee(amount=5), 0)
+
+
+def test_a_run_can_test_a_program_that_asks_for_a_typed_value(lending, library):
+    schema = {"properties": {"text": {"type": "string"}, "polite": {"type": "boolean"}}}
+    body = f"note = ask_model('Write', schema={schema})\n"
+    body += "    return note['polite'] or send_note(member='M-1', text=note['text'])"
+    program, sent = read_source(f"def write():\n    {body}"), {"member": "M-1", "text": "Now!"}
+    run = Recording(
+        goal="Write", now=clock.now(), args={}, answer="", calls=[RecordedCall(tool="send_note", args=sent)]
+    )
+    assert run_test(program, run, link(program, {}, library)).failure is None
 
 
 def test_a_programs_calls_are_not_the_models_steps(memory, brain, lending):

@@ -186,6 +186,8 @@ class _Playback:
         return call.result
 
     def ask_model(self, question: ModelQuestion) -> JsonValue:
+        if question.schema is not None:
+            return self._fitting(question.schema)
         return self._choose(question.choices) if question.choices else _JUDGED
 
     def ask_user(self, question: UserQuestion) -> str:
@@ -209,6 +211,22 @@ class _Playback:
         if acts or _JUDGED in answer or agree(answer, self._recording):
             return None
         return f"it answered {shorten(answer, 300)!r}, and the run {shorten(self._recording.answer, 300)!r}"
+
+    def _fitting(self, schema: Any) -> JsonValue:
+        """A value in which each text may be anything, and each choice is tried. No number can stand for all."""
+        match schema:
+            case {"enum": [_, *_] as values}:
+                choices: dict[str, JsonValue] = {compact(value): value for value in values}
+                return choices[self._choose([*choices])]
+            case {"type": "boolean"}:
+                return self._fitting({"enum": [True, False]})
+            case {"properties": dict(fields)}:
+                return {name: self._fitting(field) for name, field in fields.items()}
+            case {"type": "array"}:
+                return [self._fitting(schema.get("items"))]
+            case {"type": "integer" | "number"}:
+                return 0
+        return _JUDGED
 
     def _choose(self, choices: Sequence[str]) -> str:
         if len(self._chosen) < len(self._choices):
