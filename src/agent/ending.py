@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from inspect import iscoroutine
-from itertools import islice
 
 from pydantic import JsonValue
 
@@ -24,7 +23,6 @@ from .run_model import RunModel
 Learn = Callable[[bool | None, bool], list[ev.Event]]
 """Given the check's verdict, and whether the attempt is the last one."""
 
-_MOST_CITED = 20
 _SEARCHED_CHARS = 50_000
 
 
@@ -110,11 +108,15 @@ def _holds_any(text: str, terms: set[str]) -> bool:
 
 
 def _sources(run: Run, text: str) -> Iterator[ev.Citation]:
-    """The calls and memories that hold what the answer adds to the goal. All of a program's calls count."""
+    """The calls and memories that hold what the answer adds to the goal. Of a program's, each tool's last counts."""
     said = set(content_terms(text)) - set(content_terms(run.goal))
     succeeded = [step for step in run.steps if step.ok and not step.decided.is_rehearsal]
-    holding = [*islice((step for step in succeeded if step.is_programs or _holds_any(step.text, said)), _MOST_CITED)]
-    for step in holding or succeeded[:_MOST_CITED]:
+    by_programs = {step.tool: step for step in succeeded if step.is_programs}
+    holding = [
+        *by_programs.values(),
+        *(step for step in succeeded if not step.is_programs and _holds_any(step.text, said)),
+    ]
+    for step in holding or succeeded:
         yield ev.Citation(label=shorten(f"{step.tool}({compact(step.args)})", 120), step=step.number)
     for memory in run.memories if not holding else ():
         if memory.kind in ("semantic", "episodic") and said.intersection(content_terms(memory.text)):

@@ -49,7 +49,7 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.CodeEnded():
             counts = ", ".join(f"{count:,} of {tool}" for tool, count in event.calls.items())
             yield line("Calls", counts or "none")
-            yield from _block("Output" if event.ok else "Error", cut(event.text, _OUTPUT_LINES * width), width)
+            yield from _block("Output", cut(event.text, _OUTPUT_LINES * width), width)
         case ev.Planned():
             yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
         case ev.Recalled():

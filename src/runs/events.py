@@ -156,7 +156,9 @@ class CodeEnded(BaseEvent):
     type: Literal["code_ended"] = "code_ended"
     ok: bool
     text: str
-    """What the model is told."""
+    """Its output or error, and what it changed."""
+    advice: str = ""
+    """What else the model is told, to mend it."""
     calls: dict[str, int] = {}
     """How many it made of each tool."""
 

@@ -79,7 +79,8 @@ class Transcript:
             case ev.CodeStarted():
                 self._code = event
             case ev.CodeEnded() if self._code:
-                self._answer(self._code.call_id, event.text, _LEFT_OUT if len(event.text) > _LEAST_SHARE else None)
+                text = f"{event.text}\n{event.advice}".rstrip()
+                self._answer(self._code.call_id, text, _LEFT_OUT if len(text) > _LEAST_SHARE else None)
                 self._code = None
             case ev.Called() | ev.Asked() | ev.UserReplied() if self._code:
                 pass  # the model gets only what its code makes of them

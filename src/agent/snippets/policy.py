@@ -19,7 +19,7 @@ from ...runs.policy import Call, CallTools, Move
 from ...runs.run import Run
 from ...system import clock
 from ...tools.tool import Tool
-from .report import ending_text, plan_text
+from .report import advice, ending_text, plan_text
 from .unrepeated import Unrepeated
 
 
@@ -69,9 +69,12 @@ class _Snippet:
         except _TooManyChangesError as plan:
             self._end(str(plan), ok=False)
             return None
-        is_first_failure = all(event.ok for event in run.events if isinstance(event, ev.CodeEnded))
-        text = ending_text(ending, self._ledger.steps, self._host.left_out, explains_sandbox=is_first_failure)
-        self._end(text, ok=isinstance(ending, Finished))
+        text = ending_text(ending, self._ledger.steps, self._host.left_out)
+        if isinstance(ending, Finished):
+            self._end(text, ok=True)
+        else:
+            is_first = not any(isinstance(event, ev.CodeEnded) and event.advice for event in run.events)
+            self._end(text, ok=False, advice="\n".join(advice(ending, self._ledger.steps, explains_sandbox=is_first)))
         return None
 
     def close(self) -> None:
@@ -118,7 +121,7 @@ class _Snippet:
         if len(planned) > self.code.max_changes:
             raise _TooManyChangesError(plan_text(planned, self.code.max_changes, is_whole=self._rehearsal.saw_the_end))
 
-    def _end(self, text: str, *, ok: bool) -> None:
+    def _end(self, text: str, *, ok: bool, advice: str = "") -> None:
         self.close()
         calls = Counter(step.tool for step in (*self._ledger.steps, *self._ledger.rehearsed))
-        self._lease.note(ev.CodeEnded(text=text, ok=ok, calls=calls))
+        self._lease.note(ev.CodeEnded(text=text, ok=ok, advice=advice, calls=calls))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...formats.text import cut, shorten
-from ...procedures.runtime.host import Ending, Finished
+from ...procedures.runtime.host import Ending, Finished, HandedOver
 from ...procedures.runtime.showing import prompt
 from ...procedures.runtime.testing import call_text
 from ...runs import events as ev
@@ -15,21 +15,25 @@ from ..context.loop_tools import CODE_OUTPUT_CHARS
 _CALLS_SHOWN = 5
 
 
-def ending_text(ending: Ending, steps: Sequence[Step], left_out: int, *, explains_sandbox: bool) -> str:
-    """After an error it has what mending takes: the changes so far, and the shapes of the results."""
+def ending_text(ending: Ending, steps: Sequence[Step], left_out: int) -> str:
     value = ending.answer if isinstance(ending, Finished) and ending.value is not None else ""
     output = cut(f"{ending.printed.rstrip()}\n{value}".strip(), CODE_OUTPUT_CHARS, "Print less.")
+    if not isinstance(ending, Finished):
+        output += f"\n{'Error' if ending.is_crash else 'It stopped'}: {ending.reason}"
     changes = [step for step in steps if not step.decided.read_only]
-    if isinstance(ending, Finished):
-        return "\n".join([output or "(no output)", *_changes(changes, left_out)])
-    parts = [output, f"{'Error' if ending.is_crash else 'It stopped'}: {ending.reason}", *_changes(changes, left_out)]
-    if made := [call_text(step.tool, step.args) for step in changes if step.ok]:
-        parts += [f"The last was {shorten(made[-1], 300)}. Mended code may hold them again: they will be skipped."]
+    return "\n".join([output.lstrip() or "(no output)", *_changes(changes, left_out)])
+
+
+def advice(ending: HandedOver, steps: Sequence[Step], *, explains_sandbox: bool) -> Iterator[str]:
+    """What mending takes: how far the changes got, and the shapes of the results."""
+    if made := [step for step in steps if step.ok and not step.decided.read_only]:
+        last = shorten(call_text(made[-1].tool, made[-1].args), 300)
+        yield f"The last change was {last}. Mended code may hold these changes again: they will be skipped."
     if ending.is_crash:
-        shapes = shapes_of((step.tool, step.value) for step in steps if step.ok)
-        parts += [f"{tool} returns {shape}" for tool, shape in shapes.items()]
-        parts += [prompt("sandbox")] if explains_sandbox else []
-    return "\n".join(filter(None, parts))
+        for tool, shape in shapes_of((step.tool, step.value) for step in steps if step.ok).items():
+            yield f"{tool} returns {shape}"
+        if explains_sandbox:
+            yield prompt("sandbox")
 
 
 def plan_text(planned: Sequence[ev.PlannedCall], max_changes: int, *, is_whole: bool) -> str:
