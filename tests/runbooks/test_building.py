@@ -181,3 +181,9 @@ def test_the_user_decides_on_the_cases_that_a_correction_contradicts(agent, mode
     settled = agent.correct("deposits", None, relabel=True)
     assert (settled.passed, settled.trust, settled.usage.model_calls) == (3, "trusted", 0)
     assert {"decision": "keep"} not in [test.labels.output for test in library.tests(built.id)]
+
+
+def test_relabelling_in_advance_hides_no_fault(agent, models, runs):
+    models.drafts = [reply(SOURCE.replace("> LIMIT", "< 60"), contradicted=[3])]
+    built = agent.correct("deposits", "The limit is 200 now.", relabel=True)
+    assert ([each.input for each in built.failed], built.trust) == ([{"loan": "L48"}], "draft")

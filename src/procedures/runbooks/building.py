@@ -20,7 +20,6 @@ from ..runtime.testing import Trial, read_now, run_test
 from ..source.program import read_source
 from ..source.python_text import function_name, identifier
 from ..store.figures import Entry
-from ..store.grants import REVIEWS
 from ..store.library import Library
 from ..store.procedure import Procedure
 from ..store.recording import Labels, Recording
@@ -147,7 +146,8 @@ class Builder:
             task.base, task.about_base = program.source, f"{about}\n{_CORRECTING}"
             written, reason = self._compose(task), f"corrected: {shorten(note, 200)}"
         proposal = self._proposal(task, written, {}, known, program.source, reason)
-        return self.relabel(proposal) if relabel else proposal
+        # Before the user has seen the failures, one that the note does not explain may be a fault of the program.
+        return self.relabel(proposal, only_contradicted=note is not None) if relabel else proposal
 
     def propose_correction_of(
         self, name: str, note: str | None, run_id: str | None = None, *, relabel: bool = False
@@ -160,11 +160,13 @@ class Builder:
             )
         return self.propose_correction(known.runbook, known.source, self.cases_of(known), note, run_id, relabel=relabel)
 
-    def relabel(self, proposal: Proposal) -> Proposal:
+    def relabel(self, proposal: Proposal, *, only_contradicted: bool = False) -> Proposal:
         """The user says that the program is right where cases fail, so what it does becomes their labels."""
-        program = read_source(proposal.built.source)
+        program, trials = read_source(proposal.built.source), list(proposal.trials)
         links = link(program, self._tools, self._library)
-        trials = [run_test(program, _relabelled(each), links) if each.failure else each for each in proposal.trials]
+        for case in proposal.built.failed:
+            if case.contradicted or not only_contradicted:
+                trials[case.number - 1] = run_test(program, _relabelled(trials[case.number - 1]), links)
         failed = [each for each in proposal.built.failed if trials[each.number - 1].failure]
         built = proposal.built.model_copy(update={"passed": len(trials) - len(failed), "failed": failed})
         return replace(proposal, built=built, trials=trials)
@@ -306,7 +308,7 @@ class Builder:
         for number, trial in enumerate(trials, 1):
             run, case = trial.dry_run, trial.recording
             if trial.confirms and any(map(gate.why_not, run.planned)) and self._model.is_capable:
-                self._report(f"Reviewing the changes of case {number}, which has no `effects`: {REVIEWS} grant a call.")
+                self._report(f"Reviewing the changes of case {number}, since it has no `effects`.")
                 reads = [call for call in run.calls if call.read_only]
                 ending = f"It answers: {shorten(compact(run.output), 500)}"
                 plan = Plan(procedure.runbook or "", case.now, reads, run.planned, ending, input=case.input)
