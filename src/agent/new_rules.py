@@ -13,6 +13,6 @@ def rule_marks(store: Store, run: Run) -> tuple[str, ...]:
 
 def objection(store: Store, run: Run, step: Step) -> str | None:
     """A person's approval of this very call stands. A procedure answers to its own grants."""
-    if step.decided.read_only or run.replaying or (step.reviewed and not run.options.approve_all):
+    if step.decided.read_only or run.replaying or (step.reviewed and not run.options.approves(step.tool)):
         return None
     return None if set(rule_marks(store, run)) <= set(run.rules_seen) else _UNWEIGHED

@@ -5,12 +5,13 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from ..errors import InputError, OutageError, PengenuityError, ProviderError
+from ..errors import InputError, OutageError, PengenuityError, ProviderError, did_you_mean
 from ..memory.beliefs import Beliefs
 from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
+from ..models.money.ledger import Ledger
 from ..procedures.policy import ProcedurePolicy
 from ..procedures.replay import direct_call
 from ..procedures.runtime.asking import Model
@@ -80,7 +81,16 @@ class Runner:
     def open(cls, memory: Memory, options: RunOptions) -> Iterator[Self]:
         """With the model and the tools that the options name."""
         with (options.sources or ToolSources()).open(memory) as tools:
-            yield cls(memory, tools, options.model)
+            runner = cls(memory, tools, options.model)
+            runner.check_allowed(options.allow)
+            yield runner
+
+    def check_allowed(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.tools:
+                raise InputError(f"There is no tool {name!r:.100} to allow.{did_you_mean(name, self.tools)}")
+            if self.tools[name].always_asks:
+                raise InputError(f"{name} cannot be allowed: each of its calls needs its own approval.")
 
     def builder(self, on_progress: Callable[[str], None] | None = None) -> "Builder":
         """For one build or correction of a runbook's program."""
@@ -121,11 +131,15 @@ class Runner:
         return result_of(lease.run)
 
     def _advance(self, lease: Lease, caller: Caller) -> None:
-        run, budget = lease.run, Budget(lease, caller.stop)
+        run = lease.run
+        budget = Budget(lease, caller.stop, Ledger(self.store.database, self.store.namespace).spent_today)
         try:
             lease.start_clock()
             lease.commit(ev.Started(run_id=run.id, goal=run.goal, resumed=bool(run.events), model=self.gateway.name))
-            self._loop(lease, budget, caller)
+            if run.options.refusal:
+                lease.commit(ev.Ended(status="failed", reason=run.options.refusal))
+            else:
+                self._loop(lease, budget, caller)
         except (PauseError, ProviderError, StoppedError) as error:
             is_closing = bool(caller.stop and caller.stop.is_set()) and not lease.stop_requested
             lease.commit(_paused(error, budget, is_closing))

@@ -12,8 +12,8 @@ import typer
 from ..errors import PengenuityError, StorageError
 from .output import NoticeHandler, notify, say
 
-_IN_THE_ORDER_OF_HELP = """running chatting history learning runbooks tools batches memories memory_status graph
-upkeep files beliefs daemon serving"""
+_IN_THE_ORDER_OF_HELP = """running chatting history learning runbooks tools batches triggers memories memory_status
+graph upkeep files beliefs daemon serving"""
 
 app = typer.Typer(
     name="pengenuity",

@@ -13,6 +13,9 @@ MaxTokens = Annotated[int | None, typer.Option("--max-tokens", help="Tokens that
 MaxCost = Annotated[float | None, typer.Option("--max-cost", help="US dollars that a run may spend.")]
 Timeout = Annotated[float | None, typer.Option("--timeout", help="Seconds that a run may take. Default: 900")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every call that would ask first.")]
+Allow = Annotated[
+    list[str] | None, typer.Option("--allow", metavar="TOOL", help="Approve this tool's calls. May be repeated.")
+]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, max=256, help="Runs at a time.")]
 NoMemory = Annotated[bool, typer.Option("--no-memory", help="Neither recall nor learn.")]
 

@@ -50,14 +50,14 @@ def read_input(path: Path) -> JsonValue:
     return parse_input(read_bytes(path), str(path))
 
 
-def read_piped_input(stream: BinaryIO) -> JsonValue:
+def read_piped_input(stream: BinaryIO, name: str = "stdin") -> JsonValue:
     """It has no name to go by, so a JSON object or list is data, and all else is text."""
     data = stream.read(MAX_INPUT_FILE_BYTES + 1)
-    _check_size(len(data), "stdin")
-    text = parse_input(data, "stdin")
+    _check_size(len(data), name)
+    text = parse_input(data, name)
     if isinstance(text, str) and text.lstrip().startswith(("{", "[")):
         with suppress(InputError):
-            return checked_input(_json(text, "stdin"))
+            return checked_input(_json(text, name))
     return text
 
 

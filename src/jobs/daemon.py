@@ -1,7 +1,9 @@
-"""The upkeep daemon: one for each data folder. A lock, not the pid file, says whether it lives."""
+"""A process that keeps only upkeep's schedule: one for each data folder.
+
+A lock, not the pid file, says whether it lives.
+"""
 
 import json
-import logging
 import os
 import plistlib
 import signal
@@ -9,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,8 @@ from filelock import FileLock, Timeout
 from ..errors import InputError, PengenuityError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
-from ..settings import load_settings
-from ..system import clock
 from ..system.files import replacing
-
-logger = logging.getLogger(__name__)
+from .upkeep import LAST_PASS_FILE, recorded_pass, schedule_upkeep
 
 _START_SECONDS = 60
 _STOP_SECONDS = 30
@@ -42,7 +41,7 @@ class Daemon:
         self._directory = directory
         self._lock = FileLock(directory / "daemon.lock")
         self._pid_file = directory / "daemon.pid"
-        self._pass_file = directory / "daemon.json"
+        self._pass_file = directory / LAST_PASS_FILE
         self._log_file = directory / "daemon.log"
         self._command = [sys.executable, "-P", "-m", "pengenuity.main", "daemon", "run", "--dir", str(directory)]
 
@@ -89,7 +88,7 @@ class Daemon:
         return True
 
     def run(self) -> None:
-        """In the foreground, until it is told to stop. Settings are read afresh for each pass."""
+        """In the foreground, until it is told to stop. Each pass reads the settings afresh, but for the interval."""
         Memory(self._directory).close()
         stopping = threading.Event()
         signal.signal(signal.SIGTERM, lambda *_: stopping.set())
@@ -102,20 +101,15 @@ class Daemon:
                 file.write(str(os.getpid()))
             if hasattr(os, "nice"):
                 os.nice(10)
-            while not stopping.wait(self._pass_if_due()):
-                pass
+            with Memory(self._directory) as memory, closing(schedule_upkeep(store_of(memory), self.once, at_once=True)):
+                stopping.wait()
         finally:
             self._pid_file.unlink(missing_ok=True)
             self._lock.release()
 
     def once(self) -> dict[str, Any]:
-        from .upkeep import upkeep_pass
-
-        with Memory(self._directory) as memory, store_of(memory).database.exclusive("upkeep"):
-            report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(store_of(memory))}
-        with replacing(self._pass_file) as file:
-            json.dump(report, file)
-        return report
+        with Memory(self._directory) as memory:
+            return recorded_pass(store_of(memory))
 
     def unit(self, manager: str) -> str:
         if manager == "launchd":
@@ -129,16 +123,3 @@ class Daemon:
             f"WorkingDirectory={str(Path.cwd()).replace('%', '%%')}\nExecStart={' '.join(words)}\n"
             "Restart=on-failure\n\n[Install]\nWantedBy=default.target"
         )
-
-    def _pass_if_due(self) -> float:
-        """Returns the seconds until the next one. A restart does not bring a pass forward."""
-        interval = 60.0
-        try:
-            interval *= load_settings({"directory": self._directory}).daemon.interval_minutes
-            since = time.time() - self._pass_file.stat().st_mtime if self._pass_file.is_file() else interval
-            if 0 <= since < interval:
-                return interval - since
-            logger.info("Upkeep: %s", self.once())
-        except PengenuityError as error:
-            logger.warning("The upkeep pass failed, and will be tried again: %s", error)
-        return interval

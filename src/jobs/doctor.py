@@ -4,15 +4,22 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ..errors import PengenuityError, ProviderError, StorageError
 from ..memory.handle import store_of
 from ..memory.memory import Memory
+from ..memory.store.store import Store
 from ..models.gateway import Gateway
 from ..models.trial import try_tool_call
 from ..settings import Settings, load_settings
 from ..storage.housekeeping import damage
+from .notices.outbox import count_unsent
+from .notices.sender import apprise_for
+from .triggers.state import BY_A_PERSON
+from .triggers.trigger import Trigger
+from .triggers.webhook import secret_in
 
 _SECONDS = 10
 
@@ -40,6 +47,10 @@ def examine(directory: Path | None, namespace: str | None, model: str | None) ->
             status = store_of(memory).vectors.status()
             detail = f"{status.index}, {status.mode}, {status.pending} changes pending. {status.detail}".strip()
             yield Finding("vector index", status.mode != "Fallback", detail)
+            for name in settings.triggers:
+                yield _finding(f"trigger {name}", partial(_trigger, store_of(memory), name))
+            if settings.notify:
+                yield _finding("notices", partial(_notices, store_of(memory)))
     found = _finding("model", lambda: _model(Gateway(model, settings), settings))
     yield found
     if model and found.ok:  # only a model that was named, since this costs tokens
@@ -69,6 +80,24 @@ def _embedder(memory: Memory) -> str:
     with store_of(memory).database.read() as connection:
         embeddings.check(connection, len(vector))
     return f"{embeddings.embedder.name}, {len(vector)} dimensions"
+
+
+def _trigger(store: Store, name: str) -> str:
+    trigger = Trigger(store, name)
+    if trigger.settings.webhook:
+        secret_in(trigger.settings.webhook, store.settings)
+    found = trigger.overview()
+    if found.problem or found.paused not in (None, BY_A_PERSON):
+        raise PengenuityError(found.problem or f"It has paused itself. {found.paused}")
+    return found.paused or f"{found.kind} {found.when}"
+
+
+def _notices(store: Store) -> str:
+    for number, address in enumerate(store.settings.notify, 1):
+        apprise_for(address.get_secret_value(), number)
+    if unsent := count_unsent(store):
+        raise PengenuityError(f"Notices that their receiver has not taken: {unsent:,}.")
+    return "every address is well formed, and no notice is overdue"
 
 
 def _model(gateway: Gateway, settings: Settings) -> str:

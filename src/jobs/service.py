@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Self
 
 from ..agent.resuming import reopen
@@ -11,11 +12,16 @@ from ..memory.handle import store_of
 from ..memory.memory import Memory
 from ..runs.run import FINAL, Run, RunOptions
 from ..tools.tool import Tool
+from .notices.sender import start_senders
 from .queue.consumer import Listener
 from .queue.lane import Lane
 from .queue.queue import Added, Queue
 from .queue.runners import Runners
 from .queue.worker import Worker
+from .routine import Routine
+from .triggers.firing import Setup, Triggers
+from .triggers.outcomes import report_outcomes
+from .upkeep import recorded_pass, schedule_upkeep
 from .workbench.builds import Builds
 from .workbench.uploads import Uploads
 
@@ -36,15 +42,22 @@ class Service:
         """The answers that are being written here, by run."""
         self.builds, self.uploads = Builds(), Uploads(options)
         self.is_closed = False
+        borrows = takes_batches and options.sources is not None and options.sources.is_default
+        self.triggers = Triggers(store_of(memory), self.queue, Setup(lane=self.lane, options=options), borrows=borrows)
         self._runners = Runners(memory, tools, options.model)
         self._jobs, self._takes_batches = jobs, takes_batches
         self._background = ExitStack()
 
     def __enter__(self) -> Self:
         """Every background service is started here. They are closed in the reverse order."""
-        self.runner(self.memory)  # refuses a bad model now, and not at the first goal
+        store, runner = store_of(self.memory), self.runner(self.memory)  # a bad model is refused now
+        self.triggers.check(runner)
         self.queue.open(self.lane)
         with ExitStack() as background:
+            background.callback(schedule_upkeep(store, partial(recorded_pass, store)).close)
+            start_senders(store, background)
+            background.callback(Routine("Reporting on triggered runs", partial(report_outcomes, store)).close)
+            self.triggers.start(background)
             listener = Listener(drafts=None if self._takes_batches else self.drafts)
             self._worker = Worker(
                 self.memory,
@@ -72,10 +85,10 @@ class Service:
         """Each part by its name, with what is wrong with it, or None if it is well."""
         try:
             self.queue.busy_lanes()
-            store = None
+            store, triggers = None, self.triggers.problem()
         except StorageError as error:
-            store = str(error)
-        return {"store": store, "queue": self._worker.problem()}
+            store = triggers = str(error)
+        return {"store": store, "queue": self._worker.problem(), "triggers": triggers}
 
     def runner(self, memory: Memory) -> Runner:
         return self._runners.get(memory.namespace)

@@ -1,8 +1,8 @@
-"""What the queue knows beside its runs, and the batches that feed it."""
+"""What the queue knows beside its runs, the batches and triggers that feed it, and the notices to be sent."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, String, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, String, Table, Text
 
-from ..storage.schema import metadata
+from ..storage.schema import Moment, RowKey, metadata
 
 lanes = Table(
     "lanes",
@@ -35,4 +35,39 @@ batches = Table(
     Column("namespace", String, primary_key=True),
     Column("id", String, primary_key=True),
     Column("key_columns", JSON),  # those by which its rows are recognised
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("namespace", String, primary_key=True),  # empty for upkeep, which is the whole store's
+    Column("name", String, primary_key=True),
+    Column("timing", String, primary_key=True),
+    Column("due_at", Moment, nullable=False),
+)
+
+trigger_states = Table(
+    "trigger_states",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("paused", Text),
+    Column("obstacle", Text),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("requested_at", Moment),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("key", RowKey, primary_key=True),
+    Column("namespace", String, nullable=False),
+    Column("receiver", String, nullable=False),  # the digest of an address
+    Column("created_at", Moment, nullable=False),
+    Column("run", String),
+    Column("event", Integer),
+    Column("text", Text),  # if it is about no run
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("next_try", Double, nullable=False, default=0),  # seconds since 1970, by the real clock
+    sqlite_autoincrement=True,
 )

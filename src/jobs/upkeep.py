@@ -1,6 +1,11 @@
-"""The upkeep that may use a chat model, and one whole pass over a store."""
+"""The upkeep that may use a chat model, one whole pass over a store, and the schedule of those passes."""
 
+import json
+import logging
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
+from typing import Any
 
 from ..memory.actions import Actions
 from ..memory.learning.reflecting import reflect_with
@@ -10,6 +15,14 @@ from ..memory.upkeep.reflect import Reflection, reflect
 from ..models.gateway import Gateway
 from ..procedures.writing.ahead import write_procedures
 from ..storage.housekeeping import optimise
+from ..system import clock
+from ..system.files import replacing
+from .routine import Routine
+from .schedule import Every, Schedule
+
+logger = logging.getLogger(__name__)
+
+LAST_PASS_FILE = "daemon.json"
 
 
 def is_chosen(gateway: Gateway, name: str | None) -> bool:
@@ -36,6 +49,27 @@ def upkeep_pass(any_store: Store) -> dict[str, int]:
         totals = {name: total + count for (name, total), count in zip(totals.items(), counts, strict=True)}
     optimise(any_store.database)
     return totals
+
+
+def recorded_pass(store: Store) -> dict[str, Any]:
+    """One process at a time makes it. `daemon status` shows its report."""
+    with store.database.exclusive("upkeep"):
+        report = {"at": clock.now().isoformat(timespec="seconds"), **upkeep_pass(store)}
+    with replacing(store.settings.directory / LAST_PASS_FILE) as file:
+        json.dump(report, file)
+    return report
+
+
+def schedule_upkeep(store: Store, make_pass: Callable[[], object], *, at_once: bool = False) -> Routine:
+    """Servers, workers and the daemon share one schedule. A pass that fails is tried again at the next time."""
+    schedule = Schedule(store.database, "", "upkeep", Every(timedelta(minutes=store.settings.daemon.interval_minutes)))
+    schedule.begin(at_once=at_once)
+
+    def pass_if_due() -> None:
+        if (due := schedule.due()) and schedule.advance(due):
+            logger.info("Upkeep: %s", make_pass())
+
+    return Routine("Upkeep", pass_if_due)
 
 
 def _has_local_model() -> bool:

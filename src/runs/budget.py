@@ -1,12 +1,14 @@
 """What a run may still spend, and whether anybody wants it to stop."""
 
 import threading
+from collections.abc import Callable
 
 from ..models.money.prices import Pricing
 from ..models.usage import dollars
 from .events import Status
 from .lease import Lease
 
+ASKED_TO_STOP = "It was asked to stop."
 _LOOKING_SECONDS = 0.25
 
 
@@ -19,10 +21,13 @@ class PauseError(Exception):
 
 
 class Budget:
-    """`stop` interrupts the run from this process; any other asks through the journal."""
+    """`stop` interrupts the run from this process; any other asks through the journal.
 
-    def __init__(self, lease: Lease, stop: threading.Event | None = None) -> None:
-        self._lease, self._stop = lease, stop or threading.Event()
+    `spent_today` gives the dollars of the trigger with that name.
+    """
+
+    def __init__(self, lease: Lease, stop: threading.Event | None, spent_today: Callable[[str], float]) -> None:
+        self._lease, self._stop, self._spent_today = lease, stop or threading.Event(), spent_today
 
     @property
     def steps_left(self) -> int:
@@ -59,13 +64,17 @@ class Budget:
     def require_money(self, pricing: Pricing) -> None:
         """For a request at this price. A limit that cannot be checked is not taken as kept."""
         run = self._lease.run
-        if (most := run.options.max_cost) is None:
-            return
-        if not pricing.is_known:
+        most, daily = run.options.max_cost, run.options.max_daily_cost
+        if (most or daily) and not pricing.is_known:
+            limit = "--max-cost" if most else "max_daily_cost"
             advice = "Set chat.prices, or chat.reader_prices for a reader."
             raise PauseError(
-                "stopped", f"The price of the model {pricing.model} is not known, so --max-cost cannot hold. {advice}"
+                "stopped", f"The price of the model {pricing.model} is not known, so {limit} cannot hold. {advice}"
             )
+        if daily and run.trigger and self._spent_today(run.trigger) >= daily:
+            raise PauseError("stopped", f"Its trigger's daily limit of {dollars(daily)} is spent (max_daily_cost).")
+        if most is None:
+            return
         cost, before = self._lease.usage.cost, run.budget_start.usage.cost
         if cost is None or before is None:
             raise PauseError("stopped", "This run's earlier requests had no known price, so --max-cost cannot hold.")
@@ -78,7 +87,7 @@ class Budget:
         return self._stop.is_set() or self._lease.stop_requested
 
     def asked_to_stop(self) -> PauseError:
-        return PauseError("interrupted", "It was asked to stop.")
+        return PauseError("interrupted", ASKED_TO_STOP)
 
     def out_of_time(self) -> PauseError:
         seconds = self._lease.run.options.timeout

@@ -63,7 +63,7 @@ class Executor:
                 read_only=bool(tool and tool.read_only),
                 signature=tool.signature if tool else "",
                 optional=tool.optional(call.args) if tool else [],
-                needs_approval=is_real and self._needs_approval(call),
+                needs_approval=is_real and self._needs_approval(call, args or {}),
                 is_rehearsal=call.is_rehearsal,
                 server=tool.server if tool else None,
                 stamp=tool.stamp(args) if tool and tool.stamp and args else None,
@@ -86,9 +86,9 @@ class Executor:
         else:
             self._change(steps[0])
 
-    def _needs_approval(self, call: Call) -> bool:
+    def _needs_approval(self, call: Call, args: ev.Arguments) -> bool:
         run, tool = self._lease.run, self._tools[call.tool]
-        if call.is_doubtful or tool.asks_first:
+        if call.is_doubtful or tool.needs_permission(args):
             return True
         # Code that the model called, with arguments of its own, is its choice too.
         is_models_choice = run.replaying is None or run.replaying.call_id is not None
@@ -96,7 +96,7 @@ class Executor:
 
     def _review(self, step: Step) -> ev.Reviewed:
         tool = self._tools.get(step.tool)
-        is_approved = self._lease.run.options.approve_all and not (tool and tool.always_asks)
+        is_approved = self._lease.run.options.approves(step.tool) and not (tool and tool.always_asks)
         reply = True if is_approved else None
         if reply is None and (approve := self._caller.approve):
             with self._lease.waiting():

@@ -156,7 +156,7 @@ class Lease:
         with self._store.write(durable=any(map(self._must_last, events))) as transaction:
             for write in self._also:
                 write(transaction)
-            self._update(transaction.connection, **changed, **_ownership_after(events[-1]))
+            self._update(transaction.connection, **changed, **_ownership_after(self.run, events[-1]))
             transaction.connection.execute(_ADD_EVENTS, rows)
         self._written = summary
 
@@ -214,8 +214,10 @@ class Lease:
             self._update(connection, **renewal())  # if it is lost, the next write reports that
 
 
-def _ownership_after(event: ev.Event) -> dict[str, Any]:
-    """A run leaves the queue in the commit that ends or pauses it."""
+def _ownership_after(run: Run, event: ev.Event) -> dict[str, Any]:
+    """A run leaves the queue in the commit that ends or pauses it. That also marks a triggered one for its notice."""
     if not isinstance(event, ev.Ended):
         return renewal()
-    return {"owner": None} if event.transient else {"owner": None, "lane": None}
+    if event.transient:
+        return {"owner": None}
+    return {"owner": None, "lane": None} | ({"unreported": event.number} if run.trigger else {})

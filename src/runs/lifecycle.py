@@ -17,7 +17,7 @@ from .tables import run_events, runs
 
 class RunLifecycle(Lifecycle):
     exported = (runs, run_events, model_requests)  # the ledger lies below this seam
-    local_columns = ("lease", "owner", "lease_until", "stop_requested", "lane")
+    local_columns = ("lease", "owner", "lease_until", "stop_requested", "lane", "unreported")
 
     def transcripts(self, connection: Connection, namespace: str) -> Iterable[Transcript]:
         return erasing.transcripts(connection, namespace)

@@ -24,10 +24,14 @@ class RunOptions(BaseModel):
     max_steps: PositiveInt
     max_tokens: PositiveInt
     max_cost: PositiveFloat | None = Field(default=None, allow_inf_nan=False)
+    max_daily_cost: PositiveFloat | None = None
+    """For all runs of its trigger."""
     timeout: PositiveFloat
     retries: NonNegativeInt
     max_calls: PositiveInt = 10_000
     approve_all: bool = False
+    allow: list[str] = []
+    """The tools whose calls are approved."""
     model_may_act: bool = True
     """If not, a change that the model chose needs an approval, as a small model's always does."""
     plan: bool = False
@@ -45,6 +49,11 @@ class RunOptions(BaseModel):
     """The run begins with this, whatever its goal says."""
     expect: str | None = None
     """What the answer must hold, sealed by `expectation.seal`. It is checked by whoever finishes the run."""
+    refusal: str | None = None
+    """Why its input could not be read. The run is there only to fail with this."""
+
+    def approves(self, tool: str) -> bool:
+        return self.approve_all or tool in self.allow
 
     @property
     def learns(self) -> bool:

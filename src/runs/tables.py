@@ -5,6 +5,7 @@ from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, String, Ta
 from ..storage.schema import Moment, RowKey, metadata
 
 _IS_QUEUED = text("lane IS NOT NULL")
+_IS_UNREPORTED = text("unreported IS NOT NULL")
 
 runs = Table(
     "runs",
@@ -41,6 +42,7 @@ runs = Table(
     Column("lease_until", Double),  # seconds since 1970, by the real clock
     Column("stop_requested", Boolean, nullable=False, default=False),
     Column("lane", String),  # of the queue, until the run ends or pauses
+    Column("unreported", Integer),  # the event that ended or paused a triggered run, until it has been looked at
     UniqueConstraint("namespace", "id"),
     Index("runs_by_age", "namespace", "key"),
     Index("runs_by_runbook", "namespace", "runbook", "key"),
@@ -50,6 +52,7 @@ runs = Table(
     Index("runs_by_procedure", "namespace", "procedure", "key"),
     Index("runs_by_status", "namespace", "status", "key"),
     Index("runs_by_lane", "lane", "owner", "key", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
+    Index("runs_unreported", "namespace", "key", sqlite_where=_IS_UNREPORTED, postgresql_where=_IS_UNREPORTED),
     sqlite_autoincrement=True,
 )
 

@@ -43,6 +43,7 @@ ENVIRONMENT = {
     "BRAVE_API_KEY": "tools.brave_api_key",
     "AGENT_WORKSPACE": "tools.workspace",
     "AGENT_API_TOKEN": "api_token",
+    "AGENT_NOTIFY": "notify",
     "AGENT_CHROMA_URL": "vector_memory.chroma_url",
     "UPSTASH_VECTOR_REST_URL": "vector_memory.upstash_url",
     "UPSTASH_VECTOR_REST_TOKEN": "vector_memory.upstash_token",
@@ -166,10 +167,11 @@ def _validate(config: dict[str, Any]) -> Settings:
 
 
 def _register_secrets(section: BaseModel) -> None:
-    for _, value in section:
-        if isinstance(value, SecretStr):
-            keep_secret(value.get_secret_value())
-        elif isinstance(value, str):
-            keep_secret(value, name="ADDRESS")  # which may hold a password
-        elif isinstance(value, BaseModel):
-            _register_secrets(value)
+    for _, setting in section:
+        for value in setting if isinstance(setting, tuple) else [setting]:
+            if isinstance(value, SecretStr):
+                keep_secret(value.get_secret_value())
+            elif isinstance(value, str):
+                keep_secret(value, name="ADDRESS")  # which may hold a password
+            elif isinstance(value, BaseModel):
+                _register_secrets(value)

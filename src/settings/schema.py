@@ -13,6 +13,7 @@ from .beliefs import Belief, Identity
 from .learning import LearningSettings
 from .models import ChatSettings
 from .tools import ToolSettings
+from .triggers import TriggerSettings
 from .upkeep import UpkeepSettings
 from .vectors import VectorSettings
 
@@ -32,6 +33,12 @@ class Settings(UpkeepSettings):
     """The embedder."""
     api_token: SecretStr | None = None
     """The bearer token of the web app; without it, one is generated."""
+    web_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
+    """Where people reach the web app, if that is through a proxy. Notices link to it."""
+    triggers: dict[str, TriggerSettings] = Field(default_factory=dict)
+    """Schedules, folders and webhooks by their names, which `serve` and `worker` keep going."""
+    notify: tuple[SecretStr, ...] = ()
+    """Apprise addresses, which are told when a triggered run waits or fails."""
     timezone: ZoneInfo | None = None
     """The user's IANA time zone, such as `Europe/Berlin`. Default: the machine's. A process has one."""
 
@@ -57,6 +64,11 @@ class Settings(UpkeepSettings):
         if zone := known.get(str(name).replace(" ", "_").casefold()):
             return zone
         raise ValueError(f"{name!r} is not an IANA time zone.{did_you_mean(str(name), known.values())}")
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _listed(cls, addresses: Any) -> Any:
+        return addresses.split() if isinstance(addresses, str) else addresses
 
     @field_validator("now", mode="before")
     @classmethod

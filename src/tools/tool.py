@@ -15,6 +15,7 @@ from ..system.background import EventLoop, in_thread, is_done_within
 from .arguments import typed_arguments
 from .failures import CutOffError, describe
 from .outcome import Outcome
+from .permission import asks
 from .schemas import Schema, flattened, lean, without
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Tool:
     implementation: Implementation
     read_only: bool = False
     asks_first: bool = False
+    asks_when: Callable[..., object] | None = None
+    """Narrows `asks_first` to some calls."""
     always_asks: bool = False
     """Each call needs an answer of its own: no standing approval covers it."""
     is_evidence: bool = True
@@ -120,6 +123,12 @@ class Tool:
         except InputError as error:
             return str(error)
         return None
+
+    def needs_permission(self, args: dict[str, Any]) -> bool:
+        """For arguments that have been checked."""
+        if self.asks_when is None or self.always_asks:
+            return self.asks_first
+        return asks(self.asks_when, self.name, self.parameters, args)
 
     def optional(self, args: Mapping[str, Any]) -> list[str]:
         return [name for name in args if name not in self.parameters.get("required", ())]

@@ -11,9 +11,10 @@ from fastapi.staticfiles import StaticFiles
 from ..errors import ConflictError, InputError, NotFoundError, PengenuityError
 from ..formats.text import printable
 from ..jobs.service import Service
+from ..memory.handle import settings_of
 from ..settings.secrets import redact
 from .guard import Guard
-from .routes import learning, memories, profile, runs, system
+from .routes import hooks, learning, memories, profile, runs, system, triggers
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, PengenuityError: 503}
@@ -23,14 +24,15 @@ def create_app(service: Service, token: str) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
     app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (system, runs, memories, profile, learning):
+    for module in (system, runs, triggers, memories, profile, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+    app.include_router(hooks.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: RedirectResponse("/#/api"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_exception_handler(PengenuityError, _explain)
     app.add_exception_handler(RequestValidationError, _name_the_field)
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, web_url=settings_of(service.memory).web_url)
     return app
 
 

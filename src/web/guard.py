@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 4_200_000  # the longest memory, at four bytes a character
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_UNDER_ANY_HOST = ("/hooks/", "/healthz")
 _TOO_LARGE = f"The body is over the limit of {MAX_BODY_BYTES:,} bytes."
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -19,8 +20,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
+    def __init__(self, app: ASGIApp, token: str, web_url: str | None) -> None:
         self._app = app
+        self._web_url = web_url.lower().rstrip("/") if web_url else None
         self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,9 +49,13 @@ class Guard:
     def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
         host, length = headers.get("host", "").lower(), headers.get("content-length", "")
         name, _, port = host.rpartition(":")
-        if (name if port.isdecimal() else host) not in _LOOPBACK:
-            return JSONResponse({"detail": "The Host header must name this machine's loopback address."}, 403)
-        if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+        is_ours = (name if port.isdecimal() else host) in _LOOPBACK
+        is_proxied = self._web_url in (f"http://{host}", f"https://{host}")
+        if not (is_ours or is_proxied or path.startswith(_UNDER_ANY_HOST)):
+            return JSONResponse(
+                {"detail": "The Host header must name this machine's loopback address, or web_url."}, 403
+            )
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", self._web_url):
             return JSONResponse({"detail": "Requests from another Origin are refused."}, 403)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         is_known = scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode("latin-1"), self._token)

@@ -1,4 +1,4 @@
-"""Serving the app, on loopback only."""
+"""Serving the app."""
 
 import asyncio
 import logging
@@ -9,8 +9,9 @@ from collections.abc import Callable
 import uvicorn
 
 from ..errors import InputError
+from ..jobs.notices.sender import note_web_address
 from ..jobs.service import Service
-from ..memory.handle import settings_of
+from ..memory.handle import settings_of, store_of
 from ..settings.secrets import keep_secret
 from ..system.background import in_thread
 from .app import create_app
@@ -35,17 +36,21 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve_app(service: Service, port: int, announce: Callable[[str], None]) -> None:
+def serve_app(service: Service, port: int, announce: Callable[[str], None], host: str = "127.0.0.1") -> None:
     """The service is started once the port is ours."""
     chosen = settings_of(service.memory).api_token
     token = chosen.get_secret_value() if chosen else secrets.token_urlsafe(24)
     keep_secret(token)
+    service.triggers.check_secrets()
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server((host, port))
     except OSError as error:
-        raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another with --port."
+        ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    note_web_address(store_of(service.memory), address)
     with listener, service:
         # After the #, the token is never sent to a server or kept in a log.
         announce(f"{address} (the token is AGENT_API_TOKEN)" if chosen else f"{address}#token={token}")

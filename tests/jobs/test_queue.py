@@ -87,7 +87,7 @@ def test_a_key_gives_one_run_even_after_its_log_is_dropped(office, monkeypatch):
     assert (office.idle.queue.count(), office.idle.queue.count(trigger="orders")) == (2, 1)
     with office.service(jobs=1) as service:
         office.await_empty_queue()
-        assert service.problems() == {"store": None, "queue": None}
+        assert service.problems() == {"store": None, "queue": None, "triggers": None}
     monkeypatch.setenv("AGENT_NOW", (clock.now() + timedelta(days=400)).isoformat())
     with Memory() as later:
         later.cleanup()

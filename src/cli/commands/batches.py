@@ -16,6 +16,7 @@ from ..output import notify, report
 from ..run_options import (
     CTRL_C_EXIT_CODE,
     EXIT_CODES,
+    Allow,
     Jobs,
     MaxCost,
     MaxSteps,
@@ -62,6 +63,7 @@ def batch(
     max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
+    allow: Allow = None,
     no_memory: NoMemory = False,
     directory: Directory = None,
     namespace: Namespace = None,
@@ -90,7 +92,9 @@ def batch(
         "sources": sources,
     }
     with open_memory(directory, namespace) as memory:
-        each = run_options(settings_of(memory), **chosen, approve_all=yes, use_memory=not no_memory, isolated=isolate)
+        each = run_options(
+            settings_of(memory), **chosen, approve_all=yes, allow=allow, use_memory=not no_memory, isolated=isolate
+        )
         work = Batch(
             file, output, each, limits, policy.text if policy else None, procedure, ",".join(expect or ()), retry_failed
         )
@@ -141,7 +145,7 @@ def worker(
     directory: Directory = None,
     namespace: Namespace = None,
 ) -> None:
-    """Work on the queue until stopped. Tools and model are each run's own, unless given here."""
+    """Work on the queue, and keep the triggers going. Tools and model are each run's own, unless given here."""
     from ...agent.runner import run_options
     from ...jobs.service import Service
 

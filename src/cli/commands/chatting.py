@@ -10,7 +10,7 @@ from ...errors import InputError
 from ..options import Directory, Namespace, open_memory
 from ..output import notify
 from ..questions import is_attended
-from ..run_options import MaxCost, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
+from ..run_options import Allow, MaxCost, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
 commands = typer.Typer()
@@ -31,6 +31,7 @@ def chat(
     max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
+    allow: Allow = None,
     no_memory: NoMemory = False,
     thread: Annotated[str | None, typer.Option(help="Go on with this conversation. Default: a new one.")] = None,
     directory: Directory = None,
@@ -43,7 +44,7 @@ def chat(
     from ..terminal import Terminal
 
     given = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout, "model": model}
-    ways = {"approve_all": yes, "use_memory": not no_memory}
+    ways = {"approve_all": yes, "allow": allow, "use_memory": not no_memory}
     sources, thread = tool_sources(files, docs, mcp, openapi, no_builtin_tools), thread or f"chat-{new_id()[:8]}"
     with open_memory(directory, namespace) as memory:
         options = run_options(settings_of(memory), **given, **ways, sources=sources)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import filterfalse
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _SHOWN_CHARS = 2000
+_Status = Literal["queued", "running", "waiting", "completed", "failed", "stopped", "interrupted"]
 
 
 @commands.command()
 def runs(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="How many.")] = 20,
+    status: Annotated[_Status | None, typer.Option(case_sensitive=False, help="Only those with this status.")] = None,
+    trigger: Annotated[str | None, typer.Option(help="Only those that this trigger started.")] = None,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -30,7 +33,7 @@ def runs(
     from ...runs.journal import Journal
 
     with open_memory(directory, namespace) as memory:
-        found = Journal(store_of(memory)).summaries(limit=limit)
+        found = Journal(store_of(memory)).summaries(limit=limit, status=status, trigger=trigger)
     rows = [
         (
             r.run_id,
@@ -42,6 +45,8 @@ def runs(
         for r in found
     ]
     empty = 'There are no runs yet. Start one with: pengenuity run "GOAL"'
+    if status or trigger:
+        empty = "There are no such runs."
     report(found, table(("RUN", "STARTED (UTC)", "STATUS", "TOKENS", "GOAL"), rows) if found else empty, as_json)
 
 

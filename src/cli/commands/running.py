@@ -13,6 +13,7 @@ from ..output import notify, print_json, report
 from ..run_options import (
     CTRL_C_EXIT_CODE,
     EXIT_CODES,
+    Allow,
     DryRun,
     MaxCost,
     MaxSteps,
@@ -50,6 +51,7 @@ def run(
     max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
+    allow: Allow = None,
     no_memory: NoMemory = False,
     thread: Annotated[str | None, typer.Option(help="Goals of one thread see the earlier ones.")] = None,
     plan: Plan = None,
@@ -75,7 +77,7 @@ def run(
     goal = checked_goal(settings.agent.objective if goal is None else goal)
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
-    ways = {"approve_all": yes, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
+    ways = {"approve_all": yes, "allow": allow, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
     options = run_options(settings, **budgets, **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
         code = _drive(runner, runner.journal.create(goal, options, thread=thread, input=data), options, as_json)
@@ -96,6 +98,8 @@ def resume(
     max_cost: MaxCost = None,
     timeout: Timeout = None,
     yes: Yes = False,
+    allow: Allow = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Approve only the call that the run waits for.")] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the call that the run waits for.")] = False,
     reply: Annotated[str | None, typer.Option("--reply", help="Answer the question that the run has asked.")] = None,
     queue: Annotated[bool, typer.Option("--queue", help="Leave the rest of the run to `serve` or a worker.")] = False,
@@ -109,6 +113,8 @@ def resume(
     from ...runs.reviews import review
     from ...runs.run import FINAL
 
+    if approve and reject:
+        raise InputError("Give either --approve or --reject, and not both.")
     given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
         journal = Journal(store_of(memory))
@@ -123,13 +129,14 @@ def resume(
             "model": model,
         }
         changes |= {"approve_all": yes or None, "sources": given.over(paused.options.sources)}
+        changes["allow"] = [*paused.options.allow, *(allow or ())]
         options = run_options(
             settings_of(memory), **dict(paused.options) | {k: v for k, v in changes.items() if v is not None}
         )
         with Runner.open(memory, options) as runner:
             if paused.status not in FINAL:
                 runner.require_tools(paused)
-            if reject or (yes and paused.awaiting_approval):
+            if reject or approve or (yes and paused.awaiting_approval):
                 review(journal, runner.tools, paused.id, "reject" if reject else "approve")
             if reply is not None:
                 runner.reply(paused.id, reply)

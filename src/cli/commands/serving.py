@@ -8,7 +8,7 @@ from ...errors import needs_extra
 from ...memory.handle import settings_of
 from ..options import Directory, Namespace, open_memory
 from ..output import say
-from ..run_options import Jobs, MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes
+from ..run_options import Allow, Jobs, MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes
 from ..streams import release_stdout
 from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
 
@@ -17,7 +17,8 @@ commands = typer.Typer()
 
 @commands.command()
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. With 0, any free one.")] = 8765,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="With 0, any free one.")] = 8765,
+    host: Annotated[str, typer.Option(help="The address to listen on. In a container: 0.0.0.0")] = "127.0.0.1",
     jobs: Jobs = 4,
     files: ToolFiles = None,
     docs: Docs = None,
@@ -32,7 +33,7 @@ def serve(
     directory: Directory = None,
     namespace: Namespace = None,
 ) -> None:
-    """Start the web app and its JSON API, and work on the queue."""
+    """Start the web app and its JSON API, keep the triggers going, and work on the queue."""
     from ...agent.runner import run_options
     from ...jobs.service import Service
 
@@ -43,7 +44,9 @@ def serve(
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
-        serve_app(Service(memory, tools, options, jobs=jobs), port, announce=lambda link: say(f"Open {link}"))
+        serve_app(
+            Service(memory, tools, options, jobs=jobs), port, announce=lambda link: say(f"Open {link}"), host=host
+        )
 
 
 @commands.command("mcp")
@@ -55,6 +58,7 @@ def serve_mcp(
     no_builtin_tools: NoBuiltinTools = False,
     model: Model = None,
     yes: Yes = False,
+    allow: Allow = None,
     directory: Directory = None,
     namespace: Namespace = None,
 ) -> None:
@@ -66,7 +70,7 @@ def serve_mcp(
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     with open_memory(directory, namespace) as memory:
-        options = run_options(settings_of(memory), model=model, sources=sources, approve_all=yes)
+        options = run_options(settings_of(memory), model=model, sources=sources, approve_all=yes, allow=allow)
         with Runner.open(memory, options) as runner:
             release_stdout()
             mcp_server(memory, runner, options).run()

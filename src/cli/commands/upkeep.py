@@ -97,7 +97,7 @@ def reindex(directory: Directory = None, namespace: Namespace = None, as_json: A
 def doctor(
     model: Model = None, directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False
 ) -> None:
-    """Check the database, embedder, index, model and search. With --model, also try a tool call."""
+    """Check the database, embedder, index, triggers, model and search. With --model, also try a tool call."""
     from ...jobs.doctor import examine
     from ...settings.secrets import redact
 

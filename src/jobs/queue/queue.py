@@ -63,8 +63,13 @@ class Queue:
             with self._adding(lane) as connection:
                 self._insert(connection, lane, journal, [run])
             return Added(run.id, is_new=True)
-        [id] = self.add_once(lane, journal, f"trigger {run.trigger or ''}", {digest(key, length=32): run}).values()
+        [id] = self.add_once(lane, journal, _scope_of(run.trigger), {_digest_of(key): run}).values()
         return Added(id, is_new=id == run.id)
+
+    def run_with_key(self, namespace: str, trigger: str, key: str) -> str | None:
+        """The id of the run that `add` has given this key."""
+        with self.database.read() as connection:
+            return runs_by_key(connection, namespace, _scope_of(trigger), [_digest_of(key)]).get(_digest_of(key))
 
     def add_once(self, lane: Lane, journal: Journal, scope: str, keyed: Mapping[str, Run]) -> dict[str, str]:
         """Queue the runs whose keys are new to the scope. Returns the id of every key's run."""
@@ -89,9 +94,7 @@ class Queue:
 
     def count(self, *, trigger: str | None = None) -> int:
         """The runs that wait their turn or are being driven, in every namespace."""
-        query = select(func.count()).where(runs.c.lane.is_not(None))
-        with self.database.read() as connection:
-            return connection.scalar(query if trigger is None else query.where(runs.c.trigger == trigger)) or 0
+        return count_queued(self.database, trigger)
 
     def run_ids(self, lane: Lane) -> set[str]:
         with self.database.read() as connection:
@@ -138,6 +141,22 @@ class Queue:
         if new:
             journal.insert(connection, new, lane=lane.id)
             self.dispatcher.announce(connection, lane.id, journal.namespace, [run.id for run in new])
+
+
+def count_queued(database: Database, trigger: str | None = None, namespace: str | None = None) -> int:
+    """By the queue's own index: that of a trigger would lead through every run that it has ever had."""
+    counts = select(runs.c.trigger, runs.c.namespace, func.count().label("runs")).where(runs.c.lane.is_not(None))
+    with database.read() as connection:
+        rows = connection.execute(counts.group_by(runs.c.trigger, runs.c.namespace)).all()
+    return sum(row.runs for row in rows if trigger in (None, row.trigger) and namespace in (None, row.namespace))
+
+
+def _scope_of(trigger: str | None) -> str:
+    return f"trigger {trigger or ''}"
+
+
+def _digest_of(key: str) -> str:
+    return digest(key, length=32)
 
 
 def _withdraw(connection: Connection, *which: ColumnElement[bool]) -> None:

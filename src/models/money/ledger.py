@@ -5,7 +5,7 @@ import uuid
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
-from sqlalchemy import insert
+from sqlalchemy import func, insert, select
 
 from ...errors import StorageError
 from ...settings import Settings
@@ -40,3 +40,10 @@ class Ledger:
                 connection.execute(insert(model_requests), row)
         except StorageError as error:  # the reply is paid for, and must not be lost as well
             logger.warning("A request to %s will be missing from `costs`. %s", model, error)
+
+    def spent_today(self, trigger: str) -> float:
+        """US dollars, since the user's midnight."""
+        midnight = clock.local_now().replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+        total = select(func.sum(model_requests.c.cost)).where(model_requests.c.at >= midnight)
+        with self.database.read() as connection:
+            return connection.scalar(total.filter_by(namespace=self.namespace, trigger=trigger)) or 0

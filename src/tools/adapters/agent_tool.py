@@ -15,14 +15,15 @@ class AgentTool:
         name: What the model calls it.
         func: The function. Its signature gives the tool's arguments.
         description: What the model is told that it does.
-        user_permission_required: Ask the user before each call.
+        user_permission_required: Ask the user before each call. A function says this of one call: it takes the
+            arguments that it names, as in `lambda amount: amount > 100`, or else all of them in one dict.
         read_only: It changes nothing, so it is safe to repeat and to replay.
     """
 
     name: str
     func: Callable[..., Any]
     description: str
-    user_permission_required: bool = False
+    user_permission_required: bool | Callable[..., object] = False
     read_only: bool = False
 
     def __post_init__(self) -> None:

@@ -42,7 +42,9 @@ def as_tools(things: Iterable[ToolLike]) -> Iterator[Tool]:
             yield thing
         elif isinstance(thing, AgentTool):
             tool = function_tool(thing.func, thing.name, thing.description)
-            yield replace(tool, read_only=thing.read_only is True, asks_first=bool(thing.user_permission_required))
+            asks = thing.user_permission_required
+            rule = asks if callable(asks) else None
+            yield replace(tool, read_only=thing.read_only is True, asks_first=bool(asks), asks_when=rule)
         elif _is_langchains(thing):
             from .langchain_tools import from_langchain
 

@@ -36,6 +36,7 @@ def from_langchain(tool: BaseTool) -> Tool:
         LangChainTool(tool),
         read_only=labels.get(READ_ONLY) is True,
         asks_first=bool(labels.get(_ASKS_FIRST) or labels.get(_ALWAYS_ASKS)),
+        asks_when=rule if callable(rule := labels.get(_ASKS_FIRST)) else None,
         always_asks=bool(labels.get(_ALWAYS_ASKS)),
         is_evidence=not labels.get(MEMORY_TOOL),
         takes_secrets=not labels.get(_NO_SECRETS),
@@ -54,7 +55,7 @@ def _labels(tool: Tool) -> dict[str, Any]:
         _ADDED: tool.added_arguments,
         _SERVER: tool.server,
     }
-    usual = {READ_ONLY: tool.read_only, _ASKS_FIRST: tool.asks_first, _SOURCE: tool.source}
+    usual = {READ_ONLY: tool.read_only, _ASKS_FIRST: tool.asks_when or tool.asks_first, _SOURCE: tool.source}
     return usual | {label: value for label, value in rare.items() if value}
 
 

@@ -1,0 +1,28 @@
+"""A tool's `user_permission_required`, where that is a function of a call's arguments."""
+
+import inspect
+import logging
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from .failures import describe
+from .schemas import Schema
+
+logger = logging.getLogger(__name__)
+
+
+def asks(rule: Callable[..., object], tool: str, parameters: Schema, args: dict[str, Any]) -> bool:
+    """The rule takes the arguments that it names, or else all in one dict. If it fails, the call asks."""
+    declared = parameters["properties"]
+    given = deepcopy({name: each["default"] for name, each in declared.items() if "default" in each} | args)
+    try:
+        wanted = inspect.signature(rule).parameters
+        if any(each.kind is each.VAR_KEYWORD for each in wanted.values()):
+            return bool(rule(**given))
+        if wanted and wanted.keys().isdisjoint(declared):
+            return bool(rule(given))
+        return bool(rule(**{name: given[name] for name in wanted.keys() & given.keys()}))
+    except Exception as error:  # noqa: BLE001  (the user's own code)
+        logger.warning("The call of %s asks first, since user_permission_required raised %s", tool, describe(error))
+        return True
