@@ -124,6 +124,8 @@ class Trust(RuleBasedStateMachine):
                 target.retired[id] |= reasons
             if trust:
                 target.vouched |= source.vouched
+        for author in GOALS:
+            self.run(1 - side, author, go=False, times=1)
 
     @rule(side=SIDES, author=AUTHORS)
     def dry_run(self, side, author):
