@@ -89,11 +89,12 @@ def given(folder: Path, _: argparse.Namespace) -> None:
 def shown(folder: Path, _: argparse.Namespace) -> None:
     runs = list(read_jsonl(folder / "shown.jsonl"))
     with office_agent(folder) as (agent, judge):
-        for run in runs:
-            agent.approve_procedure(agent.teach(run["goal"], run["calls"], run["answer"]))
-        score(
-            f"{len(runs)} recorded runs, approved unread", agent, judge, folder, {run["goal"].strip() for run in runs}
-        )
+        ids = {agent.teach(run["goal"], run["calls"], run["answer"]) for run in runs}
+        seen = {run["goal"].strip() for run in runs}
+        score(f"{len(runs)} recorded runs", agent, judge, folder, seen)
+        for id in ids:
+            agent.approve_procedure(id)
+        score("The same, all approved unread", agent, judge, folder, seen)
 
 
 def routing(folder: Path, _: argparse.Namespace) -> None:
