@@ -41,6 +41,7 @@ def test_a_bad_runbook_is_refused_with_its_file_and_cause(tmp_path, page, cause)
     [
         (" Hold", "hold"),
         ("", None),
+        ("refuse\u0301", "refus\u00e9"),
         ("48.50", 48.5),
         ("48,5", 48.5),
         ("1,250.00", 1250),

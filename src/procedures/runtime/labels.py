@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -112,7 +113,7 @@ def _number(value: JsonValue) -> float | None:
 
 
 def _text(value: JsonValue) -> str:
-    return "" if value is None else " ".join(str(value).split()).casefold()
+    return "" if value is None else " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
 
 
 def _heading(name: str) -> str:
