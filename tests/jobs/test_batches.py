@@ -2,8 +2,10 @@
 
 import csv
 import json
+import random
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -164,6 +166,18 @@ def test_a_batch_is_recognised_in_a_moved_folder(agent, paid, lost):
     assert paid == ["A1"]
     agent.run_batch(["Settle A1"], "june/afresh.csv")
     assert paid == ["A1", "A1"]
+
+
+def test_however_rows_come_and_go_each_is_done_once(agent, paid, monkeypatch):
+    monkeypatch.setattr("pengenuity.jobs.batch.progress._FED_AT_ONCE", 3)
+    chance, most = random.Random(7), Counter()
+    for _ in range(8):
+        orders = chance.choices("ABCDEF", k=chance.randint(1, 10))
+        rows = [{"order": order, "paid": chance.randint(1, 2), "note": chance.random()} for order in orders]
+        agent.run_batch(rows, "out.csv", procedure="settle", expect=["paid"], retry_failed=chance.random() < 0.5)
+        most |= Counter(orders)
+        assert (Counter(paid), [row["order"] for row in table()]) == (most, orders)
+        assert len({row["run_id"] for row in table()}) == len(orders)
 
 
 def test_results_that_cannot_be_matched_to_rows_are_refused(agent, open_agent, paid):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...agent.runner import Runner
-from ...errors import OutageError, PengenuityError, StorageError
+from ...errors import OutageError, PengenuityError
 from ...memory.handle import store_of
 from ...memory.memory import Memory
 from ...runs import events as ev
@@ -52,8 +52,8 @@ class Consumer:
         self.jobs = jobs
         """Runs at a time. On SQLite it may be changed at any moment."""
         self.in_hand: set[str] = set()
-        self.fault: StorageError | None = None
-        """Why the latest run could not be recorded."""
+        self.fault: Exception | None = None
+        """Why the latest run could not be read or recorded."""
         self._store, self._runner_for, self._listener = store_of(memory), runner_for, listener
         self._limiter = Limiter(queue, lane, lane.limits) if lane.limits else None
         self._ending: Future[None] = Future()
@@ -71,15 +71,17 @@ class Consumer:
         self._stop.set()
 
     def _work(self, namespace: str, run_id: str) -> bool:
+        if run_id in self.in_hand:
+            return False  # delivered again after an outage, in which its lease may have run out
         journal = Journal(self._store.in_namespace(namespace))
         try:
             lease = journal.take(run_id, self.lane.id)
             has_left = lease is None or self._drive(journal, lease)
         except (RunBusyError, LeaseLostError):
             return False
-        except StorageError as error:
+        except Exception as error:  # noqa: BLE001  (nobody waits on this thread, so it is logged and shown in `fault`)
             if str(error) != str(self.fault):
-                logger.warning("The run %s waits for the database: %s", run_id, error)
+                logger.warning("The run %s will be taken again: %s", run_id, error)
             self.fault = error
             self._stop.wait(_RETRY_SECONDS)
             return False
