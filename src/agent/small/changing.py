@@ -1,111 +1,128 @@
-"""Carrying out a command: its condition is weighed, its one change is made, and code says what happened."""
+"""Carrying out a command: its condition is weighed, its calls are made, and code says what happened."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
+from ...formats.dates import days
 from ...formats.text import shorten
-from ...memory.language.words import content_terms, terms
-from ...models.request import Action
+from ...memory.language.words import content_terms, content_words, stem, terms
 from ...runs.run import Step
-from .commands import Command
-from .grounding import Known
+from .formulas import holds
+from .grounding import Known, is_identifier, numbers_in, read_all
 from .looking import LookUps
-from .moves import CannotError, Moves
-from .parameters import ADDRESSES, is_identifier
-from .prompter import Choice, Prompter
-from .results import as_prose
-from .subjects import CALENDAR, listed_after
-from .verbs import name_words, names_object, topic
-from .weighing import holds
+from .moves import CannotError, Choice, Moves
+from .offer import Offer, name_terms, name_words, topic
+from .prompter import Prompter
+from .results import as_prose, findings_of
 
-_REFERS = re.compile(r"\b(?:he|she|it|its|they|him|her|his|them|their|my|there|that one)\b", re.I)
+CHANGES = "changes"
+"""The key of the one move that makes them."""
+# The model misses half of all conditions, and finds some where there are none. Others than these are left-over words.
+_CONDITION = re.compile(r"\b(if|unless) ((?:[^,.;?!]|[,.](?=\d))+)", re.I)
+_MOST_UNUSED_WORDS = 3
 _LONGEST_REPORT = 200
 
 
 @dataclass(frozen=True)
 class Changes:
-    look_ups: LookUps
+    offer: Offer
     moves: Moves
     prompter: Prompter
-    goal: str
-    background: str
-    """The user's profile, memories and earlier turns."""
+    profile: Sequence[str]
 
-    def carry_out(self, key: int, command: Command, tools: Sequence[Action], known: Known) -> Iterator[str]:
-        """Gives the lines of the report."""
-        if condition := command.condition:
-            prompt = f"{self.background}\n{self.goal}\nFirst find out: {condition.text}".lstrip()
-            steps = self.look_ups.make(condition.text, prompt, replace(known, request=condition.text))
-            verdict, found = holds(condition.text, steps, self.prompter), as_prose(steps, condition.text)
-            if verdict is None:
-                raise CannotError(
-                    f'I cannot tell whether "{condition.text}" holds, so I did not {_it(command)}. {found}'
-                )
-            if verdict != condition.wanted:
-                yield f"{found} So I did not {_it(command)}."
-                return
-            known = replace(known, steps=[*known.steps, *steps])
-            yield found
-        step = self.moves.call((key, "change"), partial(self._choose, key, command, tools, known))
-        if step is None:
-            raise CannotError(f"I did not {_it(command)} a second time.")
-        yield _report(step, command)
-        tool = next((tool for tool in tools if tool.name == step.tool), tools[0])
-        for choice in _for_the_others(tool, step, command):
-            if other := self.moves.call((key, choice.args), partial(replace, choice)):
-                yield _report(other, command)
+    def carry_out(self, known: Known, background: str) -> str:
+        """Ends the turn with the calls, or says why there is nothing to do."""
+        if not self.offer.changers:
+            raise CannotError("None of my tools makes changes, so I changed nothing.")
+        goal, look_ups = known.request, LookUps(self.offer, self.moves, self.prompter)
+        command = goal
+        if condition := _CONDITION.search(goal):
+            claim, command = condition[2], f"{goal[: condition.start()]} {goal[condition.end() :]}".strip(" ,.")
+            findings = [
+                *known.findings,
+                *findings_of(look_ups.make(f"{background}{goal}\nFirst find out: {claim}", known)),
+            ]
+            verdict, facts = holds(claim, command, findings, self.prompter), as_prose(findings, claim)
+            if verdict is None or not command or _CONDITION.search(f"{command} {claim}"):
+                raise CannotError(f'I cannot tell whether "{claim}" holds, so I changed nothing. {facts}')
+            if verdict != (condition[1].lower() == "if"):
+                return f"{facts} So I changed nothing."
+            known = replace(known, findings=findings, request=f"{claim}, {command}")
+        choices = self._choose(command, background, known)
+        if any(is_identifier(name) for choice in choices for name in choice.missing):
+            found = findings_of(look_ups.make(f"{background}First look up what this needs: {command}", known))
+            known = replace(known, findings=[*known.findings, *found])
+            choices = self._choose(command, background, known)
+        _require_all_used(command, choices, known)
+        choices = [self._completed(choice, known) for choice in choices]
+        self._require_no_rule_against(choices)
+        self.moves.call(CHANGES, lambda: choices)
+        raise AssertionError("a new move ends the turn")
 
-    def _choose(self, key: int, command: Command, tools: Sequence[Action], known: Known) -> Choice:
-        """What is missing is looked up, and then asked for. It is never guessed."""
-        whole = f"{self.background}\n{self.goal}\nNow do only this: {command.text}".lstrip()
-        prompt = whole if _REFERS.search(command.text) else command.text
-        choice = self.prompter.call(prompt, tools, tools, known)
-        if any(is_identifier(name) or name in ADDRESSES for name in choice.missing):
-            steps = self.look_ups.make((key, "find"), f"First look up what this needs: {prompt}", known)
-            known = replace(known, steps=[*known.steps, *steps])
-            prompt = f"{as_prose(known.steps, command.text)}\n{prompt}".lstrip()
-            choice = self.prompter.call(prompt, tools, [choice.tool], known)
-        if not (names_object(choice.tool, command.verb, self.goal) or _explains(choice, command)):
-            raise CannotError(f"None of my tools can {_it(command)}.")
+    def _choose(self, command: str, background: str, known: Known) -> list[Choice]:
+        choices: list[Choice] = []
+        for choice in self.prompter.calls(
+            f"{background}{known.request}", self.offer.listed, self.offer.changers, known
+        ):
+            # It does not know when to stop, so a further call must bring words that no earlier one has used.
+            fresh = set(content_terms(_values([choice]))) - set(terms(_values(choices)))
+            if not choices or (fresh.intersection(terms(command)) and not choice.missing):
+                choices.append(choice)
+        return choices
+
+    def _completed(self, choice: Choice, known: Known) -> Choice:
+        """What is missing is asked for. It is never guessed."""
+        args = dict(choice.args)
         for name in choice.missing:
-            wanted = " ".join(name_words(name))
-            reply = self.moves.ask((key, name), f'To {_it(command)}, I need a value for "{wanted}". What is it?')
-            choices = replace(known, request=reply, context=(), steps=()).choices(choice.tool, name)
-            if choices is not None and len(choices) != 1:
-                raise CannotError(f'I cannot read "{reply}" as the {wanted}, so I did not {_it(command)}.')
-            choice = Choice(choice.tool, choice.args | {name: choices[0] if choices else reply.strip()})
-        return choice
+            reply = self.moves.ask(f'For {_in_words(choice.tool.name)}, what is the "{_in_words(name)}"?').strip()
+            meant = Known(reply, (), (), known.today).choices(choice.tool, name)
+            args[name] = meant[0] if len(meant) == 1 and reply not in meant else reply
+        return Choice(choice.tool, args)
+
+    def _require_no_rule_against(self, choices: Sequence[Choice]) -> None:
+        """Only the user can say whether a line of their profile that speaks of such a change applies."""
+        about = set().union(*(name_terms(choice.tool.name) for choice in choices))
+        for line in self.profile:
+            if about.intersection(content_terms(line)):
+                reply = self.moves.ask(f"You told me: {line} Shall I go ahead? Say yes or no.")
+                if terms(reply) not in (["yes"], ["y"]):
+                    raise CannotError(f"I changed nothing, because of your rule: {line}")
 
 
-def _for_the_others(tool: Action, step: Step, command: Command) -> list[Choice]:
-    """The same change for each further thing of a list, as in "Add butter and eggs"."""
-    short = {name: value for name, value in step.args.items() if isinstance(value, str) and len(value.split()) < 4}
-    for name, value in short.items():
-        others = listed_after(value, command.text, topic(tool))
-        others = [other for other in others if other.lower() not in str(step.args).lower()]
-        # With a number in each part, as in "2 pens and 3 pads", the parts differ in more than this value.
-        if others and (len(step.args) == 1 or not re.search(rf"\d.*{re.escape(value)}.*\d", command.text, re.I)):
-            return [Choice(tool, step.args | {name: other}) for other in others]
-    return []
+def report(steps: Sequence[Step | None]) -> str:
+    """Raises CannotError unless every call was made."""
+    lines = []
+    for step in filter(None, steps):
+        given = ", ".join(f"{_in_words(name)}: {value}" for name, value in step.args.items())
+        call = f"{_in_words(step.tool)} ({given})" if given else _in_words(step.tool)
+        if step.outcome == "planned":
+            lines.append(f"Planned: {call}.")
+        else:
+            lines.append(f"{'Done' if step.ok else 'Not done'}: {call}. Result: {shorten(step.text, _LONGEST_REPORT)}")
+    if not all(step and step.outcome in ("ok", "planned") for step in steps):
+        raise CannotError("\n".join(lines) or "The change was not made.")
+    return "\n".join(lines)
 
 
-def _explains(choice: Choice, command: Command) -> bool:
-    """Whether the call accounts for every word, as add_item("milk") does for "Add milk"."""
-    left = set(content_terms(command.text)[1:]) - set(terms(str(choice.args))) - CALENDAR - {"off", "out"}
-    return not left - topic(choice.tool)
+def _require_all_used(command: str, choices: Sequence[Choice], known: Known) -> None:
+    """What the calls leave out may be a condition, a time or a further command. Half of one is worse than none."""
+    used = " ".join([_values(choices), *(finding.about for finding in known.findings)])
+    rest = command
+    for text, readings in read_all(command, lambda text: days(text, known.today)).items():
+        if known.today not in readings and not any(str(day) in used for day in readings):
+            raise CannotError(f'I cannot take "{text}" into account, so I changed nothing.')
+        rest = rest.replace(text, "")
+    spoken_for = set(terms(f"{used} {as_prose(known.findings, command)}")).union(*(topic(c.tool) for c in choices))
+    unused = [word for word in content_words(rest) if stem(word) not in spoken_for]
+    unused = [word for word in unused if not (numbers_in(word) and set(numbers_in(word)) <= set(numbers_in(used)))]
+    if len(unused) > _MOST_UNUSED_WORDS or any(map(str.isdigit, "".join(unused))):
+        raise CannotError(f"I cannot take all of that into account ({', '.join(unused[:8])}), so I changed nothing.")
 
 
-def _report(step: Step, command: Command) -> str:
-    given = ", ".join(f"{' '.join(name_words(name))}: {value}" for name, value in step.args.items())
-    call = " ".join(name_words(step.tool)) + f" ({given})" * bool(given)
-    if step.outcome == "planned":
-        return f"Planned: {call}."
-    if not step.ok:
-        raise CannotError(f"I tried to {_it(command)}. {step.text}")
-    return f"Done: {call}. Result: {shorten(step.text, _LONGEST_REPORT)}"
+def _values(choices: Sequence[Choice]) -> str:
+    return " ".join(str(value) for choice in choices for value in choice.args.values())
 
 
-def _it(command: Command) -> str:
-    return command.text[:1].lower() + command.text[1:]
+def _in_words(name: str) -> str:
+    return " ".join(name_words(name))

@@ -1,26 +1,21 @@
-"""The look-ups that a question needs. The model picks the first. Another follows only for a reason in the question."""
+"""The look-ups that a question needs. The model picks the first ones, and code follows the references in them."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ...memory.language.words import mentions, terms
+from ...formats.dates import days
+from ...memory.language.words import content_terms
 from ...models.request import Action
 from ...runs.run import Step
-from .grounding import Known
-from .moves import Moves
-from .offer import ARITHMETIC, Offer
-from .parameters import is_identifier, kind_of
-from .prompter import Choice, Prompter, is_callable
-from .results import as_prose, rows, value_of
-from .subjects import CODE, JOINS, set_against, subject_of
-from .verbs import name_terms, name_words, topic
+from .grounding import Known, is_identifier, names_in
+from .moves import Choice, Moves
+from .offer import Offer, is_related, name_terms, topic
+from .prompter import Prompter
+from .results import Finding, as_prose, findings_of
 
-_MOST_CALLS = 6
-
-Rank = Callable[[str], Sequence[str]]
-"""The names of the tools, the nearest to a text in meaning first."""
+_MOST_ROUNDS = 3
+_MOST_OTHERS = 3
 
 
 @dataclass(frozen=True)
@@ -28,140 +23,76 @@ class LookUps:
     offer: Offer
     moves: Moves
     prompter: Prompter
-    rank: Rank
 
-    def make(self, key: object, prompt: str, known: Known, procedures: Sequence[Action] = ()) -> list[Step]:
+    def make(self, prompt: str, known: Known, procedures: Sequence[Action] = ()) -> list[Step]:
         steps: list[Step] = []
-        for number in range(_MOST_CALLS):
-            so_far = replace(known, steps=[*known.steps, *steps])
-            choose = partial(self._next, prompt, so_far, steps, procedures)
-            if (step := self.moves.call((key, number), choose)) is None:
+        for round in range(_MOST_ROUNDS):
+            if any(step.ok for step in steps):
+                choose = partial(self._follow, known, steps)
+            else:
+                choose = partial(self._begin, prompt, known, {step.tool for step in steps}, procedures)
+            if not (made := self.moves.call((prompt, round), choose)):
                 break
-            steps.append(step)
+            steps += made
         return steps
 
-    def _next(self, prompt: str, known: Known, steps: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
-        if not any(step.ok for step in steps):
-            return self._first(prompt, known, steps, procedures) if len(steps) < 3 else None
-        choice = self._sibling(known, steps) or self._follow_up(prompt, known, steps)
-        return choice if choice and not _was_made(choice, steps) else None
+    def _begin(self, prompt: str, known: Known, failed: set[str], procedures: Sequence[Action]) -> list[Choice]:
+        look_ups, search = self.offer.look_ups, self.offer.search
+        fitting = [] if failed else _covering(procedures, look_ups, known.request)
+        usable = [tool for tool in look_ups if tool.name not in failed and _is_callable(tool, known)]
+        if failed:
+            usable = [tool for tool in usable if is_related(tool, known.request)]
+        if search and search.name not in failed and not any(is_related(t, known.request) for t in [*usable, *fitting]):
+            return [Choice(search, {"query": known.request})]
+        if not (open := [*fitting, *self.offer.suggested(known.request, usable)]):
+            return []
+        first, *others = self.prompter.calls(prompt, [*self.offer.listed, *fitting], open, known)
+        if first.missing:
+            return []
+        if first.tool in fitting:
+            return [first]
+        return [first, *([other for other in others if other.tool is first.tool] or _for_other_names(first, known))]
 
-    def _first(self, prompt: str, known: Known, failed: Sequence[Step], procedures: Sequence[Action]) -> Choice | None:
-        search = self.offer.search
-        fitting = [] if failed else _covering(procedures, self.offer.look_ups, known.request)
-        listed = [*self.offer.look_ups, *fitting]
-        open = [tool for tool in listed if is_callable(tool, known) and all(s.tool != tool.name for s in failed)]
-        by_code = [tool for tool in open if _takes_named_code(tool, known.request)]
-        by_code = by_code or [
-            tool for tool in open if failed and _takes_code(tool) and not _is_downstream(tool, listed)
-        ]
-        open = [tool for tool in open if not by_code or tool in by_code or not (_takes_code(tool) or _calculates(tool))]
-        related = [tool for tool in open if tool is not search and _is_related(tool, known)]
-        if search in open and search and not related:
-            return Choice(search, {"query": known.request})
-        # It favours some names whatever the question, so it chooses only among tools that words or meaning suggest.
-        nearest = [tool for name in self.rank(known.request) for tool in open if tool.name == name and not failed]
-        for candidates in ([*related, *nearest[:1], *fitting, search], related or nearest[1:2]):
-            if candidates := [tool for tool in open if tool in candidates]:
-                choice = self.prompter.call(prompt, listed, candidates, known)
-                if choice.tool is search:
-                    return Choice(choice.tool, {"query": known.request})
-                if not choice.missing:
-                    return choice
-                open.remove(choice.tool)
-        return None
+    def _follow(self, known: Known, steps: Sequence[Step]) -> list[Choice]:
+        """The tools that take what a result gave, if they speak of something in the question that is still open."""
+        findings = findings_of(steps)
+        asked = set(content_terms(known.request))
+        unmet = asked - set(content_terms(as_prose(findings, "")))
+        fields = [name for finding in findings for name in finding.record(known.request) if name != finding.source]
+        is_answered = any(asked & name_terms(name) for name in fields if not is_identifier(name))
+        for tool in self.offer.look_ups:
+            if all(step.tool != tool.name for step in steps) and (unmet & topic(tool) or not is_answered):
+                linked = [choice for finding in findings if (choice := _linked(tool, finding, known))]
+                if linked:
+                    return linked
+        return []
 
-    def _sibling(self, known: Known, steps: Sequence[Step]) -> Choice | None:
-        """The last look-up again, for the other thing that the question names: "Mira or Jonas"."""
-        last = steps[-1]
-        tool = next((tool for tool in self.offer.look_ups if tool.name == last.tool), None)
-        if tool is None or tool is self.offer.search or not JOINS.search(known.request):
-            return None
-        for name, value in last.args.items() if last.ok else ():
-            others = known.choices(tool, name)
-            if others is None:
-                others = set_against(str(value), known.request, topic(tool))
-            elif kind_of(tool.parameters["properties"][name]) in ("integer", "number") and not is_identifier(name):
-                continue
-            is_linked = str(value) not in known.request and len({step.tool for step in steps}) > 1
-            if is_linked and sum(step.tool == steps[0].tool for step in steps) < 2:
-                continue
-            for other in others:
-                if not _was_made(choice := Choice(tool, last.args | {name: other}), steps):
-                    return choice
-        return None
 
-    def _follow_up(self, prompt: str, known: Known, steps: Sequence[Step]) -> Choice | None:
-        """A tool that speaks of something in the question that no result has, or that opens a bare reference."""
-        done = [step for step in steps if step.ok]
-        if self.offer.search and done[-1].tool == self.offer.search.name:
-            return None
-        unmet = subject_of(known.request) - set(terms(as_prose(done, "")))
-        used = {step.tool for step in done}
-        fresh = [t for t in self.offer.look_ups if t.name not in used and t is not self.offer.search]
-        fresh = [tool for tool in fresh if is_callable(tool, known)]
-        fields = {key for step in done for row in rows(value_of(step)) for key in row}
-        linked = [tool for tool in fresh if _is_linked(tool, fields, done)]
-        said = set().union(*(topic(tool) for tool in self.offer.look_ups if tool.name in used))
-        open = [tool for tool in fresh if (unmet if tool in linked else unmet - said) & topic(tool)]
-        open = [tool for tool in open if not _calculates(tool)]  # its numbers may still be to come
-        is_answered = any(name_terms(key) & subject_of(known.request) for key in fields if not is_identifier(key))
-        if not open and re.search(ARITHMETIC, known.request, re.I):
-            open = [tool for tool in fresh if _calculates(tool)][:1] * (not any(map(_has_calculated, steps)))
-        open = open or (linked if unmet and not is_answered and len(used) == 1 else [])
-        if not open:
-            return None
-        choice = self.prompter.call(f"{as_prose(done, known.request)}\n\n{prompt}", self.offer.look_ups, open, known)
-        return None if choice.missing else choice
+def _for_other_names(choice: Choice, known: Known) -> list[Choice]:
+    """The same look-up for each further name, as in "Mira or Jonas". The model stops at the first."""
+    names = [name for name in dict.fromkeys(names_in(known.request)) if not days(name, known.today)]
+    for parameter, value in choice.args.items():
+        if value in names:
+            others = [name for name in names if name not in choice.args.values()]
+            others = [name for name in others if name in known.choices(choice.tool, parameter)]
+            return [Choice(choice.tool, choice.args | {parameter: name}) for name in others[:_MOST_OTHERS]]
+    return []
+
+
+def _linked(tool: Action, finding: Finding, known: Known) -> Choice | None:
+    known = replace(known, findings=[finding])
+    required = tool.parameters.get("required", ())
+    choices = {name: known.returned(tool, name) or known.choices(tool, name) for name in required}
+    if any(known.returned(tool, name) for name in required) and all(len(each) == 1 for each in choices.values()):
+        return Choice(tool, {name: each[0] for name, each in choices.items()})
+    return None
+
+
+def _is_callable(tool: Action, known: Known) -> bool:
+    return all(known.choices(tool, name) for name in tool.parameters.get("required", ()))
 
 
 def _covering(procedures: Sequence[Action], look_ups: Sequence[Action], question: str) -> list[Action]:
     """A procedure's answer is final, so it must speak of all in the question that any tool speaks of."""
-    asked = subject_of(question) & set().union(*map(topic, [*procedures, *look_ups]))
-    is_single = asked and not re.search(r"\b(?:and|or|than)\b", question)
-    return [procedure for procedure in procedures if is_single and asked <= topic(procedure)]
-
-
-def _takes_code(tool: Action) -> bool:
-    return any(map(is_identifier, tool.parameters.get("required", ())))
-
-
-def _is_downstream(tool: Action, others: Sequence[Action]) -> bool:
-    """Whether another tool says that it gives what this one takes."""
-    names = tool.parameters.get("required", ())
-    return any(
-        n in other.description and n not in other.parameters.get("properties", ()) for n in names for other in others
-    )
-
-
-def _takes_named_code(tool: Action, question: str) -> bool:
-    """The code in "order A17" is for a tool that takes an order_id."""
-    names = filter(is_identifier, tool.parameters.get("required", ()))
-    return any(mentions(question, f"{name_words(name)[0]} {code}") for name in names for code in CODE.findall(question))
-
-
-def _is_related(tool: Action, known: Known) -> bool:
-    takes_code = _takes_code(tool) and CODE.search(known.request)
-    return bool(subject_of(known.request) & topic(tool) or takes_code or tool.name == "calculator")
-
-
-def _is_linked(tool: Action, fields: set[str], done: Sequence[Step]) -> bool:
-    given = {name for step in done for name in step.args}
-    return any(name in fields or is_identifier(name) for name in set(tool.parameters.get("required", ())) - given)
-
-
-def _calculates(tool: Action) -> bool:
-    kinds = [kind_of(schema) for schema in tool.parameters.get("properties", {}).values()]
-    return tool.name == "calculator" or (len(kinds) > 1 and set(kinds) <= {"integer", "number"})
-
-
-def _has_calculated(step: Step) -> bool:
-    return step.tool == "calculator" or (len(step.args) > 1 and not any(isinstance(v, str) for v in step.args.values()))
-
-
-def _was_made(choice: Choice, steps: Sequence[Step]) -> bool:
-    return any(
-        step.tool == choice.tool.name
-        and all(str(step.args.get(k)).lower() == str(v).lower() for k, v in choice.args.items())
-        for step in steps
-    )
+    asked = set(content_terms(question)) & set().union(*map(topic, [*procedures, *look_ups]))
+    return [procedure for procedure in procedures if asked and asked <= topic(procedure)]

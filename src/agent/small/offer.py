@@ -1,23 +1,25 @@
-"""The tools that are put before a small model. It would call any that it sees."""
+"""The tools that are put before a small model, which would call any that it sees, and the words that they speak of."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
+from ...memory.language.words import content_terms
 from ...models.request import Action
 from ...tools.builtin.selection import BUILT_IN
 from ...tools.tool import Tool
-from .verbs import is_named_as_look_up
 
-ARITHMETIC = r"\d ?(?:[+*/^×÷%]| - | x |percent)|\b(?:times|plus|minus|divided|multipl\w+|square root|add \d)"
-_FILES = r"\b(?:files?|folders?|workspace)\b|\w\.[a-z]{2,4}\b(?<!\.com)"
-_ASKS_FOR = {
-    "calculator": ARITHMETIC,
-    "web_search": r"\b(?:web|online|internet)\b",
+_FILE_NAME = r"(?<![\w@./])[\w/-]+\.[a-z]{2,4}\b"
+_TAKES = {
+    "calculator": r"(?<![\w:-])\d[\d.,]*(?: ?[-+*/^×÷%] ?|%?(?: \w+){1,2} )\d+(?![\w:-])",
     "read_page": r"https?://",
-    "shell": r"\b(?:shell|command)\b",
+    **dict.fromkeys(["read_file", "write_file", "edit_file"], _FILE_NAME),
 }
-_MOST_LISTED = 10
+"""What a goal must hold for a built-in tool to be of use. The others are offered where the goal names them."""
+_MOST_LISTED = 12
+
+Rank = Callable[[str], Sequence[str]]
+"""The names of the tools, the nearest to a text in meaning first."""
 
 
 @dataclass(frozen=True)
@@ -26,26 +28,57 @@ class Offer:
     changers: list[Action]
     procedures: list[Action]
     search: Action | None
-    """One of the look-ups, which takes a whole question and may know anything."""
+    """It takes a whole question, and may know anything."""
+    rank: Rank
 
     @classmethod
-    def of(cls, goal: str, tools: Mapping[str, Tool], shown: Sequence[Action]) -> "Offer":
+    def of(cls, goal: str, tools: Mapping[str, Tool], shown: Sequence[Action], rank: Rank) -> "Offer":
         """`shown` is what a capable model would get: the tools and procedures that are nearest to the goal."""
-        own = [tool for tool in tools.values() if tool.source != BUILT_IN]
-        wanted = [tool for tool in tools.values() if tool.source != BUILT_IN or _is_asked_for(tool, goal, bool(own))]
+        has_own = any(tool.source != BUILT_IN for tool in tools.values())
+        wanted = [tool for tool in tools.values() if tool.source != BUILT_IN or _is_asked_for(tool, goal, has_own)]
         actions = [Action(tool.name, tool.description, tool.lean_parameters, tool.read_only) for tool in wanted]
-        # With no tool declared read-only, no question could be answered. Then a name such as get_order must do.
-        if not any(tool.read_only for tool in own if tool.source != "documents"):
-            plain = {tool.name for tool in own if not tool.asks_first}
-            actions = [replace(a, read_only=True) if a.name in plain and is_named_as_look_up(a) else a for a in actions]
-        look_ups = [action for action in actions if action.read_only]
-        if len(look_ups) > _MOST_LISTED:
-            look_ups = [action for action in look_ups if any(action.name == other.name for other in shown)]
-        searches = (a for a in look_ups if tools[a.name].source == "documents" or a.name == "web_search")
-        procedures = [action for action in shown if action.name not in tools and action.read_only]
-        return cls(look_ups, [action for action in actions if not action.read_only], procedures, next(searches, None))
+        search = next((a for a in actions if tools[a.name].source == "documents" or a.name == "web_search"), None)
+        if len(actions) > _MOST_LISTED:
+            actions = [action for action in actions if any(action.name == other.name for other in shown)]
+        return cls(
+            look_ups=[action for action in actions if action.read_only and action is not search],
+            changers=[action for action in actions if not action.read_only],
+            procedures=[action for action in shown if action.name not in tools and action.read_only],
+            search=search,
+            rank=rank,
+        )
+
+    @property
+    def listed(self) -> list[Action]:
+        """Every request lists the same, so that they stay in the server's cache."""
+        return [*self.look_ups, *self.changers]
+
+    def suggested(self, text: str, tools: Sequence[Action]) -> list[Action]:
+        """It favours some names whatever is asked, so it chooses only among those that words or meaning suggest."""
+        names = {tool.name for tool in tools}
+        nearest = next((name for name in self.rank(text) if name in names), None)
+        return [tool for tool in tools if is_related(tool, text) or tool.name == nearest] or list(tools)
+
+
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def name_terms(name: str) -> set[str]:
+    return set(content_terms(" ".join(name_words(name))))
+
+
+def topic(tool: Action) -> set[str]:
+    """What a tool says that it is about."""
+    return name_terms(tool.name) | set(content_terms(tool.description.replace("_", " ")))
+
+
+def is_related(tool: Action, text: str) -> bool:
+    return tool.name in _TAKES or not topic(tool).isdisjoint(content_terms(text))
 
 
 def _is_asked_for(built_in: Tool, goal: str, has_own_tools: bool) -> bool:
+    if built_in.name in _TAKES:
+        return bool(re.search(_TAKES[built_in.name], goal))
     is_all_there_is = built_in.name == "web_search" and not has_own_tools
-    return is_all_there_is or bool(re.search(_ASKS_FOR.get(built_in.name, _FILES), goal, re.I))
+    return is_all_there_is or name_terms(built_in.name) <= set(content_terms(goal))

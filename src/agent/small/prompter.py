@@ -2,140 +2,107 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from cachetools import LRUCache, cachedmethod
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from ...formats.text import shorten
 from ...models.request import Action, JsonSchema
 from ..answer_stream import AnswerStream
 from ..run_model import RunModel
-from .grounding import Known
-from .parameters import MESSAGES, kind_of
+from . import examples
+from .grounding import Known, is_written
+from .moves import Choice
 
-_CALLING = """You are an expert in calling functions. Make the function call that the user needs.
+_CALLING = """You are an expert in calling functions. Make the function calls that the user needs, one for each thing.
 
-You have access to the following tools:
-<tools>{tools}</tools>
+{tools}
 
-Reply with only this JSON: {{"name": "function", "arguments": {{"argument": "value"}}}}"""
-_SORTING = (
-    'Say what a message needs: "knowledge" for general knowledge, sums, the date, writing or small talk, and '
-    '"records" for facts about particular people, things or places that must be looked up.'
-)
-_SORTED = {
-    "Who wrote Hamlet?": "knowledge",
-    "Is the printer working?": "records",
-    "What time is it?": "knowledge",
-    "How much does Sam owe?": "records",
-    "Good morning!": "knowledge",
-    "How many are left?": "records",
-    "How many metres are in a mile?": "knowledge",
-}
+Reply with only this JSON: {{"calls": [{{"name": "function", "arguments": {{"argument": "value"}}}}]}}"""
 _READING = "Answer the question from the text, in one sentence."
 _LONGEST_DESCRIPTION = 200
-_LONGEST_VALUE, _LONGEST_TEXT = 80, 200  # characters; it otherwise runs on, inventing as it goes
-
-
-@dataclass(frozen=True)
-class Choice:
-    tool: Action
-    args: dict[str, Any]
-
-    @property
-    def missing(self) -> list[str]:
-        return [name for name in self.tool.parameters.get("required", ()) if name not in self.args]
+_LONGEST_TEXT = 160  # characters; it otherwise runs on, inventing as it goes
+_MOST_CALLS = 4
 
 
 class Prompter:
+    """It keeps its replies, since each turn asks its questions again."""
+
     def __init__(self, model: RunModel, instructions: str) -> None:
         self._model, self._instructions = model, instructions
-        self._replies: dict[str, Any] = {}
+        self._replies: LRUCache[str, Any] = LRUCache(64)
 
-    def call(self, prompt: str, listed: Sequence[Action], open: Sequence[Action], known: Known) -> Choice:
-        """A call of one of the `open` tools, without the arguments that the model made up."""
-        choices = {tool.name: {name: known.choices(tool, name) for name in _properties(tool)} for tool in open}
-        forms = [_form(tool, choices[tool.name]) for tool in open]
-        reply: dict[str, Any] = {"name": open[0].name, "arguments": {}}
-        if len(open) > 1 or forms[0]["properties"]["arguments"]["properties"]:
-            system = _CALLING.format(tools=json.dumps([*map(_listing, listed)], ensure_ascii=False))
-            reply = self._ask([SystemMessage(system), HumanMessage(prompt)], {"type": "object", "anyOf": forms})
-        tool = next(tool for tool in open if tool.name == reply["name"])
-        written = {name: known.mended(tool, name, value) for name, value in reply["arguments"].items()}
-        given = _settled(tool, choices[tool.name]) | written
-        return Choice(tool, {name: value for name, value in given.items() if known.allows(tool, name, value)})
+    def kind(self, goal: str) -> str:
+        return self._choose(examples.KIND, goal, ["question", "change", "remark"])
 
     def needs_records(self, question: str) -> bool:
-        """Asked for a JSON object, or with other examples, it takes most questions for general knowledge."""
-        shots = [message for text, sort in _SORTED.items() for message in (HumanMessage(text), AIMessage(f'"{sort}"'))]
-        return "knowledge" not in self._say([_SORTING], [*shots, HumanMessage(question)], None)[:20]
+        """Asked for a JSON object, it takes most questions for general knowledge."""
+        shown = examples.NEEDS.examples.items()
+        shots = [message for text, needs in shown for message in (HumanMessage(text), AIMessage(f'"{needs}"'))]
+        return "knowledge" not in self._say([examples.NEEDS.instruction], [*shots, HumanMessage(question)], None)[:20]
 
-    def field(self, question: str, names: Sequence[str]) -> str:
-        system = 'Which field is the question about? Reply with only this JSON: {"field": "name"}'
-        messages = [SystemMessage(system), HumanMessage(f"Fields: {', '.join(names)}\n{question}")]
-        return str(self._ask(messages, _object({"field": {"enum": list(names)}}, ["field"]))["field"])
+    def formula(self, text: str, variables: Sequence[str], formulas: Sequence[str]) -> str:
+        return self._choose(examples.FORMULA, f"Variables: {', '.join(variables)}\n{text}", formulas)
 
-    def answer(self, facts: str, question: str, stream: AnswerStream | None = None) -> str:
-        if facts:
-            return self._say([_READING, self._instructions], [HumanMessage(f"{facts}\n\nQuestion: {question}")], stream)
-        return self.talk([], question, stream)
+    def calls(self, prompt: str, listed: Sequence[Action], open: Sequence[Action], known: Known) -> list[Choice]:
+        """Of the `open` tools. An argument for which nothing is known is left out."""
+        forms = [_form(tool, known) for tool in open]
+        if len(open) == 1 and not forms[0]["properties"]["arguments"]["properties"]:
+            return [Choice(open[0], {})]
+        system = SystemMessage(_CALLING.format(tools="\n".join(map(_signature, listed))))
+        calls = {"type": "array", "minItems": 1, "maxItems": _MOST_CALLS, "items": {"anyOf": forms}}
+        written = self._ask([system, HumanMessage(prompt)], _object({"calls": calls}))["calls"]
+        tools = {tool.name: tool for tool in open}
+        choices = [known.grounded(tools[call["name"]], call["arguments"]) for call in written]
+        return [choice for place, choice in enumerate(choices) if choice not in choices[:place]]
+
+    def answer(self, facts: str, question: str, stream: AnswerStream | None) -> str:
+        return self._say([_READING, self._instructions], [HumanMessage(f"{facts}\n\nQuestion: {question}")], stream)
 
     def talk(self, turns: Sequence[tuple[str, str]], words: str, stream: AnswerStream | None) -> str:
         earlier = [message for goal, answer in turns for message in (HumanMessage(goal), AIMessage(answer))]
         return self._say([self._instructions, "Answer briefly."], [*earlier, HumanMessage(words)], stream)
 
-    def _say(self, system: Sequence[str], said: Sequence[BaseMessage], stream: AnswerStream | None) -> str:
-        messages = [SystemMessage("\n".join(system)), *said]
-        if (key := repr(messages)) not in self._replies:
-            options = self._model.options()
-            if stream:
-                stream.retract()
-                options["on_restart"] = stream.retract
-            on_text = stream.write if stream else None
-            self._replies[key] = self._model.gateway.turn(messages, [], on_text=on_text, **options).text
-        return str(self._replies[key])
+    def _choose(self, question: examples.Question, text: str, options: Sequence[str]) -> str:
+        messages: list[BaseMessage] = [SystemMessage(question.instruction)]
+        for example, reply in question.examples.items():
+            messages += [HumanMessage(example), AIMessage(json.dumps({question.field: reply}))]
+        schema = _object({question.field: {"enum": list(dict.fromkeys(options))}})
+        return str(self._ask([*messages, HumanMessage(text)], schema)[question.field])
 
+    @cachedmethod(lambda self: self._replies, key=lambda _, messages, schema: repr((messages, schema)))
     def _ask(self, messages: Sequence[BaseMessage], schema: JsonSchema) -> Any:
-        if (key := repr((messages, schema))) not in self._replies:
-            self._replies[key] = self._model.gateway.ask(messages, schema, **self._model.options())
-        return self._replies[key]
+        return self._model.gateway.ask(messages, schema, **self._model.options())
+
+    @cachedmethod(lambda self: self._replies, key=lambda _, system, said, stream: repr((system, said)))
+    def _say(self, system: Sequence[str], said: Sequence[BaseMessage], stream: AnswerStream | None) -> str:
+        options = self._model.options()
+        if stream:
+            stream.retract()
+            options["on_restart"] = stream.retract
+        messages = [SystemMessage("\n".join(system)), *said]
+        return self._model.gateway.turn(messages, [], on_text=stream.write if stream else None, **options).text
 
 
-def is_callable(tool: Action, known: Known) -> bool:
-    return all(known.choices(tool, name) != [] for name in tool.parameters.get("required", ()))
-
-
-def _properties(tool: Action) -> dict[str, Any]:
-    return dict(tool.parameters.get("properties", {}))
-
-
-def _settled(tool: Action, choices: dict[str, list[Any] | None]) -> dict[str, Any]:
-    """The required arguments that can have one value only. The model need not write them."""
-    return {name: only[0] for name in tool.parameters.get("required", ()) if len(only := choices[name] or []) == 1}
-
-
-def _form(tool: Action, choices: dict[str, list[Any] | None]) -> dict[str, Any]:
-    settled = _settled(tool, choices)
-    properties: dict[str, Any] = {}
-    for name, schema in _properties(tool).items():
-        if choices[name] and name not in settled:
-            properties[name] = {"enum": choices[name]}
-        elif choices[name] is None:
-            is_text = kind_of(schema) == "string" and "enum" not in schema
-            properties[name] = (
-                {"type": "string", "maxLength": _LONGEST_TEXT if name in MESSAGES else _LONGEST_VALUE}
-                if is_text
-                else schema
+def _form(tool: Action, known: Known) -> JsonSchema:
+    values: dict[str, Any] = {}
+    for name in _parameters(tool):
+        if choices := known.choices(tool, name):
+            values[name] = (
+                {"type": "string", "maxLength": _LONGEST_TEXT} if is_written(tool, name) else {"enum": choices}
             )
-    required = [name for name in tool.parameters.get("required", ()) if name in properties]
-    return _object({"name": {"const": tool.name}, "arguments": _object(properties, required)}, ["name", "arguments"])
+    arguments = _object(values) | {"required": [n for n in tool.parameters.get("required", ()) if n in values]}
+    return _object({"name": {"const": tool.name}, "arguments": arguments})
 
 
-def _object(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _listing(tool: Action) -> dict[str, Any]:
-    parameters = {name: {"type": kind_of(schema) or "string"} for name, schema in _properties(tool).items()}
-    return {"name": tool.name, "description": shorten(tool.description, _LONGEST_DESCRIPTION), "parameters": parameters}
+def _parameters(tool: Action) -> list[str]:
+    return list(tool.parameters.get("properties", ()))
+
+
+def _signature(tool: Action) -> str:
+    return f"{tool.name}({', '.join(_parameters(tool))}): {shorten(tool.description, _LONGEST_DESCRIPTION)}"

@@ -2,80 +2,89 @@
 
 import json
 import textwrap
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 from ...formats.text import cut
 from ...memory.language.words import content_terms
 from ...runs.run import Step
-from ...settings.validation import is_number
-from .verbs import ASKING, name_words
+from .offer import name_words
 
 _LONGEST_RESULT = 1000  # characters: ten seconds of reading on two cores
 
-Row = dict[str, Any]
+Record = dict[str, Any]
 
 
-def value_of(step: Step) -> Any:
-    if isinstance(step.value, str) and step.value.startswith(("{", "[")):
-        with suppress(ValueError):
-            return json.loads(step.value)
-    return step.value
+@dataclass(frozen=True)
+class Finding:
+    """A result, or a run's input."""
+
+    source: str
+    about: str
+    value: Any
+
+    @classmethod
+    def of(cls, step: Step) -> "Finding":
+        value = step.value
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            with suppress(ValueError):
+                value = json.loads(value)
+        return cls(step.tool, ", ".join(map(str, step.args.values())), value)
+
+    @property
+    def rows(self) -> list[Record]:
+        return [row for row in self.value if isinstance(row, dict)] if isinstance(self.value, list) else []
+
+    def record(self, text: str) -> Record:
+        """Its fields. Of a list, those of the one row that fits `text` best, or else the list itself as one field."""
+        asked = set(content_terms(text)) - set(content_terms(self.about))
+        fits = [len(asked.intersection(content_terms(str([*row.values()])))) for row in self.rows]
+        best = max(fits, default=0)
+        if best and fits.count(best) == 1:
+            return self.rows[fits.index(best)]
+        return self.value if isinstance(self.value, dict) else {self.source: self.value}
 
 
-def rows(value: Any) -> Iterator[Row]:
-    """Every record in `value`, at any depth, with its plain fields."""
-    if isinstance(value, dict):
-        yield {key: item for key, item in value.items() if not isinstance(item, dict | list)}
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from rows(item)
+def findings_of(steps: Sequence[Step]) -> list[Finding]:
+    return [Finding.of(step) for step in steps if step.ok]
 
 
-def as_prose(steps: Sequence[Step], question: str) -> str:
-    return "\n".join(_result(step, set(content_terms(question))) for step in steps if step.ok)
+def as_prose(findings: Sequence[Finding], question: str) -> str:
+    return "\n".join(_prose(finding, set(content_terms(question))) for finding in findings)
 
 
-def _result(step: Step, asked: set[str]) -> str:
-    value = value_of(step)
-    if isinstance(value, str) and (len(value) > _LONGEST_RESULT or "\n\n" in value or "query" in step.args):
+def _prose(finding: Finding, asked: set[str]) -> str:
+    value = finding.value
+    if isinstance(value, str) and (len(value) > _LONGEST_RESULT or "\n" in value):
         return _best_passages(value, asked)
-    name = " ".join(word for word in name_words(step.tool) if word not in ASKING or word == "list")
-    about = ", ".join(map(str, step.args.values()))
-    title = f"{name.removeprefix('list ').capitalize()}{f' of {about}' * bool(about)}"
-    return cut(f"{title}{_counts(value, asked)}: {as_words(value, asked)}.", _LONGEST_RESULT)
+    title = " ".join(name_words(finding.source)).removeprefix("get ").capitalize()
+    about = f" of {finding.about}" if finding.about else ""
+    return cut(f"{title}{about}{_count(value)}: {_in_words(value, asked)}.", _LONGEST_RESULT)
 
 
-def as_words(value: Any, asked: set[str]) -> str:
+def _in_words(value: Any, asked: set[str]) -> str:
     if isinstance(value, dict):
         return ", ".join(_field(key, item, asked) for key, item in value.items())
     if isinstance(value, list):
-        texts = [as_words(item, asked) for item in value]
+        texts = [_in_words(item, asked) for item in value]
         if sum(map(len, texts)) > _LONGEST_RESULT:  # those that are asked about must survive the cut
             texts.sort(key=lambda text: -len(asked.intersection(content_terms(text))))
-        return ("; " if any(rows(value)) else ", ").join(texts) or "none"
+        return ("; " if any(isinstance(item, dict) for item in value) else ", ").join(texts) or "none"
     return {True: "yes", False: "no"}[value] if isinstance(value, bool) else "none" if value is None else str(value)
 
 
 def _field(key: str, value: Any, asked: set[str]) -> str:
     name = " ".join(name_words(key)) or key
     if isinstance(value, bool):
-        return "not " * (not value) + name.removeprefix("is ")
-    return f"{name}{_counts(value, asked)} is {as_words(value, asked)}"
+        return name if value else f"not {name}"
+    return f"{name}{_count(value)} is {_in_words(value, asked)}"
 
 
-def _counts(value: Any, asked: set[str]) -> str:
-    """A list's length, and the sums that the question may want."""
-    if not isinstance(value, list):
-        return ""
-    fields = [(key, item) for row in value if isinstance(row, dict) for key, item in row.items()]
-    sums: Counter[str] = Counter()
-    for key, item in fields if asked & {"total", "sum", "altogeth", "much"} else ():
-        sums.update({key: item} if is_number(item) and name_words(key)[-1:] != ["id"] else {})
-    notes = [f"total {key} {round(total, 6)}" for key, total in sums.items()]
-    return f" ({'; '.join([f'{len(value)} in all', *notes])})"
+def _count(value: Any) -> str:
+    return f" ({len(value)} in all)" if isinstance(value, list) else ""
 
 
 def _best_passages(text: str, asked: set[str]) -> str:
