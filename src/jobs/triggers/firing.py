@@ -53,6 +53,7 @@ class Triggers:
         self._all = {name: Trigger(store, name) for name in store.settings.triggers}
         self._routines: dict[str, Routine] = {}
         self._obstacles: dict[str, str | None] = {}
+        self._announced: dict[str, str | None] = {}
 
     def check_secrets(self) -> None:
         """For a process that answers webhooks."""
@@ -169,7 +170,9 @@ class Triggers:
             task, obstacle = trigger.task(tools), None
         except InputError as error:
             task, obstacle = None, str(error)
-        if self._obstacles.get(trigger.name, "") != obstacle:
+        is_lasting = self._obstacles.get(trigger.name) == obstacle  # a file that is being saved is briefly empty
+        self._obstacles[trigger.name] = obstacle
+        if is_lasting and self._announced.get(trigger.name, "") != obstacle:
             if obstacle:
                 logger.warning("The trigger %s is held up. %s", trigger.name, obstacle)
             with self._store.database.write() as connection:
@@ -177,7 +180,7 @@ class Triggers:
                     change_state(self._store, connection, trigger.name, obstacle=obstacle)
                     if obstacle:
                         announce_trigger(self._store, connection, trigger.name, f"is held up. {obstacle}")
-            self._obstacles[trigger.name] = obstacle
+            self._announced[trigger.name] = obstacle
         return task
 
     def _draft(self, trigger: Trigger, setup: Setup, task: Task, input: JsonValue) -> Run:

@@ -16,7 +16,7 @@ class AgentTool:
         func: The function. Its signature gives the tool's arguments.
         description: What the model is told that it does.
         user_permission_required: Ask the user before each call. A function says this of one call: it takes the
-            arguments that it names, as in `lambda amount: amount > 100`, or else all of them in one dict.
+            arguments that it names, as in `lambda amount: amount > 100`, or all of them in one dict, `args`.
         read_only: It changes nothing, so it is safe to repeat and to replay.
     """
 
