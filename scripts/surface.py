@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -93,6 +93,8 @@ def settings(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[
             yield from settings(field.annotation, f"{prefix}{name}.")
         else:
             yield prefix + name, field
+            for entry in filter(_is_ours, get_args(field.annotation) if get_origin(field.annotation) is dict else ()):
+                yield from settings(entry, f"{prefix}{name}.NAME.")
 
 
 def _is_ours(kind: Any) -> bool:

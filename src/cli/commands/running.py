@@ -174,7 +174,7 @@ def _drive(runner: "Runner", run_id: str, options: "RunOptions", as_json: bool) 
     with work_has_begun():
         result, was_ctrl_c = Terminal(shows_answer=not as_json).drive(runner, run_id, options)
     if result.status not in ("completed", "failed"):
-        how = ' --reply "..."' if result.question else " --yes (or --reject)" if result.waiting_for else ""
+        how = ' --reply "..."' if result.question else " --approve (or --reject)" if result.waiting_for else ""
         notify(f"To go on: pengenuity resume {run_id}{how}")
     if as_json:
         with work_has_begun():
