@@ -19,7 +19,6 @@ from .notices.outbox import count_unsent
 from .notices.sender import apprise_for
 from .triggers.state import BY_A_PERSON
 from .triggers.trigger import Trigger
-from .triggers.webhook import secret_in
 
 _SECONDS = 10
 
@@ -84,8 +83,7 @@ def _embedder(memory: Memory) -> str:
 
 def _trigger(store: Store, name: str) -> str:
     trigger = Trigger(store, name)
-    if trigger.settings.webhook:
-        secret_in(trigger.settings.webhook, store.settings)
+    trigger.check_secret()
     found = trigger.overview()
     if found.problem or found.paused not in (None, BY_A_PERSON):
         raise PengenuityError(found.problem or f"It has paused itself. {found.paused}")

@@ -62,7 +62,7 @@ class Cron:
 
 
 class Schedule:
-    """Each timing has its own row, so one that is changed begins afresh, and has missed nothing."""
+    """One whose timing is changed begins afresh, and has missed nothing."""
 
     def __init__(self, database: Database, namespace: str, name: str, timing: Every | Cron) -> None:
         self._database, self._timing = database, timing
@@ -73,26 +73,28 @@ class Schedule:
         """Go on from where it was. If it is new, it is first due `at_once`, or else when its timing says."""
         now = clock.now()
         with self._database.write() as connection:
+            self._database.take_turn(connection, "schedules")
             connection.execute(delete(schedules).filter_by(**self._name).where(schedules.c.timing != str(self._timing)))
             first = now if at_once else self._timing.next(now, now)
             connection.execute(self._database.upsert(schedules), self._key | {"due_at": first})
 
     def next_at(self) -> datetime:
-        return self._stored() or self._timing.next(clock.now(), clock.now())
+        with self._database.read() as connection:
+            moment: datetime | None = connection.scalar(select(schedules.c.due_at).filter_by(**self._key))
+        return moment or self._timing.next(clock.now(), clock.now())
 
     def due(self) -> datetime | None:
         """The earliest moment that has come, and has not been passed."""
-        if (moment := self._stored()) is None:
-            raise InputError("A later process has another schedule or time zone for it. Start this one again.")
-        return moment if moment <= clock.now() else None
+        with self._database.read() as connection:
+            row = connection.execute(select(schedules).filter_by(**self._name)).first()
+        if row is None:  # its namespace was erased
+            self.begin()
+        elif row.timing != str(self._timing):
+            raise InputError(f"A later process has changed its schedule to {row.timing}. Start this one again.")
+        return row.due_at if row and row.due_at <= clock.now() else None
 
     def advance(self, due: datetime) -> bool:
         """Move on past this moment and all that were missed since. Of several processes, one is told True."""
         moving = update(schedules).filter_by(**self._key, due_at=due).values(due_at=self._timing.next(due, clock.now()))
         with self._database.write() as connection:
             return bool(connection.execute(moving.returning(schedules.c.name)).all())
-
-    def _stored(self) -> datetime | None:
-        with self._database.read() as connection:
-            moment: datetime | None = connection.scalar(select(schedules.c.due_at).filter_by(**self._key))
-        return moment

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from .section import Section
 
@@ -48,6 +48,11 @@ class TriggerSettings(Section):
     @property
     def is_scheduled(self) -> bool:
         return self.kind in ("cron", "every")
+
+    @field_validator("allow", mode="before")
+    @classmethod
+    def _listed(cls, tools: Any) -> Any:
+        return tools.replace(",", " ").split() if isinstance(tools, str) else tools
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:

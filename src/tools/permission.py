@@ -24,7 +24,7 @@ def asks(rule: Callable[..., object], tool: str, parameters: Schema, args: dict[
         wanted = inspect.signature(rule).parameters
         if any(each.kind is each.VAR_KEYWORD for each in wanted.values()):
             return bool(rule(**given))
-        if len(wanted) == 1 and wanted.keys().isdisjoint(declared) and _NAME_OF_ALL.fullmatch(*wanted):
+        if len(wanted) == 1 and wanted.keys().isdisjoint(declared) and _NAME_OF_ALL.fullmatch(next(iter(wanted))):
             return bool(rule(given))
         return bool(rule(**{name: given[name] for name in wanted.keys() & given.keys()}))
     except Exception as error:  # noqa: BLE001  (the user's own code)

@@ -87,7 +87,7 @@ def test_a_changed_schedule_has_missed_nothing_and_the_old_one_stands_down(datab
     old.begin()
     now[0] += timedelta(days=3)
     assert firings(database, now, Cron.read("0 3 * * *"), 1) == []
-    with pytest.raises(InputError, match="another schedule"):
+    with pytest.raises(InputError, match="changed its schedule"):
         old.due()
 
 

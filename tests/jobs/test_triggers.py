@@ -144,8 +144,8 @@ def test_a_paused_schedule_can_be_fired_and_makes_nothing_up(office, days):
 
 @on_both
 def test_each_file_runs_once_by_its_name_and_content_and_unreadable_ones_fail_alone(office):
-    for number in range(6):
-        Path(f"inbox/broken-{number}.json").write_text("{")
+    for name in [*"01234", "not-utf-8-\udcff"]:
+        Path(f"inbox/broken-{name}.json").write_text("{")
     with Path("inbox/huge.txt").open("wb") as huge:
         huge.truncate(30_000_000)
     Path("inbox/done").mkdir()
@@ -160,7 +160,9 @@ def test_each_file_runs_once_by_its_name_and_content_and_unreadable_ones_fail_al
         Path("inbox/one.json").write_text('{"amount": 2}')
         wait_for(lambda: office.statuses() == ["completed"] * 2 + ["failed"] * 7)
     assert (office.paid, len(notices)) == ([1, 2], 7)
-    assert [any(cause in each for each in notices) for cause in ("broken-0.json is not JSON", "30,000,000")] == [True] * 2
+    assert [any(cause in each for each in notices) for cause in ("broken-0.json is not JSON", "30,000,000")] == [
+        True
+    ] * 2
 
 
 def test_a_file_is_not_read_while_it_grows(office):
@@ -246,7 +248,7 @@ def test_a_large_payment_waits_is_announced_as_text_and_goes_on_once_approved(of
         ({}, 5, "waiting"),
         ({"model_may_act": True}, 5, "completed"),
         ({"model_may_act": True}, 500, "waiting"),
-        ({"allow": ["pay"]}, 500, "completed"),
+        ({"allow": "pay"}, 500, "completed"),
     ],
 )
 def test_a_change_that_the_model_chooses_waits_unless_the_trigger_says_otherwise(office, server, terms, amount, status):
@@ -279,7 +281,10 @@ def test_five_failures_in_a_row_pause_a_trigger_until_a_person_resumes_it(office
         assert (len(notices), "paused itself" in notices[-1]) == (10, True)
         assert (office.post(amount=2).status_code, office.web.get("/healthz").json()["triggers"]) == (503, "failing")
         office.web.post("/api/triggers/claims/resume")
-        assert (office.ended(office.post(amount=2)).status, office.web.get("/healthz").status_code) == ("completed", 200)
+        assert (office.ended(office.post(amount=2)).status, office.web.get("/healthz").status_code) == (
+            "completed",
+            200,
+        )
 
 
 @pytest.mark.parametrize(
@@ -358,13 +363,19 @@ def test_a_bad_trigger_is_named_at_the_start(office, trigger, cause):
 
 
 def test_the_doctor_names_bad_triggers_and_addresses_without_their_secrets(office, configure):
-    triggers = {"good": HOOK, "pasted": HOOK | {"webhook": "s3cr3t-value"}, "late": {"cron": "0 25 * * *", "goal": "Go"}}
+    triggers = {
+        "good": HOOK,
+        "pasted": HOOK | {"webhook": "s3cr3t-value"},
+        "late": {"cron": "0 25 * * *", "goal": "Go"},
+    }
     configure(triggers=triggers, notify="nosuch://t0ken-value")
     faults = {each.name: each.detail for each in examine(None, None, None) if not each.ok}
     assert (sorted(faults), "-value" in str(faults)) == (["notices", "trigger late", "trigger pasted"], False)
 
 
 def test_the_command_lists_pauses_and_fires(office, cli):
+    office.set(HOOK | {"webhook": "OTHER_SECRET"})
+    assert "claims: `webhook` takes" in cli("triggers", code=2).stderr
     office.set(HOURLY)
     assert cli.json("triggers", "claims", "--pause")["paused"]
     assert "paused" in cli("triggers", "claims", "--fire").stdout

@@ -44,7 +44,9 @@ def test_a_function_says_which_calls_ask_and_a_broken_one_asks_for_all(memory, r
 def test_allow_covers_one_tool_and_approve_one_call(server, cli, monkeypatch):
     monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
     Path("tools.py").write_text(TOOLS)
-    server.script(*(call(tool, text=text) for tool, text in [("mail", "a"), ("refund", "b"), ("mail", "c"), ("refund", "d")]))
+    server.script(
+        *(call(tool, text=text) for tool, text in [("mail", "a"), ("refund", "b"), ("mail", "c"), ("refund", "d")])
+    )
     assert "Did you mean 'mail'" in cli("run", "Do it", "--tools", "tools.py", "--allow", "mial", code=2).stderr
     cli("run", "Do it", "--tools", "tools.py", "--allow", "mail", code=5)
     cli("resume", "last", "--approve", code=5)

@@ -51,6 +51,9 @@ def triggers(
     notes = [f"{each.name}: {note}" for each in found for note in (each.paused, each.problem) if note]
     empty = "There are no triggers. They are set in config.yaml, in the data folder."
     report(found[0] if name else found, "\n\n".join([listed, *notes]) if found else empty, as_json)
+    if not (fire or pause or resume):
+        for trigger in chosen:  # last, since the server may have variables that this shell lacks
+            trigger.check_secret()
 
 
 def _cells(trigger: "TriggerOverview") -> tuple[object, ...]:

@@ -9,15 +9,18 @@ from pydantic import BaseModel, JsonValue
 
 from ...agent.runner import Runner
 from ...errors import InputError, NotFoundError, PengenuityError
+from ...formats.text import storable
 from ...memory.store.store import Store
 from ...runs.journal import Journal
 from ...runs.run import Run, RunOptions
+from ...settings.secrets import redact
+from ...tools.failures import describe
 from ..notices.outbox import announce_trigger
 from ..queue.lane import Lane
 from ..queue.queue import Queue, count_queued
 from ..routine import Routine
 from ..schedule import Schedule
-from .folder import Folder
+from .folder import File, Folder
 from .state import BY_A_PERSON, change_state, lock_state
 from .task import Task
 from .trigger import Trigger, TriggerOverview, naming
@@ -58,9 +61,7 @@ class Triggers:
     def check_secrets(self) -> None:
         """For a process that answers webhooks."""
         for trigger in self._all.values():
-            if trigger.settings.webhook:
-                with naming(trigger.name):
-                    secret_in(trigger.settings.webhook, self._store.settings)
+            trigger.check_secret()
 
     def check(self, runner: Runner) -> None:
         """Raises InputError for the first that is bad."""
@@ -150,19 +151,23 @@ class Triggers:
             schedule.advance(due)
 
     def _take_files(self, trigger: Trigger, folder: Folder, setup: Setup, task: Task) -> None:
-        room = self._room(trigger)
+        if (room := self._room(trigger)) <= 0:
+            return
         for file in folder.settled_files():
             if self._queue.run_with_key(self._store.namespace, trigger.name, file.key):
                 continue
             if room <= 0:
                 return
-            try:
-                run = self._draft(trigger, setup, task, file.input())
-            except InputError as error:
-                options = setup.options.model_copy(update={"refusal": str(error)})
-                run = self._journal.draft(task.goal, options, input={"file": file.name}, trigger=trigger.name)
-            self._add(setup, run, file.key)
+            self._add(setup, self._draft_for_file(trigger, setup, task, file), file.key)
             room -= 1
+
+    def _draft_for_file(self, trigger: Trigger, setup: Setup, task: Task, file: File) -> Run:
+        try:
+            return self._draft(trigger, setup, task, file.input())
+        except Exception as error:  # noqa: BLE001  (whatever a parser raises must not hold up the files behind)
+            cause = str(error) if isinstance(error, InputError) else f"{file.name}: {describe(error)}"
+        options = setup.options.model_copy(update={"refusal": redact(storable(cause))})
+        return self._journal.draft(task.goal, options, input={"file": storable(file.name)}, trigger=trigger.name)
 
     def _task(self, trigger: Trigger, tools: Collection[str]) -> Task | None:
         """None while it is held up. That is announced once, whichever process finds it."""

@@ -20,6 +20,7 @@ from ..queue.queue import count_queued
 from ..schedule import Cron, Every, Schedule
 from .state import BY_A_PERSON, State, change_state, state_of
 from .task import Task, read_task
+from .webhook import secret_in
 
 _UNFINISHED = ("queued", "running", "waiting")
 
@@ -65,6 +66,11 @@ class Trigger:
         """Raises InputError if its settings name what is not there."""
         with naming(self.name):
             self._read_task()
+
+    def check_secret(self) -> None:
+        if self.settings.webhook:
+            with naming(self.name):
+                secret_in(self.settings.webhook, self._store.settings)
 
     def task(self, tools: Collection[str] | None = None) -> Task:
         """Raises InputError with whatever holds it up."""

@@ -43,13 +43,14 @@ class Message:
 
     def is_from_holder_of(self, secret: str) -> bool:
         from standardwebhooks import Webhook, WebhookVerificationError
+        from standardwebhooks.webhooks import EmptyWebhookSecretError
 
         scheme, _, token = self.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and compare_digest(token.strip().encode("latin-1"), secret.encode()):
             return True
         # The standard's secrets are base64. Senders use any other as it is.
         for key in (secret, secret.encode()):
-            with suppress(WebhookVerificationError, ValueError):
+            with suppress(WebhookVerificationError, EmptyWebhookSecretError, ValueError):
                 Webhook(key).verify(self.body, dict(self.headers), json_parse=False)
                 return True
         return False
