@@ -14,7 +14,7 @@ from ..jobs.service import Service
 from ..memory.handle import settings_of
 from ..settings.secrets import redact
 from .guard import Guard
-from .routes import hooks, learning, memories, profile, runs, system, triggers
+from .routes import hooks, learning, memories, oversight, profile, runbooks, runs, system, triggers
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, PengenuityError: 503}
@@ -24,7 +24,7 @@ def create_app(service: Service, token: str) -> FastAPI:
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
     app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (system, runs, triggers, memories, profile, learning):
+    for module in (system, oversight, runs, runbooks, triggers, memories, profile, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.include_router(hooks.router)
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)

@@ -1,4 +1,4 @@
-"""What the routes share: paging, the memory of a request's namespace, and the service that queues runs."""
+"""What the routes share: paging, the service that queues runs, and the parts of a request's namespace."""
 
 from collections.abc import Sequence
 from typing import Annotated, Generic, TypeVar
@@ -6,8 +6,11 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict
 
+from ..agent.runner import Runner
 from ..jobs.service import Service
+from ..memory.handle import store_of
 from ..memory.memory import Memory
+from ..procedures.store.library import Library
 
 T = TypeVar("T")
 
@@ -45,6 +48,16 @@ def _memory(
     return service.memory.in_namespace(namespace) if namespace else service.memory
 
 
+def _library(memory: "TheMemory") -> Library:
+    return Library(store_of(memory))
+
+
+def _runner(service: "TheService", memory: "TheMemory") -> Runner:
+    return service.runner(memory)
+
+
 TheService = Annotated[Service, Depends(_service)]
 TheMemory = Annotated[Memory, Depends(_memory)]
+TheLibrary = Annotated[Library, Depends(_library)]
+TheRunner = Annotated[Runner, Depends(_runner)]
 ThePaging = Annotated[Paging, Depends()]

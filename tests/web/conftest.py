@@ -1,4 +1,6 @@
+import re
 import threading
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -16,7 +18,8 @@ from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import solver
 from tests.web.support import MARKUP, Client, until
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=12_000)
+_REFUSED = re.compile(r"status of (4..|503)|net::ERR_CONNECTION")
 
 
 @pytest.fixture
@@ -46,33 +49,47 @@ def tools(done):
 
 
 @pytest.fixture
+def hanging(server):
+    """The model replies only once this is set."""
+    released = threading.Event()
+    server.script(lambda request: released.wait(60) and solver("Done."))
+    yield released
+    released.set()
+
+
+@pytest.fixture
 def serve(server, tools):
     """Starts the app in this process, which is quicker than `pengenuity serve`, and gives a client of it."""
     server.script(solver(call("book", room="Maple"), "Booked.", facts=["Room Maple is on floor 3"]))
-    endings = []
+    endings = ExitStack()
 
-    def start(*, embeds=False):
-        memory = Memory(embeddings=WordEmbeddings() if embeds else "none")
+    def start(*, embeddings="none", tools=tools, port=0):
+        memory = Memory(embeddings=embeddings)
         service = Service(memory, tools, run_options(settings_of(memory))).__enter__()
-        http = uvicorn.Server(uvicorn.Config(create_app(service, "test-token"), port=0, log_config=None, ws="none"))
+        http = uvicorn.Server(uvicorn.Config(create_app(service, "test-token"), port=port, log_config=None, ws="none"))
         thread = threading.Thread(target=http.run, daemon=True)
         thread.start()
         until(lambda: http.started)
         client = Client(f"http://127.0.0.1:{http.servers[0].sockets[0].getsockname()[1]}", "test-token")
         client.memory, client.agent = memory, Agent(tools=tools, memory=memory)
-        endings.extend(
-            [client.close, service.close, partial(setattr, http, "should_exit", True), thread.join, memory.close]
-        )
+        client.ending = endings.enter_context(ExitStack())
+        for end in (
+            memory.close,
+            thread.join,
+            partial(setattr, http, "should_exit", True),
+            service.close,
+            client.close,
+        ):
+            client.ending.callback(end)
         return client
 
-    yield start
-    for end in endings:
-        end()
+    with endings:
+        yield start
 
 
 @pytest.fixture
 def served(serve, request):
-    return serve(embeds=getattr(request, "param", None) == "with an embedder")
+    return serve(embeddings=WordEmbeddings() if getattr(request, "param", None) == "with an embedder" else "none")
 
 
 @pytest.fixture(scope="module")
@@ -84,14 +101,13 @@ def browser():
 @pytest.fixture
 def tab(browser, served):
     """Opens a tab at an address of the app. A script's error fails the test; a refused request does not."""
-    errors, context = [], browser.new_context()
+    unlocked = {"origin": str(served.base_url), "localStorage": [{"name": "token", "value": served.token}]}
+    errors, context = [], browser.new_context(storage_state={"origins": [unlocked]})
     context.on("weberror", lambda failure: errors.append(failure.error.stack))
-    context.on("console", lambda m: m.type == "error" and "status of 4" not in m.text and errors.append(m.text))
+    context.on("console", lambda m: m.type == "error" and not _REFUSED.search(m.text) and errors.append(m.text))
 
     def open_at(address="runs"):
         page = context.new_page()
-        page.goto(served.link)
-        expect(page.locator("h1")).to_have_text("Runs")
         page.goto(f"{served.base_url}/#/{address}")
         expect(page.locator("h1")).to_have_text(address.split("/")[0].split("?")[0], ignore_case=True)
         return page

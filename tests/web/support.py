@@ -3,6 +3,11 @@ import time
 
 import httpx
 
+from pengenuity.agent.runner import run_options
+from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.runs import events as ev
+from pengenuity.runs.journal import Journal
+
 MARKUP = '<img src=x onerror="console.error(1)">'
 FLOOR = '''def find_floor(room: str):
     """Which floor a room is on.
@@ -44,6 +49,21 @@ class Client(httpx.Client):
 
     def act(self, id, action, **body):
         return self.post(f"/api/runs/{id}/{action}", json=body)
+
+
+def failed_run(served, goal):
+    with Journal(store_of(served.memory)).begin(goal, run_options(settings_of(served.memory))) as lease:
+        lease.commit(ev.Ended(status="failed", reason="The supplier's site was down."))
+    return lease.run.id
+
+
+def freeze(page):
+    """It learns of nothing by itself from here on, as a tab that was asleep."""
+    page.evaluate("() => { for (let id = setTimeout(() => {}); id; id--) clearTimeout(id); setTimeout = () => 0; }")
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
 def click(page, name, role="button"):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.embeddings import WordEmbeddings
 from tests.web.support import FLOOR
 
 
@@ -58,7 +59,7 @@ def test_a_setting_that_the_environment_overrides_is_not_saved(serve, monkeypatc
 
 
 def test_an_index_that_lacks_memories_is_never_called_current(serve, server):
-    served = serve(embeds=True)
+    served = serve(embeddings=WordEmbeddings())
     served.memory.remember("pears ripen in the dark")
     assert served.post("/api/vectors/sync").json()["is_current"]
     not_chroma = server.url.removesuffix("/v1")

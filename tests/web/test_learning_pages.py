@@ -86,10 +86,36 @@ def test_no_page_overflows_a_narrow_screen(tab, served):
     page = tab()
     page.set_viewport_size({"width": 360, "height": 700})
     chosen = [f"memory/{memory.id}", f"learning/{procedure}", f"runs/{run}"]
-    for address in [*chosen, "learning", "profile", "memory", "graph", "priority", "settings", "api", "runs"]:
+    for address in [
+        *chosen,
+        "learning",
+        "attention",
+        "runbooks",
+        "costs",
+        "profile",
+        "memory",
+        "graph",
+        "priority",
+        "settings",
+        "api",
+        "runs",
+    ]:
         page.goto(f"{served.base_url}/#/{address}")
         expect(page.locator("h1")).to_have_text(address.split("/")[0], ignore_case=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+
+
+def test_the_second_of_two_saves_shows_the_first_and_loses_neither(tab, served):
+    id = served.agent.add_procedure(FLOOR)
+    page = tab(f"learning/{id}")
+    click(page, "Edit")
+    page.get_by_label("Source").fill(FLOOR.replace("room=room", "room=room.strip()"))
+    served.agent.add_procedure(FLOOR.replace("room=room", "room=room.title()"))
+    click(page, "Test and save")
+    expect(page.get_by_role("alert")).to_contain_text("room.title()")
+    assert "title()" in served.get(f"/api/procedures/{id}").json()["source"]
+    click(page, "Save mine anyway")
+    expect(page.get_by_role("status")).to_contain_text("Saved as version 3")
 
 
 def test_an_old_tab_cannot_undo_a_retirement_and_an_archived_procedure_is_found(tab, served):

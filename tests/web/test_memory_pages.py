@@ -1,4 +1,5 @@
 import re
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
@@ -18,7 +19,7 @@ def test_a_memory_is_text_and_can_be_erased_for_good(tab, served):
     page.get_by_label("Text", exact=True).fill(MARKUP)
     click(page, "Remember")
     expect(page.locator(".answer")).to_have_text(MARKUP)
-    for action in ("Pin", "Unpin", "Archive", "Restore", "Erase for good", "Cancel", "Erase for good"):
+    for action in ("Pin", "Unpin", "Archive", "Restore", "Erase for good", "Back", "Erase for good"):
         press(page, action)
     assert served.memory.stats().active == 1
     click(page, "Erase")
@@ -32,6 +33,7 @@ def test_an_edit_in_a_stale_tab_shows_the_conflict(tab, served):
     for page, text in [(first, longer), (second, "The key is lost")]:
         click(page, "Edit")
         page.get_by_label("Text", exact=True).fill(text)
+    expect(first.get_by_role("button", name="Pin")).to_have_count(0)  # it would discard the edit
     click(first, "Save")
     expect(first.locator("ins").first).to_have_text(longer)
     click(second, "Save")
@@ -59,11 +61,12 @@ def test_a_detail_opens_in_sight_and_the_list_stays(tab, served, width):
 
 @pytest.mark.parametrize("served", ["with an embedder"], indirect=True)
 def test_a_search_says_that_nothing_matches(tab, served):
-    served.memory.remember("The red bicycle stands in the shed behind the house")
+    served.memory.remember_many({"text": f"The red bicycle {n} stands in the shed behind the house"} for n in range(25))
     page = tab("memory?q=submarine+engine")
     expect(page.get_by_label("Memories", exact=True)).to_contain_text("Nothing matches")
+    expect(page.get_by_role("button", name="Show more")).to_have_count(0)
     click(page, "Show the nearest anyway")
-    expect(page.locator("a.item")).to_contain_text("bicycle")
+    expect(page.locator("a.item").first).to_contain_text("bicycle")
 
 
 def test_a_shared_hit_opens_and_each_address_has_its_namespace(sharing, tab, served):
@@ -140,3 +143,24 @@ def test_the_graph_shows_directions_and_keeps_its_labels_legible(tab, served):
     for _ in range(5):
         click(page, "Zoom out")
     assert start.locator("text").bounding_box()["height"] >= 14
+
+
+def test_a_growing_graph_refits_and_no_label_covers_another(tab, served):
+    hub, far = served.memory.entity("Warehouse"), served.memory.entity("The loading dock behind the northern gate")
+    served.memory.link(hub.id, far.id, "has")
+    for number in range(12):
+        served.memory.link(far.id, served.memory.entity(f"Pallet of spare parts {number}").id, "holds")
+    page = tab(f"graph/{hub.id}")
+    page.set_viewport_size({"width": 420, "height": 800})
+    dock = page.locator(".graph [role=button]", has_text="loading dock")
+    expect(dock.locator("title")).to_have_text(far.text)
+    dock.locator("circle").click()
+    expect(page.locator(".graph circle").nth(11)).to_be_attached()
+    boxes = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
+    [frame], labels = (page.locator(which).evaluate_all(boxes) for which in (".graph", ".graph text:visible"))
+
+    def touch(a, b):
+        return a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+
+    assert all(touch(node, frame) for node in page.locator(".graph circle").evaluate_all(boxes))
+    assert len(labels) > 2 and not any(touch(a, b) for a, b in combinations(labels, 2))

@@ -1,22 +1,9 @@
-import threading
-
-import pytest
-
 from pengenuity.agent.runner import run_options
 from pengenuity.memory.handle import settings_of, store_of
 from pengenuity.runs.journal import Journal
 from tests.support.chat_server import call, error
 from tests.support.scripts import solver
-from tests.web.support import FLOOR, until
-
-
-@pytest.fixture
-def hanging(server):
-    """The model replies only once this is set."""
-    released = threading.Event()
-    server.script(lambda request: released.wait(60) and solver("Done."))
-    yield released
-    released.set()
+from tests.web.support import FLOOR, failed_run, until
 
 
 def test_a_run_waits_is_edited_and_is_judged(served, done):
@@ -80,6 +67,34 @@ def test_a_resumed_run_keeps_its_own_options(served, server, done):
     run = served.settled(id)
     assert (run["status"], run["dry_run"], run["procedure_call"]["args"]) == ("completed", True, {"room": "Oak"})
     assert (run["planned"], done) == ([{"tool": "book", "args": {"room": "Oak"}}], [])
+
+
+def test_a_cancelled_run_is_over_for_good(served, done):
+    id = served.start("Book a room")
+    step = served.settled(id)["step"]
+    run = served.act(id, "cancel").json()
+    assert (run["status"], run["dismissal"], run["waiting_for"]) == ("failed", "cancelled", None)
+    refused = [
+        served.act(id, "review", decision="approve", step=step),
+        served.act(id, "retry"),
+        served.act(id, "cancel"),
+    ]
+    assert ([reply.status_code for reply in refused], done) == ([409] * 3, [])
+    assert served.get("/api/attention").json()["count"] == 0
+
+
+def test_a_failure_needs_attention_until_it_is_dismissed_or_old_and_a_wait_for_ever(served, days):
+    dismissed, _ = failed_run(served, "First"), failed_run(served, "Second")
+    served.follow(served.start("Book a room"))
+
+    def goals():
+        return [run["goal"] for run in served.get("/api/attention/runs").json()["items"]]
+
+    assert goals() == ["Book a room", "Second", "First"]
+    served.act(dismissed, "dismiss")
+    assert goals() == ["Book a room", "Second"]
+    days(15)
+    assert (goals(), served.get("/api/attention").json()["count"]) == (["Book a room"], 1)
 
 
 def test_the_last_verdict_stands(served):

@@ -1,9 +1,8 @@
 """What the agent has learned: procedures, what they save, and lessons."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import PositiveInt
 
 from ...agent.learning.lessons import LESSON
@@ -12,23 +11,15 @@ from ...memory.recall import Search, browse
 from ...memory.records import Hit
 from ...procedures.replay import direct_call
 from ...procedures.store import overview
-from ...procedures.store.library import Library
 from ...procedures.store.overview import ProcedureDetail, ProcedureView
 from ...procedures.store.savings import Savings, savings
 from ...procedures.trust import decisions
 from ...runs.events import Arguments
-from ..context import Body, Page, TheMemory, ThePaging, TheService
+from ..context import Body, Page, TheLibrary, TheMemory, ThePaging, TheRunner, TheService
 from ..highlighting import highlighted
 from .runs import RunDetail, get_run
 
 router = APIRouter(tags=["Learning"])
-
-
-def _library(memory: TheMemory) -> Library:
-    return Library(store_of(memory))
-
-
-TheLibrary = Annotated[Library, Depends(_library)]
 
 
 @dataclass(frozen=True)
@@ -75,11 +66,9 @@ def list_procedures(library: TheLibrary, paging: ThePaging, archived: bool = Fal
 
 
 @router.post("/procedures", status_code=201)
-def add_procedure(new: Source, library: TheLibrary, memory: TheMemory, service: TheService) -> Shown:
+def add_procedure(new: Source, library: TheLibrary, runner: TheRunner) -> Shown:
     """Store source as a trusted procedure. Its name must be free."""
-    return get_procedure(
-        decisions.add_procedure(library, new.source, service.runner(memory).tools, seen=decisions.NOTHING).id, library
-    )
+    return get_procedure(decisions.add_procedure(library, new.source, runner.tools, seen=decisions.NOTHING).id, library)
 
 
 @router.get("/procedures/{name}")
@@ -90,11 +79,10 @@ def get_procedure(name: str, library: TheLibrary) -> Shown:
 
 
 @router.put("/procedures/{name}")
-def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, memory: TheMemory, service: TheService) -> Shown:
+def edit_procedure(name: str, edit: Rewrite, library: TheLibrary, runner: TheRunner) -> Shown:
     """Store a trusted new version, if it passes the tests. The same source changes nothing."""
-    tools = service.runner(memory).tools
     edited = decisions.add_procedure(
-        library, edit.source, tools, replacing=name, seen=edit.seen, drop_tests=edit.drop_tests
+        library, edit.source, runner.tools, replacing=name, seen=edit.seen, drop_tests=edit.drop_tests
     )
     return get_procedure(edited.id, library)
 
@@ -118,9 +106,8 @@ def roll_back_procedure(name: str, back: RollBack, library: TheLibrary) -> Shown
 
 
 @router.post("/procedures/{name}/runs", status_code=202)
-def run_procedure(name: str, call: Call, memory: TheMemory, service: TheService) -> RunDetail:
+def run_procedure(name: str, call: Call, memory: TheMemory, runner: TheRunner, service: TheService) -> RunDetail:
     """Run it with these arguments, in the background."""
-    runner = service.runner(memory)
     goal, procedure = direct_call(runner.library, name, call.args, runner.tools)
     options = service.options.model_copy(update={"dry_run": call.dry_run, "procedure": procedure})
     return get_run(service.start(memory, runner.journal.draft(goal, options)).run_id, memory)

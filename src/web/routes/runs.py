@@ -1,11 +1,12 @@
-"""Runs: start, watch, approve, answer, stop, resume and judge."""
+"""Runs: start, watch, approve, answer, stop, resume, cancel, retry and judge."""
 
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, get_args
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Depends, Header, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime, JsonValue
@@ -15,16 +16,17 @@ from ...errors import InputError
 from ...memory.handle import store_of
 from ...runs import events as ev
 from ...runs import reviews
-from ...runs.journal import Journal, RunSummary
+from ...runs.journal import Journal, RunFilter, RunSummary
 from ...runs.result import RunResult, result_of
 from ...runs.run import ProcedureCall
 from ..context import Body, Page, TheMemory, ThePaging, TheService
+from ..markdown import elements
 
 router = APIRouter(prefix="/runs", tags=["Runs"])
 
 _POLL_SECONDS = 0.1
 _BULKY = {"value", "replay", "message", "offers"}
-_Filter = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
+_Name = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
 
 
 class NewRun(Body):
@@ -57,42 +59,54 @@ class RunDetail(RunResult):
     goal: str
     input: JsonValue
     thread: str | None
+    trigger: str | None
+    created_at: datetime
+    procedure: str | None
+    """The id of the one that it began with."""
     plan: bool
     dry_run: bool
     procedure_call: ProcedureCall | None
     """If it was started with one, and not with a goal."""
     step: int | None
     """The number of the call that it is `waiting_for`."""
+    reason: str | None
+    """What was said for that call when it was chosen."""
+    is_models_choice: bool
+    """Whether a model chose that call, and not a program."""
     asked: int | None
     """The number of the event with its `question`."""
     verdict: str | None
+    dismissal: ev.Dismissal | None
     stopping: bool
+
+
+def _run_filter(
+    thread: _Name = None,
+    procedure: _Name = None,
+    trigger: _Name = None,
+    since: AwareDatetime | None = None,
+    until: AwareDatetime | None = None,
+) -> RunFilter:
+    return RunFilter(thread=thread, procedure=procedure, trigger=trigger, since=since, until=until)
+
+
+TheFilter = Annotated[RunFilter, Depends(_run_filter)]
 
 
 @router.get("")
 def list_runs(
-    memory: TheMemory,
-    paging: ThePaging,
-    thread: _Filter = None,
-    procedure: _Filter = None,
-    status: ev.Status | None = None,
-    trigger: _Filter = None,
-    since: AwareDatetime | None = None,
-    until: AwareDatetime | None = None,
+    memory: TheMemory, paging: ThePaging, which: TheFilter, status: ev.Status | None = None
 ) -> Page[RunSummary]:
     """Newest first, whichever process started them. `procedure` is the id of the one that they began with."""
+    which["status"] = status
+    return Page.of(Journal(store_of(memory)).summaries(limit=paging.limit + 1, offset=paging.offset, **which), paging)
+
+
+@router.get("/counts")
+def count_runs(memory: TheMemory, which: TheFilter) -> dict[ev.Status, int]:
+    """How many there are of each status."""
     journal = Journal(store_of(memory))
-    found = journal.summaries(
-        limit=paging.limit + 1,
-        offset=paging.offset,
-        thread=thread,
-        procedure=procedure,
-        status=status,
-        trigger=trigger,
-        since=since,
-        until=until,
-    )
-    return Page.of(found, paging)
+    return {status: journal.count(**(which | {"status": status})) for status in get_args(ev.Status)}
 
 
 @router.post("", status_code=202)
@@ -119,12 +133,18 @@ def get_run(run_id: str, memory: TheMemory) -> RunDetail:
         goal=run.goal,
         input=run.input,
         thread=run.thread,
+        trigger=run.trigger,
+        created_at=run.created_at,
+        procedure=summary.procedure,
         plan=run.options.plan,
         dry_run=run.options.dry_run,
         procedure_call=run.options.procedure,
         step=waiting.number if waiting else None,
+        reason=reviews.reason_for(run, waiting) if waiting else None,
+        is_models_choice=run.replaying is None or run.replaying.call_id is not None,
         asked=run.asked.number if run.asked else None,
         verdict=run.verdict,
+        dismissal=run.dismissal,
         stopping=summary.stopping,
     )
 
@@ -137,6 +157,7 @@ def follow_run(
     after: Annotated[int, Query(ge=0, le=10**9)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=10**9)] = 0,
     tokens: Annotated[bool, Query(description="Also send the answer as it is written.")] = False,
+    wait: Annotated[bool, Query(description="If false, only what there is now.")] = True,
 ) -> StreamingResponse:
     """Server-sent events: those after the number `after`, then new ones until the run ends or pauses."""
     journal = Journal(store_of(memory))
@@ -145,7 +166,7 @@ def follow_run(
     async def stream(seen: int) -> AsyncIterator[str]:
         written, is_live = "", True
         while is_live and not service.is_closed:
-            is_live = await run_in_threadpool(journal.status, id) in ("queued", "running")
+            is_live = wait and await run_in_threadpool(journal.status, id) in ("queued", "running")
             for event in await run_in_threadpool(journal.events, id, seen):
                 seen = event.number
                 yield f"id: {seen}\n{_data(event)}"
@@ -194,6 +215,27 @@ def stop_run(run_id: str, memory: TheMemory) -> RunDetail:
     return get_run(run_id, memory)
 
 
+@router.post("/{run_id}/cancel")
+def cancel_run(run_id: str, memory: TheMemory) -> RunDetail:
+    """End a paused run for good. What it has done stays done."""
+    reviews.cancel(Journal(store_of(memory)), run_id)
+    return get_run(run_id, memory)
+
+
+@router.post("/{run_id}/retry", status_code=202)
+def retry_run(run_id: str, memory: TheMemory, service: TheService) -> RunDetail:
+    """Give a failed run another attempt. It knows what it has done."""
+    service.retry(memory, run_id)
+    return get_run(run_id, memory)
+
+
+@router.post("/{run_id}/dismiss")
+def dismiss_run(run_id: str, memory: TheMemory) -> RunDetail:
+    """Take a failed run off the list of what needs attention."""
+    reviews.dismiss(Journal(store_of(memory)), run_id)
+    return get_run(run_id, memory)
+
+
 @router.post("/{run_id}/feedback")
 def judge_run(run_id: str, feedback: Feedback, memory: TheMemory) -> dict[str, list[str]]:
     """Confirm a run's procedure, or retire it. The last verdict stands."""
@@ -201,4 +243,7 @@ def judge_run(run_id: str, feedback: Feedback, memory: TheMemory) -> dict[str, l
 
 
 def _data(event: ev.Event) -> str:
-    return f"data: {json.dumps(event.model_dump(mode='json', exclude=_BULKY))}\n\n"
+    fields = event.model_dump(mode="json", exclude=_BULKY)
+    if isinstance(event, ev.Answered):
+        fields["rendered"] = elements(event.answer)
+    return f"data: {json.dumps(fields)}\n\n"

@@ -4,6 +4,7 @@ import { here, searchOf } from "./address.js";
 
 export class NoToken extends Error {}
 export class Conflict extends Error {}
+export class NotFound extends Error {}
 
 // A number that JavaScript would write back differently, such as 1234567890123456789 or 1.0.
 class ExactNumber extends Number {
@@ -34,7 +35,7 @@ async function send(method, path, { query = {}, body, signal } = {}) {
   if (response.ok) return response;
   if (response.status === 401) throw new NoToken("That token is not the server's. Open the link that it printed.");
   if (response.status === 500) throw new Error("The server has failed. The terminal where `pengenuity serve` runs says why.");
-  throw new (response.status === 409 ? Conflict : Error)((await response.json()).detail);
+  throw new ({ 404: NotFound, 409: Conflict }[response.status] ?? Error)((await response.json()).detail);
 }
 
 export async function api(method, path, options) {
@@ -46,14 +47,15 @@ export const get = (path, query) => api("GET", path, { query });
 export const post = (path, body) => api("POST", path, { body });
 export const memoryPath = (id) => `/memory/${encodeURIComponent(id)}`;
 
-// EventSource cannot send a token, so the stream is read by hand.
-export async function* events(path, query, signal) {
-  const reader = (await send("GET", path, { query, signal })).body.pipeThrough(new TextDecoderStream()).getReader();
-  let unread = "";
-  const next = () => reader.read().catch(unreachable);
-  for (let chunk = await next(); !chunk.done; chunk = await next()) {
-    const lines = (unread + chunk.value).split("\n");
-    unread = lines.pop();
-    for (const line of lines) if (line.startsWith("data: ")) yield parse(line.slice(6));
-  }
+// The server-sent events that there are now.
+export async function events(path, query, signal) {
+  const lines = (await (await send("GET", path, { query: { ...query, wait: false }, signal })).text()).split("\n");
+  return lines.filter((line) => line.startsWith("data: ")).map((line) => parse(line.slice("data: ".length)));
+}
+
+// A plain link could not carry the token.
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await send("GET", path)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }

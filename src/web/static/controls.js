@@ -39,12 +39,13 @@ export const button = (label, action, kind) =>
   h("button", { type: "button", class: kind, click: (event) => attempt(event.currentTarget, action, report) }, label);
 
 // `action` gets the fields, with the button that was pressed. Its error is shown in the form.
+// With `data-keeps-drafts`, the drafts outlast sending, for work that may yet fail.
 export function form(attributes, action, ...children) {
   const problem = h("div", { class: "callout", "data-tone": "failed", role: "alert" });
   const send = async (submitter) => {
     put(problem);
     await action(Object.fromEntries(new FormData(element, submitter)));
-    forgetDrafts(element);
+    if (!("keepsDrafts" in element.dataset)) forgetDrafts(element);
   };
   const submit = (event) => {
     event.preventDefault();
@@ -55,13 +56,19 @@ export function form(attributes, action, ...children) {
   return element;
 }
 
-// What is typed in the field outlasts leaving the page, until its form is sent.
+const draftedPart = (field) => (field.type === "checkbox" ? "checked" : "value");
+
+// What is typed or ticked in the field outlasts leaving the page, until its form is sent.
 export function drafted(name, field) {
-  const key = (field.dataset.draft = `draft ${here().namespace} ${name}`);
-  field.value = sessionStorage.getItem(key) ?? field.value;
-  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  const stored = sessionStorage.getItem((field.dataset.draft = `unsent ${here().namespace} ${name}`));
+  if (stored !== null) field[draftedPart(field)] = JSON.parse(stored);
   return field;
 }
+
+// A form is saved whole, so that a goal never comes back without the ticks that stood beside it.
+addEventListener("input", ({ target }) => {
+  for (const field of target.form?.querySelectorAll("[data-draft]") ?? []) sessionStorage.setItem(field.dataset.draft, JSON.stringify(field[draftedPart(field)]));
+});
 
 export function forgetDrafts(element) {
   for (const field of element.querySelectorAll("[data-draft]")) sessionStorage.removeItem(field.dataset.draft);
@@ -74,7 +81,10 @@ export function messageBox(name, label, placeholder) {
   return h("textarea", { name, class: "grow message", rows: 1, placeholder, "aria-label": label, required: true, keydown });
 }
 
-export const checkbox = (name, label, checked) => h("label", { class: "check" }, h("input", { name, type: "checkbox", checked }), label);
+export function checkbox(name, label, { checked, draft } = {}) {
+  const box = h("input", { name, type: "checkbox", checked });
+  return h("label", { class: "check" }, draft ? drafted(`${draft} ${name}`, box) : box, label);
+}
 
 export const select = (name, label, options, chosen) =>
   h("select", { name, "aria-label": label }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
@@ -84,7 +94,7 @@ export const confirm = (title, action, ...children) =>
   new Promise((resolve) => {
     const dialog = h("dialog", { class: "card", "aria-label": title, close: () => (dialog.remove(), resolve(null)) },
       form({ class: "stack" }, (fields) => (resolve(fields), dialog.close()),
-        h("h2", {}, title), children, row(button("Cancel", () => dialog.close()), h("button", { class: "danger" }, action))));
+        h("h2", {}, title), children, row(button("Back", () => dialog.close()), h("button", { class: "danger" }, action))));
     document.body.append(dialog);
     dialog.showModal();
   });

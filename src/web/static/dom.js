@@ -21,7 +21,9 @@ export function put(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   if (focused && focused !== document.activeElement) {
     const isSame = (other) => ["href", "name"].some((key) => focused.getAttribute(key) && other.getAttribute(key) === focused.getAttribute(key));
-    focus([...element.querySelectorAll("[href], [name]")].find(isSame) ?? element);
+    // Another card's field has the same name, and must not get what is being typed.
+    const alike = focused.isConnected ? [focused] : [...element.querySelectorAll("[href], [name]")].filter(isSame);
+    focus(alike.length === 1 && (focused.isConnected || !focused.closest(".asks")) ? alike[0] : element);
   }
   return element;
 }
@@ -51,10 +53,12 @@ export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "me
 export const whole = (number) => Math.round(number).toLocaleString();
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const tokens = (usage) => usage.input_tokens + usage.output_tokens;
-export const callText = ({ tool, args }) =>
-  h("code", {}, `${tool}(${Object.entries(args).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ")})`);
+// In cents, or with two digits that count if it is less than ten of them.
+export const money = (dollars) =>
+  `$${Number(dollars).toLocaleString("en", dollars > 0 && dollars < 0.1 ? { minimumSignificantDigits: 2, maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
 
+// On a narrow screen each row becomes a block, in which a cell carries its heading.
 export const table = (headings, rows) =>
-  h("div", { class: "scroll" }, h("table", {},
+  h("table", {},
     h("thead", {}, h("tr", {}, headings.map((heading) => h("th", {}, heading)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))))));
+    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, place) => h("td", { "data-heading": headings[place] }, cell))))));

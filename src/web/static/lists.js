@@ -7,19 +7,22 @@ import { card, empty, focus, h, put } from "./dom.js";
 const [PAGE, LARGEST_PAGE] = [20, 200];
 
 // Shows a list in `element`, with a button for more. Returns a function that reads it again, as far as it is shown.
+// With no `emptyText`, `render` gets an empty list too.
 export async function paged(element, load, render, emptyText) {
   let wanted = PAGE;
-  let shown;
+  let [shown, latest, drawn] = [null, 0, 0];
   async function refresh() {
+    const mine = ++latest;
     let [items, page] = [[], { more: true }];
     while (page.more && items.length < wanted) {
       page = await load({ offset: items.length, limit: Math.min(LARGEST_PAGE, wanted - items.length) });
       items = [...items, ...page.items];
     }
     const state = JSON.stringify([items, page.more]);
-    if (state === shown) return;
+    if (state === shown || mine < drawn) return; // an older reply must not undo a newer one
+    drawn = mine;
     shown = state;
-    put(element, items.length ? render(items, page) : empty(emptyText), page.more && button("Show more", extend));
+    put(element, items.length || !emptyText ? render(items, page) : empty(emptyText), page.more && button("Show more", extend));
     markChosen(element);
   }
   async function extend() {

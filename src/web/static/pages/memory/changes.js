@@ -1,8 +1,8 @@
 // Editing and erasing a memory, on whichever page it is shown.
 
-import { api, Conflict, get, memoryPath } from "../api.js";
-import { button, confirm, drafted, forgetDrafts, form, notify } from "../controls.js";
-import { badge, callout, h, put, row, shorten, table } from "../dom.js";
+import { api, Conflict, get, memoryPath } from "../../api.js";
+import { button, confirm, drafted, forgetDrafts, form, notify } from "../../controls.js";
+import { badge, callout, h, put, row, shorten, table } from "../../dom.js";
 
 export const changer = (memory, onChange) => (method, suffix, done, body) => async () => {
   await api(method, memoryPath(memory.id) + suffix, { body });

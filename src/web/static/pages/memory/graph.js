@@ -1,13 +1,13 @@
 // Neighbourhoods of the concept graph. Only what has been expanded is ever loaded.
 
-import { go } from "../address.js";
-import { get, memoryPath } from "../api.js";
-import { button, form, report } from "../controls.js";
-import { badge, card, empty, h, link, put, row, shorten, svg } from "../dom.js";
+import { go } from "../../address.js";
+import { get, memoryPath } from "../../api.js";
+import { button, form, report } from "../../controls.js";
+import { badge, card, empty, h, link, put, row, shorten, svg } from "../../dom.js";
 
 const NEIGHBOURS = 12;
 const LINK_LENGTH = 210;
-const LEAST_FITTING_ZOOM = 0.65; // below it labels overlap, so the rest is left to panning
+const [LEAST_ZOOM, MOST_ZOOM] = [0.05, 4];
 const KINDS = ["semantic", "episodic", "procedural", "strategic"];
 const KEYS = { ArrowLeft: [-60, 0], ArrowRight: [60, 0], ArrowUp: [0, -60], ArrowDown: [0, 60], "+": [0, 0, 1.25], "-": [0, 0, 0.8] };
 
@@ -67,6 +67,7 @@ class Graph {
     if (page.items.length || !node.loaded) this.settle();
     this.chosen = node;
     this.draw();
+    if (this.canvas.isConnected) this.fit();
     put(this.panel,
       h("div", { class: "text" }, shorten(node.memory.text, 600)),
       row(badge(node.memory.kind), link("memory", node.memory.id, "Open this memory"),
@@ -98,7 +99,7 @@ class Graph {
       const degrees = (Math.atan2(b.y - a.y, b.x - a.x) * 180) / Math.PI;
       const along = (share, ...children) => at(a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share, children);
       return [
-        svg("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y }),
+        svg("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y }, svg("title", {}, [...types].join(", "))),
         along(0.6, svg("path", { class: "arrow", d: "M-6-5 6 0-6 5z", transform: `rotate(${degrees})` })),
         along(0.42, svg("text", { y: 4 }, [...types].join(", "))),
       ];
@@ -112,17 +113,18 @@ class Graph {
         click: () => open(node),
         keydown: (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), open(node)),
         focus: (event) => event.target.matches(":focus-visible") && this.centre(node),
-      }, at(node.x, node.y, svg("circle", { r: 11 }), svg("text", { y: 29 }, shorten(node.memory.title ?? node.memory.text, 26))));
+      }, svg("title", {}, shorten(node.memory.text, 600)),
+      at(node.x, node.y, svg("circle", { r: 11 }), svg("text", { y: 29 }, shorten(node.memory.title ?? node.memory.text, 26))));
     this.canvas.replaceChildren(...[...this.edges.values()].flatMap(edge), ...[...this.nodes.values()].map(point));
+    this.labelledAt = null;
     if (hadFocus) this.canvas.querySelector("[aria-current]").focus();
   }
 
   fit() {
     const [xs, ys] = ["x", "y"].map((axis) => [...this.nodes.values()].map((node) => node[axis]));
     const [middle, extent] = [(all) => (Math.max(...all) + Math.min(...all)) / 2, (all) => Math.max(...all) - Math.min(...all)];
-    const zoom = Math.min(1.3, (this.canvas.clientWidth - 200) / extent(xs), (this.canvas.clientHeight - 90) / extent(ys));
-    this.view.zoom = Math.max(zoom, LEAST_FITTING_ZOOM);
-    this.centre(zoom < LEAST_FITTING_ZOOM / 2 ? this.chosen : { x: middle(xs), y: middle(ys) });
+    this.view.zoom = Math.min(1.3, (this.canvas.clientWidth - 190) / extent(xs), (this.canvas.clientHeight - 90) / extent(ys));
+    this.centre({ x: middle(xs), y: middle(ys) });
   }
 
   centre({ x, y }) {
@@ -132,10 +134,23 @@ class Graph {
 
   // By pixels of the screen.
   move(dx, dy, factor = 1) {
-    const zoom = Math.min(4, Math.max(0.1, this.view.zoom * factor));
+    const zoom = Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, this.view.zoom * factor));
     const { x, y } = (this.view = { x: this.view.x + dx / zoom, y: this.view.y + dy / zoom, zoom });
     const [width, height] = [this.canvas.clientWidth / zoom, this.canvas.clientHeight / zoom];
     this.canvas.setAttribute("viewBox", `${x - width / 2} ${y - height / 2} ${width} ${height}`);
     this.canvas.style.setProperty("--zoom", zoom);
+    if (this.labelledAt !== zoom) this.hideOverlaps();
+    this.labelledAt = zoom;
+  }
+
+  // A label that would cover another shows only under the pointer, or after zooming in. Nodes go before links.
+  hideOverlaps() {
+    const labels = new Set(["[aria-current] text", "[role] text", "text"].flatMap((which) => [...this.canvas.querySelectorAll(which)]));
+    const taken = [];
+    for (const [label, box] of [...labels].map((each) => [each, each.getBoundingClientRect()])) {
+      const isCovered = taken.some((other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom);
+      label.classList.toggle("covered", isCovered);
+      if (!isCovered) taken.push(box);
+    }
   }
 }

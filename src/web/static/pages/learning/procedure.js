@@ -1,14 +1,15 @@
 // One procedure: read it, run it, and decide how far it is trusted.
 
-import { go } from "../address.js";
-import { api, get, post } from "../api.js";
-import { button, checkbox, confirm, drafted, forgetDrafts, form, notify, select } from "../controls.js";
-import { badge, callout, callText, card, count, figures, folded, h, link, pairs, prose, put, row, shorten, when, whole } from "../dom.js";
-import { paged } from "../lists.js";
-import { runItem } from "./runs.js";
+import { go } from "../../address.js";
+import { api, Conflict, get, post } from "../../api.js";
+import { button, checkbox, confirm, drafted, forgetDrafts, form, notify, report, select } from "../../controls.js";
+import { badge, callout, card, count, figures, folded, h, link, pairs, prose, put, row, shorten, when, whole } from "../../dom.js";
+import { paged } from "../../lists.js";
+import { callText, diffView } from "../../values.js";
+import { runItem } from "../runs/summary.js";
 
 export const NEW = "+"; // no procedure can have this name
-const AUTHORS = { person: "a person", model: "a model", tracer: "the tracer" };
+const AUTHORS = { person: "a person", model: "a model", tracer: "copying a run" };
 const TEMPLATE = `def greet(name: str):
     """Say what it does, for a model that has to choose.
 
@@ -30,23 +31,34 @@ export async function procedureView(id, onChange) {
     await onChange();
     notify(done(changed));
   };
-  const approve = () => change("POST", "/approve", { revision }, () => `\`${name}\` is approved, and runs unattended.`);
+  // A decision on an older state is refused, and the page then shows what stands now.
+  const showConflict = (error) => (error instanceof Conflict ? onChange().then(() => report(error)) : Promise.reject(error));
+  const approve = () => change("POST", "/approve", { revision }, () => `\`${name}\` is approved, and runs unattended.`).catch(showConflict);
   const retire = async () => {
     const fields = await confirm(`Retire ${name}?`, "Retire", h("p", {}, "It no longer runs, and is kept with your reason. Approving brings it back."),
       h("label", {}, "Reason", h("input", { name: "reason" })));
     if (fields) await change("POST", "/retire", fields, () => `\`${name}\` is retired.`);
   };
-  const rollBack = (to) => change("POST", "/roll-back", { to, revision }, (now) => `Version ${to} is back, as version ${now.version}.`);
+  const rollBack = (to) => change("POST", "/roll-back", { to, revision }, (now) => `Version ${to} is back, as version ${now.version}.`).catch(showConflict);
+  let seen = revision;
+  const theirs = h("div", { class: "stack", role: "alert" });
+  const showTheirs = async (error) => {
+    if (!(error instanceof Conflict)) throw error;
+    const now = await get(pathOf(procedure.id));
+    seen = now.revision;
+    code.querySelector(".primary").textContent = "Save mine anyway";
+    put(theirs, callout("waiting", `It has been changed meanwhile, and is ${now.trust}. Yours is still below. It now reads:`), listing(now.highlighted));
+  };
   const save = ({ source, drop_tests }) =>
-    change("PUT", "", { source, revision, drop_tests: Boolean(drop_tests) }, (now) => now.version === version ? "Nothing has changed." : `Saved as version ${now.version}, with ${count(now.tests.length, "test")} passing.`);
+    change("PUT", "", { source, revision: seen, drop_tests: Boolean(drop_tests) }, (now) => now.version === version ? "Nothing has changed." : `Saved as version ${now.version}, with ${count(now.tests.length, "test")} passing.`).catch(showTheirs);
 
-  const code = h("div", {}, listing(procedure.highlighted));
+  const code = h("div", { class: "stack" }, listing(procedure.highlighted));
   const edit = () =>
-    put(code, editor(`${procedure.id} ${version}`, procedure.source, save,
-      button("Cancel", () => (forgetDrafts(code), put(code, listing(procedure.highlighted)))),
+    put(code, theirs, editor(`${procedure.id} ${version}`, procedure.source, save,
+      button("Cancel", () => (forgetDrafts(code), onChange())),
       procedure.tests.length > 0 && checkbox("drop_tests", "Drop the tests that it fails"))).querySelector("textarea").focus();
   const runs = h("div", { class: "card list" });
-  await paged(runs, (paging) => get("/runs", { procedure: procedure.id, ...paging }), (found) => found.map(runItem), "No run of it is in the journal.");
+  await paged(runs, (paging) => get("/runs", { procedure: procedure.id, ...paging }), (found) => found.map((run) => runItem(run)), "It has no runs on record.");
 
   return h("section", { class: "card stack", "aria-label": "Procedure" },
     row(h("h2", { class: "mono" }, name), badge(trust), h("span", { class: "spacer" }),
@@ -55,6 +67,7 @@ export async function procedureView(id, onChange) {
       !archived && trust !== "retired" && button("Retire", retire, "danger")),
     h("small", {}, `Version ${version}, by ${AUTHORS[procedure.author]} · ${procedure.verified_at ? `verified ${when(procedure.verified_at)}` : "never verified"} · `,
       link("memory", procedure.id, "as a memory")),
+    procedure.runbook && h("p", {}, "It carries out a ", link("runbooks", procedure.id, "runbook"), ", which you can correct in words."),
     archived && callout("draft", "It is archived, and is not run. Restore it as a memory."),
     procedure.reason && callout(trust, prose(`It is ${trust === "draft" ? "a draft" : trust}: ${procedure.reason.replace(/\.$/, "")}.`)),
     isPartlyGranted && callout("draft", "Until you approve all of it, a side effect that no confirmed run has reached gets a review."),
@@ -111,16 +124,15 @@ function field(name, schema, required) {
 const wording = (text) =>
   h("div", { class: "text" }, text.split(/<(\w+)>/).map((piece, place) => (place % 2 ? badge(piece, "procedure") : piece)));
 
-const test = ({ goal, calls, answer, confirmed }) =>
-  folded([shorten(goal, 140), " ", confirmed && badge("confirmed", "ok")],
+const test = ({ goal, args, calls, answer, confirmed }) =>
+  folded([shorten(goal || JSON.stringify(args.input ?? args), 140), " ", confirmed && badge("confirmed", "ok")],
     h("dl", {}, pairs([
       ...calls.flatMap((call) => [["Call", callText(call)], [call.ok ? "Result" : "Error", h("pre", {}, shorten(JSON.stringify(call.result), 4000))]]),
-      ["Answer", h("div", { class: "text" }, answer)],
+      answer && ["Answer", h("div", { class: "text" }, answer)],
     ])));
 
 const difference = ({ version: { number, at, reason }, diff }, rollBack) =>
   folded([`Version ${number} `, h("small", {}, `${reason} · ${when(at)}`)],
     h("div", { class: "stack" },
-      h("pre", { class: "code" }, diff.trimEnd().split("\n").slice(2).map((line) =>
-        h("div", { class: { "+": "added", "-": "removed", "@": "comment" }[line[0]] }, line))),
+      diffView(diff),
       rollBack && row(button(`Roll back to version ${number}`, () => rollBack(number)))));

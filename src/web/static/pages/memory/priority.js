@@ -1,7 +1,7 @@
-import { api, get, memoryPath } from "../api.js";
-import { button, notify } from "../controls.js";
-import { badge, card, count, empty, h, link, meter, put, shorten, table, whole } from "../dom.js";
-import { paged } from "../lists.js";
+import { api, get, memoryPath } from "../../api.js";
+import { button, notify } from "../../controls.js";
+import { badge, card, count, empty, h, link, meter, put, shorten, table, whole } from "../../dom.js";
+import { paged } from "../../lists.js";
 
 const PARTS = ["recency", "frequency", "impact", "explicit", "centrality"];
 

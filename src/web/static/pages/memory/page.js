@@ -1,11 +1,11 @@
 // Searching memories, and one memory with all that is known about it.
 
-import { address, go, here } from "../address.js";
-import { get, memoryPath, post } from "../api.js";
-import { button, form, select } from "../controls.js";
-import { badge, callout, card, count, empty, folded, h, link, meter, pairs, put, row, shorten, when } from "../dom.js";
-import { paged, panes } from "../lists.js";
-import { changer, editor, erase, openEditor } from "./memory_changes.js";
+import { address, go, here } from "../../address.js";
+import { get, memoryPath, post } from "../../api.js";
+import { button, form, select } from "../../controls.js";
+import { badge, callout, card, count, empty, folded, h, link, meter, pairs, put, row, shorten, when } from "../../dom.js";
+import { paged, panes } from "../../lists.js";
+import { changer, editor, erase, openEditor } from "./changes.js";
 
 const KINDS = ["semantic", "episodic", "procedural", "strategic"];
 const LAYERS = ["working", "short", "long"];
@@ -15,14 +15,16 @@ const named = (values) => values.map((value) => [value, value]);
 export async function memoryPage(page) {
   const { from, ...query } = page.query;
   const list = h("section", { class: "card list", "aria-label": "Memories" });
-  const render = (hits, { matches }) => {
-    const items = hits.map((hit) => item(hit, query));
-    if (matches) return items;
-    const nothing = h("div", {}, empty(`Nothing matches “${shorten(query.q, 80)}”.`), button("Show the nearest anyway", () => put(nothing, items)));
-    return nothing;
+  // Hits that are only the nearest to a query that nothing bears on are shown when they are asked for.
+  let wantsNearest = false;
+  const load = async (paging) => {
+    const found = await get("/memory", { ...query, ...paging });
+    return found.matches || paging.offset > 0 || wantsNearest ? found : { items: [], more: false, hasNearest: found.items.length > 0 };
   };
-  const refresh = await paged(list, (paging) => get("/memory", { ...query, ...paging }), render,
-    Object.keys(query).length ? "Nothing matches. Try other words, or fewer filters." : "Nothing is remembered yet. Add a memory here, or run a goal.");
+  const nothing = Object.keys(query).length ? "Nothing matches. Try other words, or fewer filters." : "Nothing is remembered yet. Add a memory here, or run a goal.";
+  const render = (hits, { hasNearest }) =>
+    hits.length ? hits.map((hit) => item(hit, query)) : [empty(nothing), hasNearest && button("Show the nearest anyway", () => ((wantsNearest = true), refresh()))];
+  const refresh = await paged(list, load, render);
   const add = async (fields) => {
     const { id } = await post("/memory", fields);
     await refresh();
@@ -64,7 +66,7 @@ const item = (hit, query) =>
 function detail({ memory, namespace, sources, links, history, priority }, query, refresh, redraw) {
   const onChange = () => Promise.all([refresh(), redraw()]);
   const change = changer(memory, onChange);
-  const body = h("div", {}, h("div", { class: "answer text" }, memory.text));
+  const body = h("div", { class: "stack" }); // the editor takes the place of the actions too, which would discard it
   const isShared = namespace !== here().namespace;
   const isActive = memory.status === "active";
   const other = ({ id, text }) => link("memory", id, shorten(text, 160), isShared ? { namespace } : query);
@@ -77,11 +79,11 @@ function detail({ memory, namespace, sources, links, history, priority }, query,
     button("Erase for good", () => erase(memory, () => (go("memory", null, query), refresh())), "danger"));
   return h("section", { class: "card stack", "aria-label": "Memory" },
     row(labels(memory)),
-    body,
-    isShared ? callout("ok", `It is shared from the namespace ${namespace}. `, link("memory", memory.id, "Open it there", { namespace }), " to change it.") : actions,
+    put(body, h("div", { class: "answer text" }, memory.text),
+      isShared ? callout("ok", `It is shared from the namespace ${namespace}. `, link("memory", memory.id, "Open it there", { namespace }), " to change it.") : actions),
     h("dl", {}, pairs([
       ["See", memory.type === "procedure" && [link("learning", memory.id, "Its source", { namespace }), " · "], link("graph", memory.id, "See in the graph", { namespace })],
-      ["Standing", `${memory.layer} layer, importance ${memory.importance}, used ${count(memory.uses, "time")}`],
+      ["Kept in", `the ${memory.layer} layer, with importance ${memory.importance}, used ${count(memory.uses, "time")}`],
       priority && ["Priority", meter("Priority", priority.score), ` ${priority.score.toFixed(2)}`, priority.protection && ` · protected (${priority.protection})`],
       ...sources.flatMap((source) => [
         source.episode && ["Source", other(source.episode)],

@@ -1,9 +1,9 @@
 // Procedures, beside what they have saved and the lessons.
 
-import { address } from "../address.js";
-import { get } from "../api.js";
-import { badge, count, h, meter, row, shorten } from "../dom.js";
-import { paged, panes } from "../lists.js";
+import { address } from "../../address.js";
+import { get } from "../../api.js";
+import { badge, count, h, meter, row, shorten } from "../../dom.js";
+import { paged, panes } from "../../lists.js";
 import { NEW, newProcedure, procedureView } from "./procedure.js";
 import { savingsView } from "./savings.js";
 

@@ -1,10 +1,10 @@
 // What is known about the user, to correct or erase.
 
-import { get, post } from "../api.js";
-import { button, checkbox, drafted, form, messageBox, notify } from "../controls.js";
-import { badge, h, link, row, when } from "../dom.js";
-import { paged } from "../lists.js";
-import { erase, openEditor } from "./memory_changes.js";
+import { get, post } from "../../api.js";
+import { button, checkbox, drafted, form, messageBox, notify } from "../../controls.js";
+import { badge, h, link, row, when } from "../../dom.js";
+import { paged } from "../../lists.js";
+import { erase, openEditor } from "./changes.js";
 
 export async function profilePage() {
   const list = h("div", { class: "stack" });

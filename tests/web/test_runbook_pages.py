@@ -1,0 +1,132 @@
+import base64
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.deposits import RUNBOOK, SOURCE, Desk, Models, case, reply
+from tests.web.support import click, overflows, press, until
+
+CASES = "loan;Decision\nL48;repay\nL150;keep\nL60;keep\n"
+ROWS = "loan,decision\nL5,repay\nL200,keep\nL300,repay\n"
+
+
+@pytest.fixture
+def desk():
+    return Desk()
+
+
+@pytest.fixture
+def tools(desk):
+    return desk.tools
+
+
+@pytest.fixture
+def models(served, server):
+    server.script(scripted := Models())
+    return scripted
+
+
+@pytest.fixture
+def built(served, models):
+    models.drafts = [reply(SOURCE)]
+    return served.agent.build(RUNBOOK, [case(48), case(90), case(150)])
+
+
+def choose(part, name, text):
+    part.locator("[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
+
+
+def sent(name, text):
+    return {"name": name, "content": base64.b64encode(text.encode()).decode()}
+
+
+def build_of(served, started):
+    path = f"/api/builds/{started.json()['id']}"
+    return until(lambda: (build := served.get(path).json())["status"] != "working" and build)
+
+
+@pytest.mark.browser
+def test_a_runbook_is_written_built_on_a_table_and_tried(tab, models, desk):
+    models.drafts = [reply(SOURCE, notes=["It says nothing of waived deposits."], contradicted=[3])]
+    page = tab("runbooks")
+    page.get_by_label("Runbook", exact=True).fill(RUNBOOK)
+    choose(page, "may.csv", CASES)
+    page.get_by_label("Decision", exact=True).check()
+    press(page, "Build")
+    expect(page.get_by_label("Build", exact=True)).to_contain_text("It says nothing of waived deposits.")
+    cases = page.get_by_label("Cases", exact=True)
+    expect(cases).to_contain_text("2 of 3 pass")
+    expect(cases.get_by_label("Expected")).to_contain_text("keep")
+    expect(cases.get_by_label("Got")).to_contain_text('repay(loan_id="L60", amount=60)')
+    expect(page.get_by_label("Policy")).to_contain_text("It is a draft")
+    page.get_by_label("Input to try").get_by_label("loan").fill("L12")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("It would answer")).to_contain_text('repay(loan_id="L12", amount=12)')
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert (overflows(page), desk.repaid) == (False, [])
+
+
+@pytest.mark.browser
+def test_a_correction_shows_what_would_change_and_a_run_becomes_a_case(tab, served, models, built):
+    run = served.agent.run(RUNBOOK, input={"loan": "L70"}).run_id
+    models.drafts = [reply(SOURCE.replace("100", "50"), contradicted=[2])]
+    page = tab(f"runs/{run}")
+    click(page, "Correct its runbook")
+    page.keyboard.type("The limit is 50 now.\n")
+    build = page.get_by_label("Build", exact=True)
+    expect(build.locator(".added")).to_have_text("+LIMIT = 50")
+    expect(build.get_by_label("Before")).to_contain_text("repay")
+    expect(build.get_by_label("Now")).to_contain_text("Changes nothing")
+    assert served.get(f"/api/runbooks/{built.id}").json()["version"] == 1
+    press(page, "The program is right")
+    expect(page.get_by_label("Policy")).to_contain_text("The limit is 50 now.")
+    expect(page.get_by_label("Cases", exact=True)).to_contain_text("4 of 4 pass")
+
+    page.goto(f"{served.base_url}/#/runs/{served.agent.run(RUNBOOK, input={'loan': 'L80'}).run_id}")
+    click(page, "Make a case of it")
+    expect(page.get_by_label("The right answer").get_by_label("decision")).to_have_value("keep")
+    click(page, "Add the case")
+    expect(page.get_by_label("Cases", exact=True)).to_contain_text("5 of 5 pass")
+
+
+@pytest.mark.browser
+def test_rows_are_uploaded_scored_and_downloaded_and_never_done_twice(tab, built, desk):
+    rows = (page := tab(f"runbooks/{built.id}")).get_by_label("Rows", exact=True)
+    for done in ("decision: 2 of 3 right", "3 rows had been done before"):
+        choose(rows, "june.csv", ROWS)
+        rows.get_by_label("decision").check()
+        click(page, "Run the rows")
+        expect(rows).to_contain_text(done)
+    with page.expect_download() as download:
+        click(page, "Download the results")
+    results = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [(row["loan"], row["decision"]) for row in results] == [("L5", "repay"), ("L200", "keep"), ("L300", "keep")]
+    assert (download.value.suggested_filename, desk.repaid) == ("june-results.csv", ["L5"])
+
+
+def test_an_upload_outlasts_a_restart_and_a_bad_one_leaves_nothing(served, serve, built, desk):
+    path = f"/api/runbooks/{built.id}/uploads"
+    refused = served.post(path, json={"rows": sent("june.csv", ROWS), "expect": ["verdict"]})
+    assert refused.json()["detail"].startswith("june.csv")
+    assert served.post(path, json={"rows": sent("../june.csv", ROWS)}).status_code == 422
+    assert served.get(path).json()["items"] == []
+    id = served.post(path, json={"rows": sent("june.csv", ROWS), "dry_run": True}).json()["id"]
+    served.ending.close()
+    again = serve()
+    again.post(f"/api/uploads/{id}/resume")
+    until(lambda: again.get(path).json()["items"][0]["status"] == "finished")
+    assert (again.get(f"/api/uploads/{id}/results").text.count("completed"), desk.repaid) == (3, [])
+    assert again.get(f"/api/uploads/{id}/results?namespace=other").status_code == 404
+
+
+def test_a_proposal_cannot_be_kept_over_a_later_decision(served, models, built):
+    models.drafts = [reply(SOURCE.replace("100", "120"))]
+    build = build_of(served, served.post(f"/api/runbooks/{built.id}/corrections", json={"note": "Up to 120."}))
+    served.post(f"/api/procedures/{built.id}/retire", json={})
+    assert (build["status"], served.post(f"/api/builds/{build['id']}/keep", json={}).status_code) == ("proposed", 409)
+
+
+def test_a_build_that_fails_says_why(served, models):
+    build = build_of(served, served.post("/api/builds", json={"runbook": RUNBOOK}))
+    assert (build["status"], "It takes a person." in build["error"]) == ("failed", True)
