@@ -144,11 +144,10 @@ class Queue:
 
 
 def count_queued(database: Database, trigger: str | None = None, namespace: str | None = None) -> int:
-    """By the queue's own index: that of a trigger would lead through every run that it has ever had."""
-    counts = select(runs.c.trigger, runs.c.namespace, func.count().label("runs")).where(runs.c.lane.is_not(None))
+    """The conditions are on the count. In WHERE, their indexes would lead through every run that there has been."""
+    wanted = [column == value for column, value in ((runs.c.trigger, trigger), (runs.c.namespace, namespace)) if value]
     with database.read() as connection:
-        rows = connection.execute(counts.group_by(runs.c.trigger, runs.c.namespace)).all()
-    return sum(row.runs for row in rows if trigger in (None, row.trigger) and namespace in (None, row.namespace))
+        return connection.scalar(select(func.count().filter(*wanted)).where(runs.c.lane.is_not(None))) or 0
 
 
 def _scope_of(trigger: str | None) -> str:
