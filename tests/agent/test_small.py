@@ -180,7 +180,7 @@ def test_an_input_gives_a_command_its_values(agent, club, server):
 @pytest.mark.parametrize(
     ("goal", "changes"),
     [
-        ("Send Ben a message that the pool is closed", [("send_message", "Ben", "the pool is closed")]),
+        ("Send Ben a message that we close on Friday", [("send_message", "Ben", "we close on Friday")]),
         ('Message Ben "cancel the class C-1, please"', [("send_message", "Ben", "cancel the class C-1, please")]),
         ("Please put Ben and Cleo on the guest list.", [("add_guest", "Ben"), ("add_guest", "Cleo")]),
         ("Set Ben's fee to sixty, then cancel the class C-2.", [("set_fee", "Ben", 60), ("cancel_class", "C-2")]),
@@ -309,6 +309,16 @@ def test_look_ups_are_chained_only_as_far_as_the_question_needs(agent, server):
 def test_flags_and_numbers_are_settled_by_code(agent, server, goal, wanted, python, answer):
     server.script(picks(*wanted, python=python, says="Perhaps."))
     assert agent.run(goal).answer.startswith(answer)
+
+
+def test_a_code_goes_to_the_tool_that_the_question_names_for_it(memory, club, server):
+    def get_class(class_id: str):
+        """A class's floor."""
+
+    server.script(picks(("get_class", "K-7")))
+    tools = [AgentTool("get_class", get_class, "A class's floor.", read_only=True), *club.tools()]
+    result = Agent(tools=tools, memory=memory, use_memory=False).run("On which floor is locker K-7?")
+    assert calls(result) == [("get_locker", "K-7")]
 
 
 def test_dates_are_worked_out_and_lists_are_counted_for_it(agent, server):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...formats.dates import days
 from ...formats.text import shorten
-from ...memory.language.words import content_terms, content_words, stem, terms
+from ...memory.language.words import content_terms, content_words, mentions, stem, terms
 from ...runs.run import Step
 from .formulas import holds
 from .grounding import Known, is_identifier, numbers_in, read_all
@@ -110,7 +110,7 @@ def _require_all_used(command: str, choices: Sequence[Choice], known: Known) -> 
     used = " ".join([_values(choices), *(finding.about for finding in known.findings)])
     rest = command
     for text, readings in read_all(command, lambda text: days(text, known.today)).items():
-        if known.today not in readings and not any(str(day) in used for day in readings):
+        if known.today not in readings and not any(mentions(used, str(day)) for day in [text, *readings]):
             raise CannotError(f'I cannot take "{text}" into account, so I changed nothing.')
         rest = rest.replace(text, "")
     spoken_for = set(terms(f"{used} {as_prose(known.findings, command)}")).union(*(topic(c.tool) for c in choices))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...formats.dates import days
-from ...memory.language.words import content_terms
+from ...memory.language.words import content_terms, mentions
 from ...models.request import Action
 from ...runs.run import Step
 from .grounding import Known, is_identifier, names_in
 from .moves import Choice, Moves
-from .offer import Offer, is_related, name_terms, topic
+from .offer import Offer, is_related, name_terms, name_words, topic
 from .prompter import Prompter
 from .results import Finding, as_prose, findings_of
 
@@ -40,6 +40,8 @@ class LookUps:
         look_ups, search = self.offer.look_ups, self.offer.search
         fitting = [] if failed else _covering(procedures, look_ups, known.request)
         usable = [tool for tool in look_ups if tool.name not in failed and _is_callable(tool, known)]
+        named = [tool for tool in usable if _is_named_for_code(tool, known)]
+        usable = [tool for tool in usable if not named or tool in named or not _identifiers(tool)]
         if failed:
             usable = [tool for tool in usable if is_related(tool, known.request)]
         if search and search.name not in failed and not any(is_related(t, known.request) for t in [*usable, *fitting]):
@@ -61,7 +63,7 @@ class LookUps:
         fields = [name for finding in findings for name in finding.record(known.request) if name != finding.source]
         is_answered = any(asked & name_terms(name) for name in fields if not is_identifier(name))
         for tool in self.offer.look_ups:
-            if all(step.tool != tool.name for step in steps) and (unmet & topic(tool) or not is_answered):
+            if all(finding.source != tool.name for finding in findings) and (unmet & topic(tool) or not is_answered):
                 linked = [choice for finding in findings if (choice := _linked(tool, finding, known))]
                 if linked:
                     return linked
@@ -86,6 +88,16 @@ def _linked(tool: Action, finding: Finding, known: Known) -> Choice | None:
     if any(known.returned(tool, name) for name in required) and all(len(each) == 1 for each in choices.values()):
         return Choice(tool, {name: each[0] for name, each in choices.items()})
     return None
+
+
+def _identifiers(tool: Action) -> list[str]:
+    return list(filter(is_identifier, tool.parameters.get("required", ())))
+
+
+def _is_named_for_code(tool: Action, known: Known) -> bool:
+    """The code in "loan L-204" is for a tool that takes a loan_id."""
+    pairs = (f"{name_words(name)[0]} {code}" for name in _identifiers(tool) for code in known.choices(tool, name))
+    return any(mentions(known.request, pair) for pair in pairs)
 
 
 def _is_callable(tool: Action, known: Known) -> bool:
