@@ -315,7 +315,7 @@ def test_a_code_goes_to_the_tool_that_the_question_names_for_it(memory, club, se
     def get_class(class_id: str):
         """A class's floor."""
 
-    server.script(picks(("get_class", "K-7")))
+    server.script(picks(("get_class", "K-7"), ("get_locker", "K-7")))
     tools = [AgentTool("get_class", get_class, "A class's floor.", read_only=True), *club.tools()]
     result = Agent(tools=tools, memory=memory, use_memory=False).run("On which floor is locker K-7?")
     assert calls(result) == [("get_locker", "K-7")]
