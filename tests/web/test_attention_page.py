@@ -51,6 +51,9 @@ def test_several_are_handled_at_once_but_not_one_that_was_answered_meanwhile(tab
     failed_run(served, "Order paper")
     page = tab("attention")
     page.get_by_label("Select all 4").check()
+    click(page, "Edit first")  # approving it with the others would run what the card no longer shows
+    expect(page.get_by_role("button", name="Approve 2")).to_be_visible()
+    click(page, "Undo my edits")
     freeze(page)
     served.act(ids[1], "review", decision="reject")
     served.follow(ids[1])

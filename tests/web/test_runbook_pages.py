@@ -93,8 +93,8 @@ def test_a_correction_shows_what_would_change_and_a_run_becomes_a_case(tab, serv
 @pytest.mark.browser
 def test_rows_are_uploaded_scored_and_downloaded_and_never_done_twice(tab, built, desk):
     rows = (page := tab(f"runbooks/{built.id}")).get_by_label("Rows", exact=True)
-    for done in ("decision: 2 of 3 right", "3 rows had been done before"):
-        choose(rows, "june.csv", ROWS)
+    for text, done in [(ROWS.removesuffix("L300,repay\n"), "2 of 2 right"), (ROWS, "2 rows had been done before")]:
+        choose(rows, "june.csv", text)
         rows.get_by_label("decision").check()
         click(page, "Run the rows")
         expect(rows).to_contain_text(done)
@@ -118,6 +118,14 @@ def test_an_upload_outlasts_a_restart_and_a_bad_one_leaves_nothing(served, serve
     until(lambda: again.get(path).json()["items"][0]["status"] == "finished")
     assert (again.get(f"/api/uploads/{id}/results").text.count("completed"), desk.repaid) == (3, [])
     assert again.get(f"/api/uploads/{id}/results?namespace=other").status_code == 404
+
+
+def test_a_renamed_copy_of_a_table_is_not_done_again(served, built, desk):
+    path = f"/api/runbooks/{built.id}/uploads"
+    for name in ("june.csv", "june (1).csv"):
+        served.post(path, json={"rows": sent(name, ROWS)})
+        until(lambda: served.get(path).json()["items"][0]["status"] == "finished")
+    assert ([each["file"] for each in served.get(path).json()["items"]], desk.repaid) == (["june (1).csv"], ["L5"])
 
 
 def test_a_proposal_cannot_be_kept_over_a_later_decision(served, models, built):

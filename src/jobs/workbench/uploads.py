@@ -26,13 +26,15 @@ from ..batch.running import Batch, run_batch
 from ..batch.summary import BatchSummary
 from .files import SentFile, unnamed
 
-_RECORD, _ROWS, _RESULTS = "upload.json", "rows", "results.csv"
+_RECORD, _RESULTS = "upload.json", "results.csv"
 
 
 class Upload(BaseModel):
     id: str
     procedure: str
     file: str
+    content: str
+    """Its digest."""
     expect: list[str]
     dry_run: bool
     at: datetime = Field(default_factory=clock.now)
@@ -61,18 +63,25 @@ class Uploads:
     def add(
         self, memory: Memory, runner: Runner, name: str, file: SentFile, expect: list[str], *, dry_run: bool
     ) -> Upload:
-        """The same file again is the same batch, so no row is done twice. A dry one is run anew by a new version."""
-        procedure = runner.library.get(name)
-        id = digest(procedure.id, file.content, procedure.version if dry_run else "real")
+        """A file with the name or the content of an earlier one goes on with that batch, so no row is done twice.
+
+        Dry rows are run anew whenever anything differs.
+        """
+        procedure, content = runner.library.get(name), digest(file.content)
+        if dry_run:
+            id = digest(procedure.id, procedure.version, content, *expect)
+        else:
+            same = (each for each in self.of_procedure(memory, procedure.id) if each.content == content)
+            id = next((each.id for each in same if not each.dry_run), digest(procedure.id, file.name.casefold()))
+        upload = Upload(id=id, procedure=procedure.id, file=file.name, content=content, expect=expect, dry_run=dry_run)
         folder = _home(memory) / id
-        is_new = not (folder / _RECORD).exists()
-        upload = Upload(id=id, procedure=procedure.id, file=file.name, expect=expect, dry_run=dry_run)
-        if not (folder / _ROWS / file.name).exists():
-            file.save_in(folder / _ROWS)
+        if folder in self._working:
+            raise ConflictError(f"{file.name} is still running. Wait for it, or stop it.")
+        file.save_in(folder / content)
         try:
             return self._start(memory, runner, folder, upload)
         except PengenuityError:
-            if is_new:
+            if not (folder / _RECORD).exists():
                 shutil.rmtree(folder)
             raise
 
@@ -131,10 +140,10 @@ class Uploads:
 
         # Nobody watches each row, so a change that a model chooses waits for a person.
         options = self._options.model_copy(update={"dry_run": upload.dry_run, "model_may_act": False})
-        rows, results = folder / _ROWS / upload.file, folder / _RESULTS
+        rows, results = folder / upload.content / upload.file, folder / _RESULTS
         batch = Batch(rows, results, options, procedure=upload.procedure, labels=upload.expect)
         try:
-            with unnamed(rows.parent):
+            with unnamed(folder), unnamed(rows.parent):
                 upload.summary = run_batch(memory, runner, batch, on_progress=note_progress, stop=work.stop)
         except PengenuityError as error:
             upload.error = redact(str(error))

@@ -89,6 +89,7 @@ async function showPlace(signal) {
     link.href = address(link.dataset.page);
     link.ariaCurrent = link.dataset.page === page ? "page" : null;
   }
+  document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function tokenForm(reason) {

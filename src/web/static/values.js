@@ -17,8 +17,9 @@ export function valueView(value) {
 
 export function inputView(input) {
   const text = spelled(input);
-  return h("div", { class: "well", role: "group", "aria-label": "Input" },
-    text.length > LONG_TEXT ? folded(shorten(text, 300), valueView(input)) : valueView(input));
+  const cell = ([name, value]) => h("div", {}, h("small", {}, name), valueView(value));
+  const view = isFlat(input) ? h("div", { class: "cells" }, Object.entries(input).map(cell)) : valueView(input);
+  return h("div", { class: "well", role: "group", "aria-label": "Input" }, text.length > LONG_TEXT ? folded(shorten(text, 300), view) : view);
 }
 
 export const callText = ({ tool, args }) =>

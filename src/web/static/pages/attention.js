@@ -16,7 +16,7 @@ const DONE = { approve: "Approved.", edit: "Approved.", reject: "Rejected.", rep
 
 // Each: its label, the runs that it fits, and its request. A call is named by its step, so that no later one is approved.
 const TOGETHER = [
-  ["Approve", (run) => run.waiting_for, ({ step }) => ["review", { step, decision: "approve" }]],
+  ["Approve", (run, isEdited) => run.waiting_for && !isEdited, ({ step }) => ["review", { step, decision: "approve" }]],
   ["Reject", (run) => run.waiting_for, ({ step }) => ["review", { step, decision: "reject" }]],
   ["Resume", (run) => run.status !== "failed" && !run.waiting_for && !run.question, () => ["resume"]],
   ["Retry", (run) => run.status === "failed", () => ["retry"]],
@@ -40,12 +40,12 @@ export async function attentionPage({ signal }) {
 
   function drawBar() {
     const all = [...cards.values()];
-    const chosen = all.filter((each) => each.tick.checked).map((each) => each.run);
+    const chosen = all.filter((each) => each.tick.checked);
     const tickAll = (event) => (all.forEach((each) => (each.tick.checked = event.target.checked)), drawBar());
     put(bar, all.length > 1 && h("label", { class: "check" },
       h("input", { type: "checkbox", name: "all", checked: chosen.length === all.length, change: tickAll }), `Select all ${all.length}`),
     TOGETHER.map(([label, fits, request]) => {
-      const runs = chosen.filter(fits);
+      const runs = chosen.filter(({ run, element }) => fits(run, element.querySelector("[name=edited]"))).map((each) => each.run);
       return runs.length > 0 && button(`${label} ${runs.length}`, () => together(label, runs, request).finally(refresh), label === "Approve" ? "primary" : null);
     }));
   }
@@ -67,7 +67,7 @@ export async function attentionPage({ signal }) {
   return h("div", { class: "stack column" }, bar, list, others);
 }
 
-function runCard(run, onTick, onChange) {
+function runCard(run, onClick, onChange) {
   async function act(action, body) {
     try {
       await post(`${runPath(run.run_id)}/${action}`, body);
@@ -78,8 +78,8 @@ function runCard(run, onTick, onChange) {
     }
     await onChange();
   }
-  const tick = h("input", { type: "checkbox", "aria-label": `Select: ${titleOf(run)}`, change: onTick });
-  const element = h("article", { class: "card stack need", "data-tone": run.status, "aria-label": titleOf(run) },
+  const tick = h("input", { type: "checkbox", "aria-label": `Select: ${titleOf(run)}` });
+  const element = h("article", { class: "card stack need", "data-tone": run.status, "aria-label": titleOf(run), click: onClick },
     h("div", { class: "lead" }, tick, h("div", {}, h("h2", {}, link("runs", run.run_id, titleOf(run))), row(runBadges(run), h("small", {}, when(run.created_at))))),
     run.input != null && inputView(run.input),
     run.question ? h("div", { class: "question text" }, run.question) : !run.waiting_for && run.stop_reason && callout(run.status, prose(run.stop_reason)),

@@ -123,7 +123,7 @@ class Graph {
   fit() {
     const [xs, ys] = ["x", "y"].map((axis) => [...this.nodes.values()].map((node) => node[axis]));
     const [middle, extent] = [(all) => (Math.max(...all) + Math.min(...all)) / 2, (all) => Math.max(...all) - Math.min(...all)];
-    this.view.zoom = Math.min(1.3, (this.canvas.clientWidth - 190) / extent(xs), (this.canvas.clientHeight - 90) / extent(ys));
+    this.view.zoom = Math.min(1.3, (this.canvas.clientWidth - 220) / extent(xs), (this.canvas.clientHeight - 90) / extent(ys));
     this.centre({ x: middle(xs), y: middle(ys) });
   }
 

@@ -25,7 +25,7 @@ export async function runbooksPage(page) {
       row(badge(found.trust), h("small", {}, count(found.attempts, "run"))));
   const refresh = await paged(runbooks, (paging) => get("/runbooks", paging), (found) => found.map(item), "No runbooks yet.");
   const list = h("section", { class: "card list", "aria-label": "Runbooks" },
-    h("div", { class: "item row heading" }, h("h2", {}, "Yours"), link("runbooks", NEW, "Write one")), runbooks);
+    h("div", { class: "item row heading" }, h("h2", {}, "Policies"), link("runbooks", NEW, "Write one")), runbooks);
   const detailOf = (id, signal, redraw) => (id && id !== NEW ? runbookView : newRunbook)(id, signal, () => Promise.all([refresh(), redraw()]));
   const element = await panes(list, detailOf, page, "All runbooks");
   element.classList.add("wide-detail");

@@ -39,4 +39,4 @@ export const runItem = (run, query) =>
   h("a", { class: "item", href: address("runs", run.run_id, query), "data-id": run.run_id },
     titleOf(run),
     run.input != null && h("small", {}, shorten(inputLine(run.input), 90)),
-    row(runBadges(run), h("small", {}, `${spent(run.usage)} · ${when(run.created_at)}`)));
+    row(runBadges(run), h("small", {}, tokens(run.usage) > 0 && `${spent(run.usage)} · `, when(run.created_at))));
