@@ -2,6 +2,7 @@
 
 import base64
 import shutil
+import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -23,7 +24,7 @@ from pengenuity.tools.sources import ToolSources
 from pengenuity.web.app import create_app
 from tests.support import services
 from tests.support.chat_server import call, error
-from tests.support.cli import wait_for
+from tests.support.cli import COMMAND, wait_for
 from tests.support.http import Server
 from tests.support.scripts import solver
 
@@ -382,3 +383,20 @@ def test_the_command_lists_pauses_and_fires(office, cli):
     with office.served():
         wait_for(lambda: office.statuses() == ["completed"])
     assert len(cli.json("runs", "--status", "completed", "--trigger", "claims")) == 1
+
+
+def test_sigterm_lets_the_call_in_hand_finish_and_the_run_goes_on_after_the_restart(office):
+    slow = "import pathlib, time\ndef pay(amount: int, note: str):\n    pathlib.Path('begun').touch(exist_ok=False)\n"
+    Path("tools.py").write_text(f"{slow}    time.sleep(1)\n    return 'paid slowly'\n")
+    Path("inbox/one.json").write_text('{"amount": 1}')
+    office.set(INBOX)
+    with Memory() as memory, ToolSources(files=["tools.py"]).open(memory) as office.tools:
+        office.teach()
+        with subprocess.Popen([COMMAND, "serve", "--port", "0", "--tools", "tools.py"]) as serving:
+            try:
+                wait_for(Path("begun").exists)
+            finally:
+                serving.terminate()
+        with office.served():
+            wait_for(lambda: office.statuses() == ["completed"])
+            assert (serving.returncode, office.journal.summary("last").answer) == (0, "paid slowly")

@@ -1,5 +1,7 @@
 """The commands `serve` and `mcp`."""
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -42,6 +44,8 @@ def serve(
 
     sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
     budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
+    # uvicorn raises the signal again once it has shut down. By default that would skip closing the tools and the store.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         options = run_options(settings_of(memory), **budgets, model=model, sources=sources)
         serve_app(
