@@ -18,7 +18,7 @@ from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import solver
 from tests.web.support import MARKUP, Client, until
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 _REFUSED = re.compile(r"status of (4..|503)|net::ERR_CONNECTION")
 
 

@@ -86,8 +86,14 @@ def test_a_correction_shows_what_would_change_and_a_run_becomes_a_case(tab, serv
     page.goto(f"{served.base_url}/#/runs/{served.agent.run(RUNBOOK, input={'loan': 'L80'}).run_id}")
     click(page, "Make a case of it")
     expect(page.get_by_label("The right answer").get_by_label("decision")).to_have_value("keep")
+    models.drafts = [reply(SOURCE.replace("100", "50"), contradicted=[5])]
+    page.get_by_label("The right answer").get_by_label("decision").fill("repay")
+    expect(page.get_by_label("Its changes")).to_have_value("any")
     click(page, "Add the case")
-    expect(page.get_by_label("Cases", exact=True)).to_contain_text("5 of 5 pass")
+    expect(build.get_by_label("Expected")).to_have_text("Expecteddecisionrepay")
+    click(page, "Discard")
+    expect(build).to_be_hidden()
+    assert served.get(f"/api/runbooks/{built.id}").json()["version"] == 2
 
 
 @pytest.mark.browser
@@ -133,6 +139,13 @@ def test_a_proposal_cannot_be_kept_over_a_later_decision(served, models, built):
     build = build_of(served, served.post(f"/api/runbooks/{built.id}/corrections", json={"note": "Up to 120."}))
     served.post(f"/api/procedures/{built.id}/retire", json={})
     assert (build["status"], served.post(f"/api/builds/{build['id']}/keep", json={}).status_code) == ("proposed", 409)
+
+
+def test_a_case_that_the_program_passes_is_kept_at_once_and_only_once(served, models, built):
+    path = f"/api/runs/{served.agent.run(RUNBOOK, input={'loan': 'L7'}).run_id}/case"
+    for _ in range(2):
+        build = build_of(served, served.post(path, json=served.get(path).json()))
+        assert (build["status"], build["built"]["passed"], len(models.writing)) == ("kept", 4, 1)
 
 
 def test_a_build_that_fails_says_why(served, models):

@@ -56,6 +56,8 @@ class Change:
 
 @dataclass(frozen=True)
 class ProcedureDetail(ProcedureView):
+    acts: bool
+    """Whether it calls a tool that has side effects."""
     tests: list[Recording]
     changes: list[Change]
     grants: dict[str, Grant]
@@ -78,6 +80,7 @@ def describe_procedure(library: Library, name: str) -> ProcedureDetail:
     versions = library.versions(procedure.id)
     return ProcedureDetail(
         **vars(_view(library, procedure, library.figures(procedure.id), archived=bool(archived))),
+        acts=procedure.acts,
         tests=library.tests(procedure.id),
         changes=[Change(new, _diff(old, new)) for old, new in zip([None, *versions], versions, strict=False)],
         grants=procedure.grants.sites,

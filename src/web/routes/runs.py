@@ -63,6 +63,8 @@ class RunDetail(RunResult):
     created_at: datetime
     procedure: str | None
     """The id of the one that it began with."""
+    handed_over: str | None
+    """Why a procedure left it to the model."""
     plan: bool
     dry_run: bool
     procedure_call: ProcedureCall | None
@@ -136,6 +138,7 @@ def get_run(run_id: str, memory: TheMemory) -> RunDetail:
         trigger=run.trigger,
         created_at=run.created_at,
         procedure=summary.procedure,
+        handed_over=next((event.reason for event in run.events if isinstance(event, ev.HandedOver)), None),
         plan=run.options.plan,
         dry_run=run.options.dry_run,
         procedure_call=run.options.procedure,

@@ -34,6 +34,7 @@ async function send(method, path, { query = {}, body, signal } = {}) {
   }).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401) throw new NoToken("That token is not the server's. Open the link that it printed.");
+  if ([502, 504].includes(response.status)) unreachable({}); // says a proxy
   if (response.status === 500) throw new Error("The server has failed. The terminal where `pengenuity serve` runs says why.");
   throw new ({ 404: NotFound, 409: Conflict }[response.status] ?? Error)((await response.json()).detail);
 }

@@ -82,6 +82,7 @@ function runCard(run, onClick, onChange) {
   const element = h("article", { class: "card stack need", "data-tone": run.status, "aria-label": titleOf(run), click: onClick },
     h("div", { class: "lead" }, tick, h("div", {}, h("h2", {}, link("runs", run.run_id, titleOf(run))), row(runBadges(run), h("small", {}, when(run.created_at))))),
     run.input != null && inputView(run.input),
+    run.handed_over && h("p", { class: "soft text" }, `The procedure left this one to the model: ${run.handed_over}`),
     run.question ? h("div", { class: "question text" }, run.question) : !run.waiting_for && run.stop_reason && callout(run.status, prose(run.stop_reason)),
     decisionFor(run, act));
   return { run, tick, element };

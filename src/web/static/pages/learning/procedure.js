@@ -25,7 +25,7 @@ const part = (title, ...children) => h("section", { class: "part", "aria-label":
 export async function procedureView(id, onChange) {
   const procedure = await get(pathOf(id));
   const { name, trust, version, revision, archived } = procedure;
-  const isPartlyGranted = trust === "trusted" && !("*" in procedure.grants);
+  const isPartlyGranted = trust === "trusted" && procedure.acts && !("*" in procedure.grants);
   const change = async (method, suffix, body, done) => {
     const changed = await api(method, pathOf(procedure.id) + suffix, { body });
     await onChange();
@@ -70,7 +70,7 @@ export async function procedureView(id, onChange) {
     procedure.runbook && h("p", {}, "It carries out a ", link("runbooks", procedure.id, "runbook"), ", which you can correct in words."),
     archived && callout("draft", "It is archived, and is not run. Restore it as a memory."),
     procedure.reason && callout(trust, prose(`It is ${trust === "draft" ? "a draft" : trust}: ${procedure.reason.replace(/\.$/, "")}.`)),
-    isPartlyGranted && callout("draft", "Until you approve all of it, a side effect that no confirmed run has reached gets a review."),
+    isPartlyGranted && callout("draft", "Until you approve all of it, a change that no case or confirmed run has reached is checked before it is made."),
     figures([whole(procedure.attempts), "runs"], [whole(procedure.successes), "succeeded"], [whole(procedure.hand_overs), "handed over"],
       procedure.tokens_saved !== 0 && [whole(procedure.tokens_saved), "tokens saved, net"]),
     code,

@@ -54,7 +54,7 @@ async function newRunbook(_, signal, onChange) {
   };
   return [
     await buildPanel(NEW, signal, open),
-    section("A new runbook", "Write the policy as you would for a new colleague. It becomes a tested program. Building changes nothing.", editor),
+    section("A new runbook", "Write the policy as you would for a new colleague. It becomes a tested program. While it is built, your tools only look things up.", editor),
   ];
 }
 

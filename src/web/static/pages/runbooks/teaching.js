@@ -24,18 +24,19 @@ async function caseForm({ run_id }, onStarted, back) {
   const path = `${runPath(run_id)}/case`;
   const labels = await get(path);
   const output = valueEditor("The right answer", labels.output);
+  const changes = select("effects", "Its changes", [["same", "These changes were right"], ["none", "It should have changed nothing"], ["any", "Check only the answer"]]);
+  const distrustChanges = () => changes.value === "same" && (changes.value = "any"); // they came of an answer that was wrong
   const save = async ({ effects }) =>
     onStarted(await post(path, { output: output.read() === "" ? null : output.read(), effects: { same: labels.effects, none: [], any: null }[effects] }));
   return form({ class: "well stack", "aria-label": "Case" }, save,
     h("div", {}, h("h3", {}, "The right answer"), h("small", {}, "Change whatever was wrong. Every later version of the program is tested on this.")),
-    output.nodes, effectsView(labels.effects),
-    row(select("effects", "Its changes", [["same", "These changes were right"], ["none", "It should have changed nothing"], ["any", "Check only the answer"]]),
-      h("button", { class: "primary" }, "Add the case"), back));
+    h("div", { input: distrustChanges }, output.nodes), effectsView(labels.effects),
+    row(changes, h("button", { class: "primary" }, "Add the case"), back));
 }
 
 export function correctionForm(runbook, onStarted, run_id, ...more) {
-  const correct = async ({ note }) => onStarted(await post(`/runbooks/${encodeURIComponent(runbook)}/corrections`, { note, run_id }));
+  const correct = async ({ correction }) => onStarted(await post(`/runbooks/${encodeURIComponent(runbook)}/corrections`, { note: correction, run_id }));
   return form({ class: "row" }, correct,
-    drafted(`correction ${runbook} ${run_id}`, messageBox("note", "Correction", "Say what should be different from now on")),
+    drafted(`correction ${runbook} ${run_id}`, messageBox("correction", "Correction", "Say what should be different from now on")),
     h("button", { class: "primary" }, "Show the change"), more);
 }

@@ -42,10 +42,10 @@ function approval(run, act, cancel) {
   const approve = () => act("review", editor.value === asked ? { step, decision: "approve" } : { step, decision: "edit", args: read(editor.value) });
   return h("div", { class: "asks stack" },
     h("p", {}, run.is_models_choice ? "The model asks to do this." : "The procedure asks to do this.", run.reason && [" ", h("q", { class: "text" }, run.reason)]),
-    form({ class: "stack" }, approve, change, row(h("button", { class: "primary" }, "Approve"), toggle, h("span", { class: "spacer" }), cancel)),
-    form({ class: "row" }, ({ note }) => act("review", { step, decision: "reject", note }),
-      h("input", { name: "note", class: "narrow", placeholder: "Or say why not", "aria-label": "Reason" }),
-      h("button", { class: "danger" }, "Reject")));
+    form({ class: "stack" }, approve, change, row(h("button", { class: "primary" }, "Approve"), toggle)),
+    form({ class: "row" }, ({ why_not }) => act("review", { step, decision: "reject", note: why_not }),
+      h("input", { name: "why_not", class: "half", placeholder: "Or say why not", "aria-label": "Reason" }),
+      h("button", { class: "danger" }, "Reject"), cancel));
 }
 
 function read(text) {
