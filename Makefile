@@ -3,15 +3,24 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# A goal of your own is solved without the example runbook before it.
+ifeq ($(origin GOAL),undefined)
+FIRST := runbook
+endif
+
 # Passed through the environment, unexpanded, so that quotes and dollar signs in a goal stay text.
 GOAL ?= Which shelf does the item of loan L-204 go back to?
 override GOAL := $(value GOAL)
 export GOAL
 
-.PHONY: run test lint reference constraints
+.PHONY: run runbook test lint reference constraints
 
-run: $(VENV)/.product
+run: $(VENV)/.product $(FIRST)
 	@AGENT_SEARCH=none $(BIN)/pengenuity run --model local --docs examples/quickstart/docs --tools examples/quickstart/tools.py -- "$$GOAL"
+
+# On stderr, so that all that `make run` prints on stdout is the goal's answer.
+runbook: $(VENV)/.product
+	@$(BIN)/python -m scripts.show_runbook >&2
 
 test: $(VENV)/.development
 	$(BIN)/pytest -n auto -m "not (services or browser or local_model or data)"

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_docs import blocks
+
 ROOT = Path(__file__).parent.parent
 PRINTED = {
     "custom_tool": "11:20, with 0 model calls",
@@ -33,3 +35,11 @@ def test_the_quickstart_goal_on_the_real_local_model(cli):
     again = cli.json("run", "Which shelf does the item of loan L-317 go back to?", *sources)
     assert "garden rack" in again["answer"]
     assert again["usage"]["model_calls"] == 0
+
+
+def test_the_readme_shows_what_make_run_prints_of_the_runbook():
+    done = subprocess.run([sys.executable, ROOT / "scripts/show_runbook.py"], capture_output=True, text=True)
+    [table] = blocks(ROOT / "README.md", "text")
+    assert table in done.stdout, done.stdout + done.stderr
+    [excerpt] = blocks(ROOT / "README.md", "py")
+    assert excerpt in (ROOT / "examples/expenses/procedure.py").read_text(encoding="utf-8")

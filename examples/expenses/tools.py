@@ -1,4 +1,6 @@
-"""A small company's staff list and expense limits. Every public function here becomes a tool."""
+"""A small company's staff list and expense limits. Every public function here becomes a tool, as does an AgentTool."""
+
+from pengenuity import AgentTool
 
 READ_ONLY = ["find_employee", "get_limits"]
 
@@ -16,11 +18,15 @@ def get_limits(office: str) -> dict[str, int]:
     return _LIMITS[office]
 
 
-def pay_claim(claim: str, employee: str, euros: float) -> str:
-    """Add an amount to an employee's next salary."""
-    return f"{employee} gets {euros:.2f} euros for {claim}"
-
-
 def decline_claim(claim: str, reason: str) -> str:
     """Turn a claim down."""
     return f"{claim} is declined: {reason}"
+
+
+def _pay(claim: str, employee: str, euros: float) -> str:
+    return f"{employee} gets {euros:.2f} euros for {claim}"
+
+
+pay_claim = AgentTool(
+    "pay_claim", _pay, "Add an amount to an employee's next salary.", user_permission_required=lambda euros: euros > 150
+)
