@@ -17,7 +17,7 @@ import pengenuity
 import pengenuity.integrations
 from pengenuity.cli.app import app
 from pengenuity.settings import Settings
-from pengenuity.web.app import create_app
+from pengenuity.web.app import create_api
 
 PUBLIC_MODULES = (pengenuity, pengenuity.integrations)
 
@@ -121,7 +121,7 @@ def _classes() -> dict[str, type]:
 
 def routes() -> Iterator[tuple[str, dict[str, Any], list[str]]]:
     """Each route with its OpenAPI description, and the names of its parameters and body fields."""
-    spec = create_app(None, "").openapi()
+    spec = create_api().openapi()
     for path, methods in spec["paths"].items():
         for method, operation in methods.items():
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})

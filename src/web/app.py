@@ -20,13 +20,19 @@ _STATIC = Path(__file__).with_name("static")
 _STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 422, PengenuityError: 503}
 
 
-def create_app(service: Service, token: str) -> FastAPI:
+def create_api() -> FastAPI:
+    """The routes alone, which is enough to describe them."""
     # FastAPI's own documentation pages load from a CDN, so the app has its own.
     app = FastAPI(title="Pengenuity", version="1", docs_url=None, redoc_url=None)
-    app.state.service = service
     for module in (system, oversight, runs, runbooks, triggers, memories, profile, learning):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.include_router(hooks.router)
+    return app
+
+
+def create_app(service: Service, token: str) -> FastAPI:
+    app = create_api()
+    app.state.service = service
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: RedirectResponse("/#/api"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
