@@ -27,7 +27,7 @@ import psycopg
 from pengenuity import Memory
 from pengenuity.agent.runner import run_options
 from pengenuity.jobs.service import Service
-from pengenuity.memory.handle import settings_of
+from pengenuity.memory.internals import settings_of
 from pengenuity.storage.database import _lock_number
 from pengenuity.tools.sources import ToolSources
 from tests.support.chat_server import ChatServer

@@ -20,7 +20,7 @@ from typing import Any
 import httpx
 
 from pengenuity import Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support.http import Server
 
 from .common import COMMAND, print_table

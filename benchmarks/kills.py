@@ -15,7 +15,7 @@ from typing import Any
 
 from pengenuity import Agent, Memory
 from pengenuity.jobs.upkeep import upkeep_pass
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.runs.journal import Journal
 from tests.support.chat_server import ChatServer
 from tests.support.embeddings import WordEmbeddings

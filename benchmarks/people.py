@@ -15,7 +15,7 @@ from typing import Any
 
 from pengenuity import Memory
 from pengenuity.formats.dates import read_time
-from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.memory.learning.extraction import extract
 from pengenuity.memory.learning.messages import heard_in, store_heard
 from pengenuity.memory.recollections import recollect

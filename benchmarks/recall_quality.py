@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pengenuity import AgentTool, Memory, Toolbox
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.memory.recall import RELEVANT, Search, rank
 from pengenuity.memory.recall.ranking import WEIGHTS, gather
 from pengenuity.memory.records import Hit

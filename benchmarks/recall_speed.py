@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from pengenuity import Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 
 from .embedding_cache import cached_embeddings
 from .filler import TAG, filler, questions
@@ -22,7 +22,7 @@ import re, sys
 from pathlib import Path
 from benchmarks.filler import questions
 from pengenuity import Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 with Memory(sys.argv[1]) as memory:
     for store, question in zip(list(store_of(memory).every_namespace()) * 200, questions(Path(sys.argv[2]), 200) * 11):
         memory.in_namespace(store.namespace).recall(question)

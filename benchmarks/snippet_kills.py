@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pengenuity import Agent, AgentTool, Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.runs.journal import Journal
 from tests.support.chat_server import ChatServer, Request, call
 

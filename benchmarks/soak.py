@@ -29,7 +29,7 @@ import httpx
 from pengenuity import Memory
 from pengenuity.jobs.queue.queue import count_queued
 from pengenuity.main import main as command_line
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.runs.journal import Journal
 from tests.support.chat_server import ChatServer
 from tests.support.http import Server

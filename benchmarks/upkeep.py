@@ -16,7 +16,7 @@ from typing import Any
 
 from pengenuity import Memory
 from pengenuity.jobs.upkeep import upkeep_pass
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.settings import save_settings
 from pengenuity.system import clock
 

@@ -16,13 +16,13 @@ from pydantic import BaseModel, ValidationError
 from .agent.learning.debrief import give_feedback
 from .agent.runner import Runner, run_options
 from .errors import InputError, PengenuityError
-from .memory.handle import settings_of
+from .memory.internals import settings_of
 from .memory.memory import Memory
 from .procedures.trust.decisions import add_procedure, approve
 from .procedures.writing.teaching import demonstration, teach
 from .runs import events as ev
 from .runs.caller import Approve, Caller, Check
-from .runs.lease import Lease
+from .runs.ownership.lease import Lease
 from .runs.result import RunResult
 from .system.background import in_thread
 from .tools.adapters.conversion import ToolLike

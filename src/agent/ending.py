@@ -12,7 +12,7 @@ from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..runs.caller import Check
 from ..runs.expectation import meets
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from ..runs.run import Run
 from ..tools.failures import describe
 from . import tasks

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from ..errors import ConflictError, InputError
 from ..runs import events as ev
-from ..runs.budget import PauseError
-from ..runs.executor import Executor
+from ..runs.execution.budget import PauseError
+from ..runs.execution.executor import Executor
 from ..runs.journal import checked_goal
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from ..runs.policy import Answer, AskUser, CallTools, Fail, Policy
 from ..runs.run import Run
 from .ending import Ending

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from ..errors import InputError
 from ..runs import events as ev
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from ..runs.policy import AskUser, Fail
 from ..runs.run import Run
 from ..tools import excerpts

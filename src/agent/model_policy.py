@@ -12,8 +12,8 @@ from ..models.errors import ContextError, ReplyError
 from ..models.request import Action, Turn
 from ..models.usage import estimate_tokens
 from ..runs import events as ev
-from ..runs.budget import Budget
-from ..runs.lease import Lease
+from ..runs.execution.budget import Budget
+from ..runs.ownership.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Fail, Move
 from ..runs.run import Run
 from ..tools.tool import Tool

@@ -16,8 +16,8 @@ from ..procedures.store.procedure import Procedure
 from ..procedures.store.solved_runs import SolvedRun
 from ..procedures.writing.author import Author
 from ..runs import events as ev
-from ..runs.budget import Budget
-from ..runs.lease import Lease
+from ..runs.execution.budget import Budget
+from ..runs.ownership.lease import Lease
 from ..runs.run import Run
 from ..tools.tool import Tool
 from ..tools.toolbox import ToolSet

@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_validator
 from ..formats.text import cut
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from . import tasks
 from .prompts import prompt
 from .run_model import RunModel

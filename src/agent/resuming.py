@@ -7,7 +7,7 @@ from ..procedures.replay import Pinned
 from ..procedures.runtime.linking import tools_called
 from ..procedures.source.program import read_source
 from ..runs import events as ev
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from ..runs.run import Run
 from ..settings.tools import BuiltinName
 from ..tools.tool import Tool

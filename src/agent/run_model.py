@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from ..models.request import Options, Purpose, Retry
 from ..models.usage import Usage
 from ..runs import events as ev
-from ..runs.budget import Budget
 from ..runs.caller import Caller
-from ..runs.lease import Lease
+from ..runs.execution.budget import Budget
+from ..runs.ownership.lease import Lease
 
 if TYPE_CHECKING:
     from ..models.gateway import Gateway

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import InputError, OutageError, PengenuityError, ProviderError, did_you_mean
 from ..memory.beliefs import Beliefs
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
@@ -17,15 +17,15 @@ from ..procedures.replay import direct_call
 from ..procedures.runtime.asking import Model
 from ..procedures.store.library import Library
 from ..runs import events as ev
-from ..runs.budget import Budget, PauseError
 from ..runs.caller import Caller
-from ..runs.executor import Executor
+from ..runs.execution.budget import Budget, PauseError
+from ..runs.execution.executor import Executor
+from ..runs.execution.spans import run_span
 from ..runs.journal import Journal
-from ..runs.lease import Lease, LeaseLostError
+from ..runs.ownership.lease import Lease, LeaseLostError
 from ..runs.policy import Policy
 from ..runs.result import RunResult, result_of
 from ..runs.run import FINAL, Run, RunOptions
-from ..runs.spans import run_span
 from ..settings import Settings
 from ..settings.validation import validated
 from ..tools.sources import ToolSources

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from ..agent.runner import Runner
 from ..errors import PengenuityError
 from ..jobs.upkeep import is_chosen
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.learning.learn import learn as learn_from
 from ..memory.learning.messages import heard_in
 from ..memory.memory import Memory

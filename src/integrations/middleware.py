@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from ..errors import InputError
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..models.gateway import Gateway
 from ..models.usage import estimate_tokens

@@ -23,7 +23,7 @@ from langgraph.store.base import (
 from sqlalchemy import select
 
 from ..formats.text import digest
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..memory.recall import Search, recall
 from ..memory.records import STORE_ITEM, Record, make_record

@@ -8,7 +8,7 @@ from langgraph.runtime import get_runtime
 
 from ..errors import InputError
 from ..memory import writing
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..memory.provenance import OUTDATED
 from ..memory.recall import Search

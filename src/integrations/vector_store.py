@@ -11,7 +11,7 @@ from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
 from ..errors import InputError
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..memory.recall import Search, recall
 from ..memory.records import Hit, Kind, make_record, new_id

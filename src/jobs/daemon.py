@@ -20,7 +20,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, PengenuityError
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..system.files import replacing
 from .upkeep import LAST_PASS_FILE, recorded_pass, schedule_upkeep

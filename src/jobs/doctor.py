@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import PengenuityError, ProviderError, StorageError
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..memory.store.store import Store
 from ..models.gateway import Gateway

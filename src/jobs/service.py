@@ -8,7 +8,7 @@ from typing import Self
 from ..agent.resuming import reopen
 from ..agent.runner import Runner
 from ..errors import ConflictError, InputError, StorageError
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..runs.run import FINAL, Run, RunOptions
 from ..tools.tool import Tool

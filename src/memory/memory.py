@@ -16,7 +16,7 @@ from .forgetting import restore
 from .forgetting.forget import forget_by_id
 from .forgetting.purge import purge_memory, purge_namespace
 from .forgetting.report import Forgotten
-from .handle import HoldsStore
+from .internals import HoldsStore
 from .lifecycle import Removal
 from .profile import as_text, shown_profile
 from .recall import Search, recall

@@ -7,8 +7,8 @@ from typing import NoReturn
 from ..errors import InputError
 from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
-from ..runs.budget import Budget
-from ..runs.lease import Lease
+from ..runs.execution.budget import Budget
+from ..runs.ownership.lease import Lease
 from ..runs.policy import Answer, Call, CallTools, Move
 from ..runs.run import Run
 from ..system import clock

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, JsonValue
 from ..errors import InputError
 from ..formats.text import shorten
 from ..runs import events as ev
-from ..runs.lease import Lease
+from ..runs.ownership.lease import Lease
 from ..runs.policy import AskUser, Move
 from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal, require_revealable

@@ -21,8 +21,8 @@ from ..storage.lists import among
 from ..storage.schema import AnyRow
 from ..system import clock
 from . import events as ev
-from .lease import Lease, RunBusyError
-from .owners import renewal, this_process
+from .ownership.lease import Lease, RunBusyError
+from .ownership.owners import renewal, this_process
 from .result import standing_of
 from .run import Run, RunOptions
 from .statuses import STATUS_COLUMNS, has_status, status_of

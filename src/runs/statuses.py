@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, select, union_all
 
 from ..storage.schema import AnyRow
 from .events import Status
-from .owners import is_held
+from .ownership.owners import is_held
 from .tables import runs
 
 STATUS_COLUMNS = (runs.c.status, runs.c.lane, runs.c.owner, runs.c.lease_until)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from ..formats.text import is_url
-from ..memory.handle import settings_of
+from ..memory.internals import settings_of
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from ..errors import InputError, NotFoundError, did_you_mean
-from ..memory.handle import settings_of, store_of
+from ..memory.internals import settings_of, store_of
 from .adapters.conversion import ToolLike, as_tools, is_tool_object, safe_name, with_unique_names
 from .tool import Tool
 from .uses import record_uses

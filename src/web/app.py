@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from ..errors import ConflictError, InputError, NotFoundError, PengenuityError
 from ..formats.text import printable
 from ..jobs.service import Service
-from ..memory.handle import settings_of
+from ..memory.internals import settings_of
 from ..settings.secrets import redact
 from .guard import Guard
 from .routes import hooks, learning, memories, oversight, profile, runbooks, runs, system, triggers

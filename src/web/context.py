@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..agent.runner import Runner
 from ..jobs.service import Service
-from ..memory.handle import store_of
+from ..memory.internals import store_of
 from ..memory.memory import Memory
 from ..procedures.store.library import Library
 

@@ -11,7 +11,7 @@ import uvicorn
 from ..errors import InputError
 from ..jobs.notices.sender import note_web_address
 from ..jobs.service import Service
-from ..memory.handle import settings_of, store_of
+from ..memory.internals import settings_of, store_of
 from ..settings.secrets import keep_secret
 from ..system.background import in_thread
 from .app import create_app

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pengenuity import Agent, AgentTool
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support.chat_server import Reply, call, error
 from tests.support.scripts import solver
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pengenuity import Agent, AgentTool, InputError, Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.procedures.store.library import Library
 from tests.support.chat_server import call
 from tests.support.clinic import PATIENTS, Clinic

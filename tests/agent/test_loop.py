@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.errors import OutageError
-from pengenuity.memory.handle import store_of
-from pengenuity.runs.lease import Lease
+from pengenuity.memory.internals import store_of
+from pengenuity.runs.ownership.lease import Lease
 from tests.support.chat_server import call, error
 from tests.support.scripts import solver
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, Memory
 from pengenuity.memory.beliefs import Beliefs
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support.chat_server import Reply, call
 from tests.support.lending import Brain, written
 

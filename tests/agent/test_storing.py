@@ -7,8 +7,8 @@ import chromadb
 from sqlalchemy import event
 
 from pengenuity import Agent, AgentTool, Memory
-from pengenuity.memory.handle import store_of
-from pengenuity.runs import heartbeat
+from pengenuity.memory.internals import store_of
+from pengenuity.runs.ownership import heartbeat
 from pengenuity.system.background import in_thread
 from tests.support.chat_server import call
 from tests.support.cli import wait_for

@@ -12,7 +12,7 @@ import pytest
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.agent.runner import run_options
 from pengenuity.jobs.service import Service
-from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.runs import events as ev
 from pengenuity.runs.journal import Journal
 from pengenuity.runs.run import ProcedureCall

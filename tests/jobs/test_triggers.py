@@ -17,7 +17,7 @@ from pengenuity.agent.runner import run_options
 from pengenuity.jobs.doctor import examine
 from pengenuity.jobs.service import Service
 from pengenuity.jobs.triggers.webhook import Message
-from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.procedures.runbooks.deploying import teach_folders
 from pengenuity.runs.journal import Journal
 from pengenuity.tools.sources import ToolSources

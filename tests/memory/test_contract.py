@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pengenuity import InputError, Memory, NotFoundError, Toolbox
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support import services, upstash
 from tests.support.embeddings import WordEmbeddings
 from tests.support.http import Server

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Memory, StorageError
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.memory.test_contract import in_index
 from tests.support import upstash
 from tests.support.embeddings import WordEmbeddings

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from pengenuity import Agent, AgentTool, InputError, Memory
 from pengenuity.integrations import MemoryStore, memory_tools
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.memory.profile import standing_rules
 from pengenuity.system import clock
 from tests.support.chat_server import call, error

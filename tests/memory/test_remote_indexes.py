@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from pengenuity import Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support import services, upstash
 from tests.support.embeddings import WordEmbeddings
 from tests.support.http import Server

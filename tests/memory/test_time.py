@@ -7,7 +7,7 @@ import pytest
 from pengenuity import InputError, Memory
 from pengenuity.errors import ConflictError
 from pengenuity.memory.editing import update
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 
 
 @pytest.fixture

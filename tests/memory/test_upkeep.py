@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pengenuity import Agent, InputError, Memory
 from pengenuity.memory.actions import Figures
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support.chat_server import call
 from tests.support.embeddings import WordEmbeddings
 from tests.support.scripts import solver

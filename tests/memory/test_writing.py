@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pengenuity import InputError, Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.memory.records import EMBEDDED_AS, Record
 from pengenuity.memory.store.transaction import Prepared
 from pengenuity.memory.upkeep.cleanup import cleanup
@@ -94,7 +94,7 @@ def test_a_store_is_opened_and_written_without_the_heavy_libraries():
     program = """
 import sys
 from pengenuity import Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.memory.records import Record
 from pengenuity.memory.store.transaction import Prepared
 with Memory() as memory, store_of(memory).write() as transaction:

@@ -8,7 +8,7 @@ import pytest
 
 from pengenuity import Agent, InputError, Memory
 from pengenuity.jobs.costs import costs
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.models.money.ledger import Ledger
 from pengenuity.models.request import Purpose
 from pengenuity.models.usage import Usage, dollars

@@ -4,7 +4,7 @@ import pytest
 
 from pengenuity import Agent
 from pengenuity.jobs.upkeep import reflect_and_extract
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from tests.support.chat_server import call
 from tests.support.lending import REMIND, chases, written
 

@@ -8,7 +8,7 @@ import pytest
 
 from pengenuity import Agent, InputError, Memory
 from pengenuity.errors import ConflictError
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.procedures.store.library import Library
 from pengenuity.procedures.store.overview import list_procedures
 from pengenuity.procedures.trust import decisions

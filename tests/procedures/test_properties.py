@@ -73,7 +73,7 @@ def test_a_value_is_only_ever_data(value):
 KILLED = '''
 import os, sys
 from pengenuity import Agent, AgentTool, Memory
-from pengenuity.runs.lease import Lease
+from pengenuity.runs.ownership.lease import Lease
 
 moments = iter(range(int(sys.argv[1]), -1, -1))
 

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from pengenuity import Agent, Memory
 from pengenuity.errors import ConflictError
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.procedures.store.library import Library
 from pengenuity.procedures.trust import decisions
 from pengenuity.tools.toolbox import tool_set

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pengenuity import Agent, Memory
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.procedures.store.library import Library
 from pengenuity.procedures.store.overview import list_procedures
 from pengenuity.procedures.store.savings import savings

@@ -12,7 +12,7 @@ PROGRAM = """
 import os, signal, sys, threading
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from pengenuity import Memory, StorageError
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 
 def opened():
     return Memory(embeddings=DeterministicFakeEmbedding(size=8))

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import inspect
 
 from pengenuity import Memory, StorageError
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.storage.schema import FORMAT
 from tests.support.embeddings import WordEmbeddings
 from tests.support.services import new_database

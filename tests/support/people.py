@@ -2,7 +2,7 @@
 
 import re
 
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.memory.recollections import recollect
 
 

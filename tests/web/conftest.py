@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from pengenuity import Agent, AgentTool, Memory
 from pengenuity.agent.runner import run_options
 from pengenuity.jobs.service import Service
-from pengenuity.memory.handle import settings_of
+from pengenuity.memory.internals import settings_of
 from pengenuity.web.app import create_app
 from tests.support.browser import chromium_page
 from tests.support.chat_server import call

@@ -4,7 +4,7 @@ import time
 import httpx
 
 from pengenuity.agent.runner import run_options
-from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.runs import events as ev
 from pengenuity.runs.journal import Journal
 

@@ -1,5 +1,5 @@
 from pengenuity.agent.runner import run_options
-from pengenuity.memory.handle import settings_of, store_of
+from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.runs.journal import Journal
 from tests.support.chat_server import call, error
 from tests.support.scripts import solver
@@ -46,7 +46,7 @@ def test_runs_wait_their_turn_and_a_stop_does_not(served, server, hanging):
 def test_a_run_that_its_process_left_queued_can_be_resumed(served, server, monkeypatch):
     options = run_options(settings_of(served.memory), approve_all=True)
     with monkeypatch.context() as patch:
-        patch.setattr("pengenuity.runs.owners.LEASE_SECONDS", 0)
+        patch.setattr("pengenuity.runs.ownership.owners.LEASE_SECONDS", 0)
         id = Journal(store_of(served.memory)).create("Book a room", options)
     assert served.get("/api/runs").json()["items"][0]["status"] == "interrupted"
     assert "queued it has ended" in served.run(id)["stop_reason"]

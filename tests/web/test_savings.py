@@ -1,6 +1,6 @@
 from sqlalchemy import update
 
-from pengenuity.memory.handle import store_of
+from pengenuity.memory.internals import store_of
 from pengenuity.procedures.store.figures import Entry
 from pengenuity.procedures.store.library import Library
 from pengenuity.runs.tables import runs

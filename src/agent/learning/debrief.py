@@ -16,9 +16,9 @@ from ...procedures.store.library import Library
 from ...procedures.store.overview import summary
 from ...procedures.store.procedure import Procedure
 from ...runs import events as ev
-from ...runs.budget import PauseError
+from ...runs.execution.budget import PauseError
 from ...runs.journal import Journal, checked_goal
-from ...runs.lease import Lease
+from ...runs.ownership.lease import Lease
 from ...runs.run import Run
 from ...tools.shapes import record_shapes
 from ...tools.tool import Tool

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from ...memory.learning.episodes import call_episode, embedded_as, store_episode, user_episode
-from ...runs.lease import Lease, Write
+from ...runs.ownership.lease import Lease, Write
 from ...runs.run import Run, Step
 from ...tools.outcome import Outcome
 from ...tools.tool import Tool

@@ -6,8 +6,8 @@ from ...memory.learning.deferring import claim_due, defer
 from ...memory.store.store import Store
 from ...models.errors import StoppedError
 from ...runs import events as ev
-from ...runs.budget import PauseError
-from ...runs.lease import Lease
+from ...runs.execution.budget import PauseError
+from ...runs.ownership.lease import Lease
 from ...runs.run import Run
 from ..keep_mark import KEEP_MARK
 from ..run_model import RunModel

@@ -13,8 +13,8 @@ from ...procedures.runtime.linking import tools_called
 from ...procedures.runtime.sandbox import SECONDS, Execution
 from ...procedures.source.program import read_snippet
 from ...runs import events as ev
-from ...runs.budget import Budget
-from ...runs.lease import Lease
+from ...runs.execution.budget import Budget
+from ...runs.ownership.lease import Lease
 from ...runs.policy import Call, CallTools, Move
 from ...runs.run import Run
 from ...system import clock

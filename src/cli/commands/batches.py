@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import work_has_begun
-from ...memory.handle import settings_of
+from ...memory.internals import settings_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
 from ..run_options import (

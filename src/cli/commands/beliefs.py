@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
 

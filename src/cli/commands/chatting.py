@@ -39,7 +39,7 @@ def chat(
 ) -> None:
     """Talk with the agent, in one thread. Ctrl-C stops a turn, and Ctrl-D ends the chat."""
     from ...agent.runner import Runner, run_options
-    from ...memory.handle import settings_of
+    from ...memory.internals import settings_of
     from ...memory.records import new_id
     from ..terminal import Terminal
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report
 

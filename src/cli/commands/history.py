@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...formats.text import shorten
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import report, table
 

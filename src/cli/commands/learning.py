@@ -8,7 +8,7 @@ import typer
 
 from ...errors import InputError
 from ...formats.text import shorten
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, report, table
 from ..runbook_text import changes_text, taught_text

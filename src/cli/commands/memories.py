@@ -82,7 +82,7 @@ def recall(
 @commands.command()
 def profile(directory: Directory = None, namespace: Namespace = None, as_json: AsJson = False) -> None:
     """Show what holds now about the user: standing rules, preferences and facts, each with its id."""
-    from ...memory.handle import store_of
+    from ...memory.internals import store_of
     from ...memory.profile import heading, line, profile_records
 
     with open_memory(directory, namespace) as memory:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import InputError, work_has_begun
-from ...memory.handle import settings_of, store_of
+from ...memory.internals import settings_of, store_of
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, print_json, report
 from ..run_options import (

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...errors import needs_extra
-from ...memory.handle import settings_of
+from ...memory.internals import settings_of
 from ..options import Directory, Namespace, open_memory
 from ..output import say
 from ..run_options import Allow, Jobs, MaxCost, MaxSteps, MaxTokens, Model, Timeout, Yes

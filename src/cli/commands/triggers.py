@@ -7,7 +7,7 @@ import typer
 
 from ...errors import InputError
 from ...formats.text import shorten
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...system import clock
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report, table

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...formats.text import shorten
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import report, table
 from ..run_options import Model

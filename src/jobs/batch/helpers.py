@@ -9,7 +9,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from ...errors import OutageError
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.memory import Memory
 from ...system.cores import usable_cores
 from ..queue.consumer import Consumer, Listener

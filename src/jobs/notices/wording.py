@@ -1,7 +1,7 @@
 """What a notice says."""
 
 from ...formats.text import compact, printable, shorten
-from ...runs.budget import ASKED_TO_STOP
+from ...runs.execution.budget import ASKED_TO_STOP
 from ...runs.result import warnings_of
 from ...runs.run import Run
 

@@ -10,13 +10,13 @@ from functools import partial
 
 from ...agent.runner import Runner
 from ...errors import OutageError, PengenuityError
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.memory import Memory
 from ...runs import events as ev
-from ...runs.budget import PauseError
 from ...runs.caller import Approve, Caller
+from ...runs.execution.budget import PauseError
 from ...runs.journal import Journal
-from ...runs.lease import Lease, LeaseLostError, RunBusyError
+from ...runs.ownership.lease import Lease, LeaseLostError, RunBusyError
 from ...runs.run import Run
 from ...system.background import in_thread
 from ...tools.failures import describe

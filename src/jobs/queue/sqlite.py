@@ -11,7 +11,7 @@ from functools import partial
 from sqlalchemy import Connection, bindparam, select
 
 from ...errors import StorageError
-from ...runs.owners import is_held
+from ...runs.ownership.owners import is_held
 from ...runs.tables import runs
 from ...storage.database import Database
 from ...storage.schema import AnyRow

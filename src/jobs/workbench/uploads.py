@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from ...agent.runner import Runner
 from ...errors import ConflictError, NotFoundError, PengenuityError
 from ...formats.text import digest
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.memory import Memory
 from ...runs.run import RunOptions
 from ...settings.secrets import redact

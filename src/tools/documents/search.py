@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...memory.handle import settings_of, store_of
+from ...memory.internals import settings_of, store_of
 from ..adapters.agent_tool import AgentTool
 from .index import DocumentIndex
 from .versions import SEARCH_TOOL

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import PositiveInt
 
 from ...agent.learning.lessons import LESSON
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
 from ...procedures.replay import direct_call

@@ -14,7 +14,7 @@ from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 from ...memory import editing
 from ...memory.forgetting.report import Forgotten
 from ...memory.graph import Neighbour
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.lifecycle import Removal
 from ...memory.memory import Memory
 from ...memory.recall import RELEVANT, Search, browse, recall

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from ...jobs.attention import Attention, attention, runs_in_need
 from ...jobs.costs import Costs, costs, start_of
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ..context import Page, TheMemory, ThePaging, TheService
 from .runs import RunDetail, get_run
 from .triggers import list_triggers

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from ...memory import profile
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...memory.records import Record
 from ..context import Body, Page, TheMemory, ThePaging
 

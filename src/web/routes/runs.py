@@ -13,7 +13,7 @@ from pydantic import AwareDatetime, JsonValue
 
 from ...agent.learning.debrief import give_feedback
 from ...errors import InputError
-from ...memory.handle import store_of
+from ...memory.internals import store_of
 from ...runs import events as ev
 from ...runs import reviews
 from ...runs.journal import Journal, RunFilter, RunSummary

@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, SecretStr
 
 from ...errors import InputError
-from ...memory.handle import settings_of, store_of
 from ...memory.index.link import IndexStatus
+from ...memory.internals import settings_of, store_of
 from ...memory.reports import Stats
 from ...settings import overriding_variables
 from ...settings.secrets import MASK, without_credentials

@@ -4,7 +4,7 @@ import os
 import socket
 import time
 
-from ..storage.schema import AnyRow
+from ...storage.schema import AnyRow
 
 LEASE_SECONDS = 20
 

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable
 
-from ..models.money.prices import Pricing
-from ..models.usage import dollars
-from .events import Status
-from .lease import Lease
+from ...models.money.prices import Pricing
+from ...models.usage import dollars
+from ..events import Status
+from ..ownership.lease import Lease
 
 ASKED_TO_STOP = "It was asked to stop."
 _LOOKING_SECONDS = 0.25

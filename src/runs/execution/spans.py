@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..formats.text import compact
-from ..settings.secrets import redact
-from ..system.tracing import Span, span
-from ..tools.outcome import Outcome
-from .lease import Lease
-from .run import Step
+from ...formats.text import compact
+from ...settings.secrets import redact
+from ...system.tracing import Span, span
+from ...tools.outcome import Outcome
+from ..ownership.lease import Lease
+from ..run import Step
 
 
 @contextmanager

@@ -7,18 +7,18 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from ..errors import InputError, OutageError, PengenuityError, StorageError
-from ..memory.store.store import Store
-from ..memory.store.transaction import Transaction
-from ..models.usage import Usage
-from ..settings.secrets import conceal
-from ..storage.schema import AnyRow
-from . import events as ev
+from ...errors import InputError, OutageError, PengenuityError, StorageError
+from ...memory.store.store import Store
+from ...memory.store.transaction import Transaction
+from ...models.usage import Usage
+from ...settings.secrets import conceal
+from ...storage.schema import AnyRow
+from .. import events as ev
+from ..result import best_answer, standing_of
+from ..run import Run, RunOptions
+from ..tables import run_events, runs
 from .heartbeat import beats
 from .owners import is_held, renewal, this_process
-from .result import best_answer, standing_of
-from .run import Run, RunOptions
-from .tables import run_events, runs
 
 _OUTAGE_SECONDS = 60
 _WITHOUT_SECRETS = (ev.Started, ev.Calling, ev.Called)  # a goal and a tool's result have been through `conceal`

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..formats.text import compact, cut_marks
-from ..memory.erasure import ERASED, holds_placeholder
-from ..settings.secrets import REDACTED, lost_stand_ins
-from ..tools.tool import Tool
-from .run import Run, Step
+from ...formats.text import compact, cut_marks
+from ...memory.erasure import ERASED, holds_placeholder
+from ...settings.secrets import REDACTED, lost_stand_ins
+from ...tools.tool import Tool
+from ..run import Run, Step
 
 
 def objection(run: Run, step: Step, tool: Tool, tools: Mapping[str, Tool]) -> str | None:

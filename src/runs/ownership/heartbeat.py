@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache
 
-from ..system.background import in_thread
+from ...system.background import in_thread
 from .owners import LEASE_SECONDS
 
 logger = logging.getLogger(__name__)

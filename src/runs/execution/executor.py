@@ -6,18 +6,18 @@ from concurrent.futures import as_completed
 from functools import partial
 from itertools import islice, takewhile
 
-from ..errors import InputError
-from ..system.background import in_thread
-from ..tools.outcome import Outcome
-from ..tools.tool import Tool
-from . import events as ev
+from ...errors import InputError
+from ...system.background import in_thread
+from ...tools.outcome import Outcome
+from ...tools.tool import Tool
+from .. import events as ev
+from ..caller import Caller
+from ..ownership.lease import Lease, Write
+from ..policy import Call, CallTools
+from ..reviews import objection_to_edit
+from ..run import Step
 from . import guards
 from .budget import Budget, PauseError
-from .caller import Caller
-from .lease import Lease, Write
-from .policy import Call, CallTools
-from .reviews import objection_to_edit
-from .run import Step
 from .spans import call_span, trace_outcome
 
 Keep = Callable[[Step, Outcome], tuple[str, Write] | None]

@@ -1,0 +1,1 @@
+"""Running a call: the executor, and the budgets, guards and traces around it."""
