@@ -22,7 +22,9 @@ run: $(VENV)/.product $(FIRST)
 runbook: $(VENV)/.product
 	@$(BIN)/python -m scripts.show_runbook >&2
 
+# The tests start the command hundreds of times. Where Python may not cache bytecode, each start would compile it anew.
 test: $(VENV)/.development
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto -m "not (services or browser or local_model or data)"
 
 lint: $(VENV)/.development
