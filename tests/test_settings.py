@@ -1,4 +1,7 @@
+import json
+import os
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -6,6 +9,7 @@ import pytest
 from pengenuity import InputError
 from pengenuity.settings import ENVIRONMENT, load_settings, save_settings
 from pengenuity.settings.secrets import redact
+from tests.support.cli import COMMAND
 
 
 def write_config(text, encoding="utf-8"):
@@ -71,9 +75,10 @@ def test_a_misspelt_variable_gets_a_hint(cli):
     assert "POSTGRES_USER" not in hints
 
 
-def test_an_accent_in_dotenv_works_in_an_ascii_locale(cli):
+def test_an_accent_in_dotenv_works_in_an_ascii_locale():
     Path(".env").write_text("AGENT_NAMESPACE=café\n", encoding="utf-8")
-    assert cli.json("stats", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})["namespace"] == "café"
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert json.loads(subprocess.check_output([COMMAND, "stats", "--json"], env=env))["namespace"] == "café"
 
 
 def test_saved_settings_are_private_and_a_bad_change_saves_nothing():

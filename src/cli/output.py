@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..formats.text import printable
-from ..settings.secrets import redact
 from .streams import results
 
 
@@ -16,6 +15,8 @@ def say(text: str) -> None:
 
 
 def notify(text: str) -> None:
+    from ..settings.secrets import redact  # `--help` does without the settings
+
     print(printable(redact(text)), file=sys.stderr)
 
 

@@ -47,7 +47,7 @@ def test_a_follow_up_sees_its_input_and_leaves_nothing_for_the_next(agent, serve
     agent.run("She is a patient here, so look her up.", thread="desk")
     assert "Quince" in server.requests[-1].text
     server.requests.clear()
-    agent.run(RUNBOOK, input="And Ada Byron?", thread="desk")
+    agent.run("Tell the writer where the patient is.", input="And Ada Byron?", thread="desk")
     agent.run("Which ward is Ada Byron in?")
     assert leaked(server) == []
 
