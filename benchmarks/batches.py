@@ -179,7 +179,7 @@ def faults(server: ChatServer) -> Rows:
         rows, calls = list(read_jsonl(folder / "out.jsonl")), Counter(log.read_text().split())
     in_order = [row["goal"] for row in rows] == [f"Double {n}" for n in range(goals)]
     completed, doubled = sum(row["status"] == "completed" for row in rows), sum(n > 1 for n in calls.values())
-    found = f"{len(rows)} lines{' in order' * in_order}, {completed} completed, {doubled} calls doubled"
+    found = f"{len(rows)} lines{' in order' if in_order else ''}, {completed} completed, {doubled} calls doubled"
     yield ["300 goals on three workers, one killed, PostgreSQL restarted", found, "300, none lost or doubled"]
 
 

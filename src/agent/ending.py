@@ -57,7 +57,7 @@ class Ending:
             ended = ev.Ended(status="failed", reason="The answer failed its check.")
             lease.commit(*self._learn(passed, True), ev.Checked(passed=False), ended)
         else:
-            checked = [ev.Checked(passed=True)] * bool(passed)
+            checked = [ev.Checked(passed=True)] if passed else []
             lease.commit(*self._learn(passed, True), *checked, ev.Ended(status="completed"))
 
     def fail(self, reason: str) -> None:

@@ -30,7 +30,7 @@ from .run_model import RunModel
 if TYPE_CHECKING:
     from .small import Guide
 
-_FOLDS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
+_COMPACTIONS = 2  # tries with less, when the server says that the prompt is too long, before messages are cut
 _INPUT_SHARE = 0.6  # of the context
 _OVERTAKEN = "It did not run, since you called it before the user had replied. Call it again if it is still wanted."
 
@@ -121,17 +121,17 @@ class ModelPolicy:
         stream = None if tasks.listed_task(run) else self._stream
         return self._guide.take_turn(run, [*_offer_actions(run), *self._tool_actions(run)], stream)
 
-    def _turn(self, run: Run, folds_left: int = _FOLDS) -> Turn:
+    def _turn(self, run: Run, tries_left: int = _COMPACTIONS) -> Turn:
         conversation, options = self._talk(run), self._model.options()
         actions = self._actions(run, conversation)
-        if folded := conversation.fold(run, estimate_tokens(compact([a.parameters for a in actions]))):
-            self._lease.note(folded)
+        if compacted := conversation.compact(run, estimate_tokens(compact([a.parameters for a in actions]))):
+            self._lease.note(compacted)
             actions = self._actions(run, conversation)
         stream = None if run.options.plan and tasks.listed_task(run) else self._stream
         if stream:
             stream.retract()
             options["on_restart"] = stream.retract
-        options["fold"] = folds_left > 0
+        options["can_compact"] = tries_left > 0
         try:
             return self._model.gateway.turn(
                 conversation.messages(run),
@@ -141,9 +141,9 @@ class ModelPolicy:
                 **options,
             )
         except ContextError:
-            if not folds_left:
+            if not tries_left:
                 raise
-            return self._turn(run, folds_left - 1)
+            return self._turn(run, tries_left - 1)
 
     def _shown(self, run: Run) -> list[str]:
         first = next(iter(run.recalled.values())).tools

@@ -42,7 +42,7 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield line("Replay", f"returned {event.text}")
         case ev.Consulted():
             yield line("Replay", f"asked the model, which said: {event.text}")
-        case ev.Vetted():
+        case ev.PlanReviewed():
             yield line("Replay", "has the model's go-ahead" if event.go else f"has no go-ahead. {event.reason}")
         case ev.CodeStarted():
             yield from _block("Code", event.source)
@@ -53,7 +53,8 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.Planned():
             yield from (line("Task", f"[{_MARKS[task.status]}] {task.text}") for task in event.tasks)
         case ev.Recalled():
-            yield from [line("Tools", ", ".join(event.tools))] * bool(event.tools)
+            if event.tools:
+                yield line("Tools", ", ".join(event.tools))
             yield from (line("Recall", f"{m.id}: {m.text} ({m.source}, {m.age})") for m in event.memories)
         case ev.Replied() if event.requests and event.text:
             yield line("Think", event.text)
@@ -68,7 +69,8 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.UserReplied():
             yield line("Reply", event.text)
         case ev.Decided():
-            yield from [line("Think", event.thought)] * bool(event.thought)
+            if event.thought:
+                yield line("Think", event.thought)
             yield line("Call", f"{event.step}. {event.tool}({compact(event.args)})")
         case ev.Reviewed():
             yield line("Review", event.decision + (f" {compact(event.args)}" if event.args else ""))
@@ -80,7 +82,8 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
             yield line(event.status.title(), f"{event.result} ({event.usage.total_tokens:,} tokens so far)")
         case ev.Learned():
             yield from (line("Learned", f"{fact.id}: {fact.text}") for fact in event.facts)
-            yield from [f"Pending  Facts will be extracted later, by `reflect`. {event.pending}"] * bool(event.pending)
+            if event.pending:
+                yield f"Pending  Facts will be extracted later, by `reflect`. {event.pending}"
         case ev.Answered():
             yield from (line("Source", source.label) for source in event.sources)
         case ev.Checked():

@@ -81,7 +81,9 @@ def times(text: str) -> set[time]:
     hour, minute, second = (int(part or 0) for part in found.groups()[:3])
     if hour > (12 if found[4] else 23) or minute > 59 or second > 59:
         return set()
-    return {time(hour % 12 + 12 * (found[4] == "p") if found[4] else hour, minute, second)}
+    if found[4]:
+        hour = hour % 12 + (12 if found[4] == "p" else 0)
+    return {time(hour, minute, second)}
 
 
 def read_time(value: Any, *, day_at: time = time.min) -> datetime:

@@ -40,21 +40,21 @@ class Note(TypedDict):
 def new_lines(store: Store, task: str, tokens: int, earlier: Sequence[Note], said: Iterable[str]) -> list[Line]:
     """What the conversation lacks: the profile's changes, and the memories that bear on this turn."""
     latest = {line["id"]: line for note in earlier for line in note["lines"]}
-    standing = {id: line["text"] for id, line in latest.items() if line["heading"] != _ENDED}
-    known = visible(store, list(standing)).values()
-    ended = {r.id: standing.pop(r.id) for r in known if r.kind != "episodic" and not still_says(r, standing[r.id])}
+    shown = {id: line["text"] for id, line in latest.items() if line["heading"] != _ENDED}
+    known = visible(store, list(shown)).values()
+    ended = {r.id: shown.pop(r.id) for r in known if r.kind != "episodic" and not still_says(r, shown[r.id])}
     found, spoken = recollect(store, task, tokens), set(said)
     return [
         *(Line(heading=_ENDED, id=id, text=text, remark="") for id, text in ended.items()),
         *(
             Line(heading=profile.heading(record), id=record.id, text=profile.wording(record), remark="")
             for record in found.profile
-            if standing.get(record.id) != profile.wording(record)
+            if shown.get(record.id) != profile.wording(record)
         ),
         *(
             Line(heading=HEADING, id=memory.id, text=memory.text, remark=f" ({memory.source}, {memory.age})")
             for memory in found.memories
-            if standing.get(memory.id) != memory.text and memory.text not in spoken
+            if shown.get(memory.id) != memory.text and memory.text not in spoken
         ),
     ]
 

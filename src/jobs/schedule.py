@@ -95,6 +95,8 @@ class Schedule:
 
     def advance(self, due: datetime) -> bool:
         """Move on past this moment and all that were missed since. Of several processes, one is told True."""
-        moving = update(schedules).filter_by(**self._key, due_at=due).values(due_at=self._timing.next(due, clock.now()))
+        statement = (
+            update(schedules).filter_by(**self._key, due_at=due).values(due_at=self._timing.next(due, clock.now()))
+        )
         with self._database.write() as connection:
-            return bool(connection.execute(moving.returning(schedules.c.name)).all())
+            return bool(connection.execute(statement.returning(schedules.c.name)).all())

@@ -117,7 +117,8 @@ class Beliefs:
             if _is_about(record.text, belief):
                 agrees = is_negated(record.text) == is_negated(belief.statement) and not _concerns(record, belief.avoid)
                 openness = (1 - belief.stability) * (1 - self._identity(state).change_resistance / 2)
-                shift = (agrees - belief.confidence) * _STEP * openness * record.importance * (record.origin == "user")
+                weight = record.importance if record.origin == "user" else 0
+                shift = (agrees - belief.confidence) * _STEP * openness * weight
                 state["confidence"][belief.name] = belief.confidence + shift
                 found.append(
                     Resonance(belief=belief.name, state="integrated" if agrees else "conflicting", influence=shift)

@@ -84,7 +84,7 @@ class Options(TypedDict, total=False):
     """Called when the text that `on_text` has had so far is void, and the reply starts again."""
     attempts: int
     """Requests after which a reply that cannot be used is given up on. By default 3."""
-    fold: bool
+    can_compact: bool
     """The caller can shorten a prompt that is too long, so raise `ContextError` and do not cut it."""
 
 

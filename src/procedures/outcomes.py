@@ -55,7 +55,7 @@ def replays_of(run: Run) -> list[Replay]:
         elif replays and not (last := replays[-1]).ended:
             if isinstance(event, ev.Decided) and not event.is_rehearsal:
                 last.steps.append(run.steps[event.step - 1])
-            last.was_reviewed |= isinstance(event, ev.Vetted | ev.Reviewed)
+            last.was_reviewed |= isinstance(event, ev.PlanReviewed | ev.Reviewed)
             last.ended = event if isinstance(event, ev.Answered | ev.HandedOver | ev.Returned) else None
     return replays
 

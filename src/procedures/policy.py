@@ -14,7 +14,7 @@ from ..runs.run import Run
 from ..system import clock
 from ..tools.tool import Tool
 from .rehearsal import Planned, Rehearsal
-from .replay import Ledger, NextMove, Pinned, Replay, Start, recorded, start_for_goal, turn_text
+from .replay import JournalHost, NextMove, Pinned, ProgramHistory, Start, recorded, start_for_goal, turn_text
 from .runbooks.corrections import corrections_since, procedure_for
 from .runtime.asking import Model
 from .runtime.host import Finished, ToolRequest
@@ -78,7 +78,7 @@ class ProcedurePolicy:
     def next(self, run: Run) -> Move | None:
         assert run.replaying
         execution = self._execution or self._execute(run.replaying)
-        self._ledger.catch_up(run)
+        self._history.catch_up(run)
         try:
             ending = execution.run(self._host)
             if isinstance(ending, Finished):
@@ -93,8 +93,8 @@ class ProcedurePolicy:
         return None
 
     def _execute(self, event: ev.Replaying) -> Execution:
-        self._pinned, self._ledger = Pinned.of(event), Ledger(read=event.number)
-        self._host = Replay(self._lease, self._ledger, self._model, self._interrupt)
+        self._pinned, self._history = Pinned.of(event), ProgramHistory(read=event.number)
+        self._host = JournalHost(self._lease, self._history, self._model, self._interrupt)
         dry_run = self._lease.run.options.dry_run
         self._gate = Gate(self._library, self._model, self._tools, event.procedure, self._pinned.sources, dry_run)
         self._execution = self._pinned.execute(min(SECONDS, self._budget.seconds_left()))
@@ -109,18 +109,18 @@ class ProcedurePolicy:
         if tool.read_only or tool.objection(request.args):
             return CallTools([Call(tool.name, request.args)])
         planned = ev.PlannedCall(tool=tool.name, args=tool.check(request.args))
-        if run.options.dry_run and self._ledger.waits_for(planned):
+        if run.options.dry_run and self._history.waits_for(planned):
             return Answer("The dry run ends here: what the procedure does next depends on these changes.")
         if run.options.dry_run:
             return CallTools([Call(tool.name, request.args)])
         self._budget.require_call()  # a change that was decided before a pause would run after it unweighed
         doubt = self._why_not(run, request, planned)
-        if planned in self._ledger.cleared or not doubt:
+        if planned in self._history.cleared or not doubt:
             return CallTools([Call(tool.name, request.args)])
         if not self._model.is_capable:
             return CallTools([Call(tool.name, request.args, is_doubtful=True)], f"This needs your approval: {doubt}.")
-        host = partial(Replay, self._lease, self._ledger, self._model)
-        self._rehearsal = Rehearsal(self._pinned.execute(SECONDS), host, self._ledger, self._tools, _MOST_REVIEWED)
+        host = partial(JournalHost, self._lease, self._history, self._model)
+        self._rehearsal = Rehearsal(self._pinned.execute(SECONDS), host, self._history, self._tools, _MOST_REVIEWED)
         return None
 
     def _review(self, run: Run) -> Move | None:
@@ -146,7 +146,7 @@ class ProcedurePolicy:
 
     def _finish(self, run: Run, ending: Finished) -> Move | None:
         assert run.replaying
-        is_seen = self._ledger.vetted or any(not step.decided.read_only for step in self._ledger.steps)
+        is_seen = self._history.reviews or any(not step.decided.read_only for step in self._history.steps)
         if not is_seen and (doubt := self._gate.why_not(None)):
             if not self._model.is_capable:
                 raise InputError(f"its answer cannot be relied on: {doubt}")
@@ -165,13 +165,15 @@ class ProcedurePolicy:
 
     def _ask_reviewer(self, run: Run, planned: Planned, ending: str) -> None:
         """Raises InputError unless the model says go."""
-        calls = [recorded(step) for step in (*self._ledger.steps, *self._ledger.rehearsed)]
+        calls = [recorded(step) for step in (*self._history.steps, *self._history.rehearsed)]
         earlier = "\n".join(map(turn_text, self._earlier()))
         goal, requests = run.goal + self._corrections(run), [request for request, _ in planned]
         plan = Plan(goal, self._pinned.now, calls, requests, ending, earlier, run.input)
-        counts = run.options.learns and not self._ledger.vetted  # one run is one review, however often it asks
+        counts = run.options.learns and not self._history.reviews  # one run is one review, however often it asks
         verdict = self._gate.review(plan, counts=counts)
-        self._lease.commit(ev.Vetted(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not))
+        self._lease.commit(
+            ev.PlanReviewed(planned=[call for _, call in planned], go=verdict.go, reason=verdict.why_not)
+        )
         if not verdict.go:
             raise InputError(f"its review said no. {verdict.why_not}".strip())
 

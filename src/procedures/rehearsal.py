@@ -10,7 +10,7 @@ from ..runs import events as ev
 from ..runs.policy import AskUser, Call, CallTools
 from ..runs.run import Step
 from ..tools.tool import Tool
-from .replay import Ledger, NextMove, result_of
+from .replay import NextMove, ProgramHistory, result_of
 from .runtime.host import NOT_RUN, Finished, Host, ToolRequest
 from .runtime.linking import tools_called
 from .runtime.sandbox import Execution
@@ -29,11 +29,11 @@ class Rehearsal:
         self,
         execution: Execution,
         host: Callable[[NewCall], Host],
-        ledger: Ledger,
+        history: ProgramHistory,
         tools: Mapping[str, Tool],
         most_changes: int,
     ) -> None:
-        self._execution, self._host, self._ledger = execution, host(self._call), ledger
+        self._execution, self._host, self._history = execution, host(self._call), history
         self._tools, self._most_changes = tools, most_changes
         self._planned = Planned()
         self._seen: dict[str, Step | None] = {}
@@ -72,9 +72,9 @@ class Rehearsal:
         """Nothing changes in a rehearsal, so no read is made twice."""
         if step := self._seen.get(key):
             return step
-        if self._reads == len(self._ledger.rehearsed):
+        if self._reads == len(self._history.rehearsed):
             raise NextMove(CallTools([Call(tool.name, request.args, is_rehearsal=True)]))
-        step = self._seen[key] = self._ledger.rehearsed[self._reads]
+        step = self._seen[key] = self._history.rehearsed[self._reads]
         self._reads += 1
         return step
 
@@ -84,6 +84,6 @@ class Rehearsal:
             self._planned_before_repeats = len(self._planned)
         self._repeats = 0 if is_new else self._repeats + 1
         if self._repeats > _MOST_REPEATS or len(self._planned) == self._most_changes:
-            if self._reads or self._ledger.steps:
+            if self._reads or self._history.steps:
                 del self._planned[self._planned_before_repeats :]
             raise InputError("a rehearsal sees no further")

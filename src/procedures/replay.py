@@ -121,7 +121,7 @@ def call_of(procedure: Procedure, args: Mapping[str, object]) -> tuple[str, Proc
 
 
 @dataclass
-class Ledger:
+class ProgramHistory:
     """What has happened since a program took over."""
 
     read: int
@@ -133,7 +133,7 @@ class Ledger:
     """The model's, by question."""
     answers: list[str] = field(default_factory=list)
     """The user's, in order."""
-    vetted: int = 0
+    reviews: int = 0
     cleared: list[ev.PlannedCall] = field(default_factory=list)
     """What the last review covers, and has not been called yet."""
 
@@ -150,9 +150,9 @@ class Ledger:
                     self.replies[event.question] = event.value
                 case ev.UserReplied():
                     self.answers.append(event.text)
-                case ev.Vetted():
+                case ev.PlanReviewed():
                     self.rehearsed, self.cleared = [], list(event.planned) if event.go else []
-                    self.vetted += 1
+                    self.reviews += 1
         self.read = len(run.events)
 
     def waits_for(self, change: ev.PlannedCall) -> bool:
@@ -161,38 +161,38 @@ class Ledger:
         return any(step.decided.read_only for step in self.steps[next(same, len(self.steps)) :])
 
 
-class Replay:
+class JournalHost:
     """A program's host in a run. It gets again what the journal holds, and `new_call` decides on any other call."""
 
     def __init__(
-        self, lease: Lease, ledger: Ledger, model: Model, new_call: Callable[[ToolRequest], JsonValue]
+        self, lease: Lease, history: ProgramHistory, model: Model, new_call: Callable[[ToolRequest], JsonValue]
     ) -> None:
-        self._lease, self._ledger, self._model, self._new_call = lease, ledger, model, new_call
+        self._lease, self._history, self._model, self._new_call = lease, history, model, new_call
         self._steps_given = self._answers_given = 0
 
     def call(self, request: ToolRequest) -> JsonValue:
-        if self._steps_given == len(self._ledger.steps):
+        if self._steps_given == len(self._history.steps):
             return self._new_call(request)
-        step = self._ledger.steps[self._steps_given]
+        step = self._history.steps[self._steps_given]
         _check(request, step)
         self._steps_given += 1
         return result_of(step)
 
     def ask_model(self, question: ModelQuestion) -> JsonValue:
         """The same question has the same reply, in a rehearsal and after a resume."""
-        if question.key not in self._ledger.replies:
+        if question.key not in self._history.replies:
             reply = self._model.answer(question)
             self._lease.commit(
                 ev.Consulted(question=question.key, text=as_answer(reply), is_json=not isinstance(reply, str))
             )
-            self._ledger.catch_up(self._lease.run)
-        return self._ledger.replies[question.key]
+            self._history.catch_up(self._lease.run)
+        return self._history.replies[question.key]
 
     def ask_user(self, question: UserQuestion) -> str:
-        if self._answers_given == len(self._ledger.answers):
+        if self._answers_given == len(self._history.answers):
             raise NextMove(AskUser(question.question, choices=question.choices))
         self._answers_given += 1
-        return self._ledger.answers[self._answers_given - 1]
+        return self._history.answers[self._answers_given - 1]
 
 
 def _check(request: ToolRequest, step: Step) -> None:

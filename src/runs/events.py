@@ -60,6 +60,7 @@ class Offer(Part):
     read_only: bool = False
     procedure: str | None = None
     precedents: list[str] = []
+    """The ids of the solved runs that a procedure may be written from."""
 
 
 class PlannedCall(Part):
@@ -134,7 +135,7 @@ class Consulted(BaseEvent):
         return json.loads(self.text) if self.is_json else self.text
 
 
-class Vetted(BaseEvent):
+class PlanReviewed(BaseEvent):
     """A capable model has seen the side effects that a procedure plans and is not trusted with."""
 
     type: Literal["vetted"] = "vetted"
@@ -386,7 +387,7 @@ Event = (
     | HandedOver
     | Returned
     | Consulted
-    | Vetted
+    | PlanReviewed
     | CodeStarted
     | CodeEnded
     | Planned

@@ -23,7 +23,7 @@ from ..system import clock
 from . import events as ev
 from .ownership.lease import Lease, RunBusyError
 from .ownership.owners import renewal, this_process
-from .result import standing_of
+from .result import summary_columns
 from .run import Run, RunOptions
 from .statuses import STATUS_COLUMNS, has_status, status_of
 from .tables import run_events, runs
@@ -302,7 +302,7 @@ class Journal:
     def _summary(self, row: AnyRow) -> RunSummary:
         status, fields = status_of(row), row._asdict()
         if row.was_rejected is None:
-            fields |= standing_of(self._replay_events(row))
+            fields |= summary_columns(self._replay_events(row))
         fields |= {"run_id": row.id, "status": status, "dry_run": row.options.get("dry_run", False)}
         fields["input"] = None if row.input is None else shorten(input_text(row.input), _SUMMARY_INPUT_CHARS)
         usage = Usage(model_calls=row.model_calls, input_tokens=row.input_tokens, output_tokens=row.output_tokens)

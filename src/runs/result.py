@@ -97,7 +97,7 @@ def result_of(run: Run) -> RunResult:
     )
 
 
-def standing_of(run: Run) -> dict[str, Any]:
+def summary_columns(run: Run) -> dict[str, Any]:
     """The columns that say what began a run, and what people have made of it."""
     replay = run.first_replay
     return {

@@ -66,7 +66,11 @@ def without_credentials(address: str) -> str:
     scheme, rest = address.split("://", 1) if re.match(r"\s*\w+://", address) else ("", address)
     before_query, has_query, query = rest.partition("?")
     _, has_user, place = before_query.rpartition("@")
-    shown = MASK if "@" in query else f"{MASK}@" * bool(has_user) + place + f"?{MASK}" * bool(has_query)
+    if has_user:
+        place = f"{MASK}@{place}"
+    if has_query:
+        place = f"{place}?{MASK}"
+    shown = MASK if "@" in query else place
     return redact(f"{scheme}://{shown}" if scheme else shown)
 
 

@@ -95,13 +95,13 @@ def test_a_thread_keeps_a_turn_that_failed_or_still_waits(agent, server):
 
 
 @pytest.mark.parametrize("thread", [None, "desk"])
-def test_old_results_are_folded_and_can_be_opened_again(configure, server, thread):
+def test_old_results_are_compacted_and_can_be_opened_again(configure, server, thread):
     def page(number: int):
         return f"mark-{number} " + "filler " * 250
 
     configure(chat={"context_tokens": 4000})
     reading, opening = [call("page", number=n) for n in range(1, 10)], call("read_result", step=1, query="mark")
-    server.script(in_order(*reading, *["Read."] * bool(thread), opening, "Over."))
+    server.script(in_order(*reading, *(["Read."] if thread else []), opening, "Over."))
     with Memory(embeddings="none") as memory:
         agent = Agent(tools=[AgentTool("page", page, "A page.", read_only=True)], memory=memory)
         for goal in ["Read the book", "Back to the start"][: 1 + bool(thread)]:

@@ -14,7 +14,7 @@ def reflect(memory, server):
     def reflect(summary="", merges=False):
         def reply(request):
             if request.wants("groups"):
-                return {"groups": [list(map(int, re.findall(r"^(\d+)\. ", request.text, re.M)))] * merges}
+                return {"groups": [list(map(int, re.findall(r"^(\d+)\. ", request.text, re.M)))] if merges else []}
             return {"summary": summary} if request.wants("summary") else "A pattern."
 
         server.script(reply)

@@ -84,7 +84,7 @@ def test_an_unembedded_record_is_embedded_on_closing_only_if_the_embedder_is_at_
             store_of(memory).embeddings.embed_query("bolts")
         with store_of(memory).write() as transaction:
             transaction.put([Prepared(Record(text="Later", kind="episodic", origin="agent"), None)])
-    assert embeddings.seen == ["Later"] * has_embedded
+    assert embeddings.seen == (["Later"] if has_embedded else [])
     with Memory(embeddings=embeddings) as memory:
         memory.remember("Now")
     assert sorted(embeddings.seen) == ["Later", "Now"]

@@ -112,7 +112,7 @@ def test_a_loop_that_works_until_nothing_is_left_ends_in_a_rehearsal(memory, bra
     )
     memory.remember("Be polite.", explicit=True)
     result = agent.run("Empty it", dry_run=dry_run)
-    assert (result.replayed, left, len(result.planned)) == (True, [1, 2, 3] * dry_run, 2 * dry_run)
+    assert (result.replayed, left, len(result.planned)) == ((True, [1, 2, 3], 2) if dry_run else (True, [], 0))
 
 
 def test_a_judgment_is_asked_once_and_the_clock_stands_still_across_a_resume(memory, server, brain, lending, days):

@@ -22,7 +22,11 @@ CACHED = 64
 
 
 def sse(events, named=False):
-    text = "".join(f"event: {event.get('type')}\n" * named + f"data: {json.dumps(event)}\n\n" for event in events)
+    text = ""
+    for event in events:
+        if named:
+            text += f"event: {event.get('type')}\n"
+        text += f"data: {json.dumps(event)}\n\n"
     return Reply(body=text.encode(), headers={"Content-Type": "text/event-stream"})
 
 
@@ -136,7 +140,8 @@ class OpenAI(Service):
             deltas.append({"tool_calls": [call | {"index": index, "function": {"name": name, "arguments": first}}]})
             deltas.append({"tool_calls": [{"index": index, "function": {"arguments": second}}]})
         choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
-        choices += [{"index": 0, "delta": {}, "finish_reason": ending}] * bool(ending)
+        if ending:
+            choices.append({"index": 0, "delta": {}, "finish_reason": ending})
         head["object"] = "chat.completion.chunk"
         counts = (
             [head | {"choices": [], "usage": self.usage(request)}] if "stream_options" in request and ending else []
@@ -260,9 +265,10 @@ class OpenAIResponses(Service):
         sealed = {"encrypted_content": "sealed"} if "reasoning.encrypted_content" in request.get("include", []) else {}
         items = [{"type": "reasoning", "id": f"rs_{self.count}", "summary": [], **sealed}]
         part = {"type": "output_text", "text": text, "annotations": []}
-        items += [
-            {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
-        ] * bool(text)
+        if text:
+            items.append(
+                {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
+            )
         items += [
             {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": json.dumps(args)}
             for id, name, args in calls
@@ -283,7 +289,9 @@ class OpenAIResponses(Service):
             elif item["type"] == "function_call":
                 events.append({"type": "response.function_call_arguments.delta", "delta": item["arguments"], **where})
             events.append({"type": "response.output_item.done", "item": item, **where})
-        return sse(events + [{"type": "response.completed", "response": response}] * (not broken), named=True)
+        if not broken:
+            events.append({"type": "response.completed", "response": response})
+        return sse(events, named=True)
 
 
 def _anthropic_error(kind, message):
@@ -336,7 +344,8 @@ class Anthropic(Service):
 
     def reply(self, request, text, calls, broken):
         blocks = [{"type": "thinking", "thinking": THOUGHT, "signature": self._signature(request, request["messages"])}]
-        blocks += [{"type": "text", "text": text}] * bool(text)
+        if text:
+            blocks.append({"type": "text", "text": text})
         blocks += [
             {"type": "tool_use", "id": id, "name": name, "input": args, "caller": {"type": "direct"}}
             for id, name, args in calls

@@ -24,7 +24,7 @@ _LEAST_SHARE = 200  # characters of each result in a procedure's report
 @dataclass(frozen=True)
 class Entry:
     message: BaseMessage
-    folded: str | None = None
+    reference: str | None = None
     """For a tool's result, what stands in its place once the conversation has outgrown the context."""
 
 
@@ -99,7 +99,8 @@ class Transcript:
                 self._asked = event.call_id
             case ev.UserReplied() if self._asked:
                 is_later = event.at.astimezone(clock.zone()).date() != self._day
-                self._answer(self._asked, f"The user says: {event.text}" + f"\n\n{_moment(event.at)}" * is_later)
+                when = f"\n\n{_moment(event.at)}" if is_later else ""
+                self._answer(self._asked, f"The user says: {event.text}{when}")
             case ev.Replaying():
                 self._procedure, self._procedure_steps, self._procedure_talk = event, [], []
             case ev.HandedOver():
@@ -125,8 +126,8 @@ class Transcript:
             text = f"The user changed the arguments to {compact(step.args)}.\n{text}"
         id = step.decided.call_id or self._request(event, step.tool, step.args)
         content = [{"type": "text", "text": text}, *event.images] if event.images else text
-        folded = f"(Left out to save room. {READ_RESULT} with step {self._steps_before + step.number} opens it.)"
-        self._answer(id, content, folded if event.images or len(text) > 2 * len(folded) else None)
+        reference = f"(Left out to save room. {READ_RESULT} with step {self._steps_before + step.number} opens it.)"
+        self._answer(id, content, reference if event.images or len(text) > 2 * len(reference) else None)
 
     def _report(self, ending: str) -> None:
         """All that a procedure did is the result of one call."""
@@ -134,10 +135,11 @@ class Transcript:
         if procedure is None:
             return
         share = max(2 * self._result_chars // (len(steps) or 1), _LEAST_SHARE)
+        heading = ["The procedure made these calls:"] if steps else []
 
         def lines(chars: int) -> str:
             made = (f"{s.tool}({compact(s.args)}) -> {self._shown(s, chars) if chars else s.outcome}" for s in steps)
-            return "\n".join([*["The procedure made these calls:"] * bool(steps), *made, *self._procedure_talk, ending])
+            return "\n".join([*heading, *made, *self._procedure_talk, ending])
 
         id = procedure.call_id or self._request(procedure, procedure.name, procedure.args)
         self._answer(id, lines(min(share, self._result_chars)), lines(0))
@@ -155,9 +157,9 @@ class Transcript:
         self._due = {id: None}
         return id
 
-    def _answer(self, id: str, content: Any, folded: str | None = None) -> None:
+    def _answer(self, id: str, content: Any, reference: str | None = None) -> None:
         """Results go in the order of their calls, and nothing may come between them."""
-        self._due[id] = Entry(ToolMessage(content, tool_call_id=id), folded)
+        self._due[id] = Entry(ToolMessage(content, tool_call_id=id), reference)
         if all(self._due.values()):
             self.entries += filter(None, self._due.values())
             self._due, notes, self._notes = {}, self._notes, []

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from ...errors import InputError, did_you_mean
 from ...procedures.rehearsal import NewCall, Rehearsal
-from ...procedures.replay import Ledger, NextMove, Replay
+from ...procedures.replay import JournalHost, NextMove, ProgramHistory
 from ...procedures.runtime.asking import Model
 from ...procedures.runtime.host import Finished, HandedOver, ToolRequest
 from ...procedures.runtime.linking import tools_called
@@ -52,13 +52,13 @@ class _Snippet:
     ) -> None:
         self.code = code
         self._lease, self._budget, self._tools, self._model = lease, budget, tools, model
-        self._ledger = Ledger(read=code.number)
+        self._history = ProgramHistory(read=code.number)
         self._host = self._new_host(self._interrupt)
         self._execution: Execution | None = None
         self._rehearsal: Rehearsal | None = None
 
     def next(self, run: Run) -> Move | None:
-        self._ledger.catch_up(run)
+        self._history.catch_up(run)
         try:
             self._execution = self._execution or self._execute()
             ending = self._execution.run(self._host)
@@ -69,12 +69,12 @@ class _Snippet:
         except _TooManyChangesError as plan:
             self._end(str(plan), ok=False)
             return None
-        text = ending_text(ending, self._ledger.steps, self._host.left_out)
+        text = ending_text(ending, self._history.steps, self._host.left_out)
         if isinstance(ending, Finished):
             self._end(text, ok=True)
         else:
             is_first = not any(isinstance(event, ev.CodeEnded) and event.advice for event in run.events)
-            self._end(text, ok=False, advice="\n".join(advice(ending, self._ledger.steps, explains_sandbox=is_first)))
+            self._end(text, ok=False, advice="\n".join(advice(ending, self._history.steps, explains_sandbox=is_first)))
         return None
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ class _Snippet:
         return Execution(program, {}, now, {}, min(SECONDS, self._budget.seconds_left()))
 
     def _new_host(self, new_call: NewCall) -> Unrepeated:
-        replay = Replay(self._lease, self._ledger, self._model, new_call)
+        replay = JournalHost(self._lease, self._history, self._model, new_call)
         return Unrepeated(replay, self._lease.run, self.code.number, self._tools)
 
     def _interrupt(self, request: ToolRequest) -> NoReturn:
@@ -106,22 +106,24 @@ class _Snippet:
 
     def _allow_change(self, call: ev.PlannedCall) -> None:
         """The first is made only once a rehearsal has counted them all. The limit holds for what that could not see."""
-        made = sum(not step.decided.read_only and step.outcome != "invalid" for step in self._ledger.steps)
+        made = sum(not step.decided.read_only and step.outcome != "invalid" for step in self._history.steps)
         if not made:
             self._rehearse()
-        if self._lease.run.options.dry_run and self._ledger.waits_for(call):
+        if self._lease.run.options.dry_run and self._history.waits_for(call):
             raise InputError("the dry run ends here, since what the code does next depends on these changes")
         if made == self.code.max_changes:
             raise InputError(f"its next call of {call.tool} would be one more than max_changes")
 
     def _rehearse(self) -> None:
         most = max(self._lease.run.options.max_calls, self.code.max_changes + 1)
-        self._rehearsal = self._rehearsal or Rehearsal(self._execute(), self._new_host, self._ledger, self._tools, most)
+        self._rehearsal = self._rehearsal or Rehearsal(
+            self._execute(), self._new_host, self._history, self._tools, most
+        )
         planned = [call for _, call in self._rehearsal.finish()[0]]
         if len(planned) > self.code.max_changes:
             raise _TooManyChangesError(plan_text(planned, self.code.max_changes, is_whole=self._rehearsal.saw_the_end))
 
     def _end(self, text: str, *, ok: bool, advice: str = "") -> None:
         self.close()
-        calls = Counter(step.tool for step in (*self._ledger.steps, *self._ledger.rehearsed))
+        calls = Counter(step.tool for step in (*self._history.steps, *self._history.rehearsed))
         self._lease.note(ev.CodeEnded(text=text, ok=ok, advice=advice, calls=calls))

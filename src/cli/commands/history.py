@@ -38,7 +38,7 @@ def runs(
         (
             r.run_id,
             f"{r.created_at:%Y-%m-%d %H:%M}",
-            r.status + " (replay)" * r.replayed,
+            f"{r.status} (replay)" if r.replayed else r.status,
             r.usage.total_tokens,
             shorten(r.goal, 60) if r.input is None else f"{shorten(r.goal, 25)}: {shorten(r.input, 40)}",
         )

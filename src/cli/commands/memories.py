@@ -109,9 +109,8 @@ def _explained(explanation: "Explanation") -> list[str]:
     lines = [record.text, f"    {_labels(record)}, {record.layer}, {record.status}, used {record.uses} times"]
     if priority:
         parts = ", ".join(f"{name} {part:.2f}" for name, part in priority.parts.items())
-        lines.append(
-            f"Priority {priority.score:.2f} ({parts})" + f"; {priority.protection}" * bool(priority.protection)
-        )
+        protection = f"; {priority.protection}" if priority.protection else ""
+        lines.append(f"Priority {priority.score:.2f} ({parts}){protection}")
     for source in explanation.sources:
         lines += [f"File     {source.uri}"] if source.uri else []
         lines += [f"Episode  {source.episode.id}: {shorten(source.episode.text, 300)}"] if source.episode else []

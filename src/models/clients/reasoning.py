@@ -33,7 +33,7 @@ def with_blank_signatures(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
 
 
 def without_earlier_reasoning(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Claude signs its thinking together with all that came before it, so folding or cutting makes it invalid."""
+    """Claude signs its thinking together with all that came before it, so compacting or cutting makes it invalid."""
     return [_stripped(message) if isinstance(message, AIMessage) else message for message in messages]
 
 

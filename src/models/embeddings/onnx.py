@@ -42,7 +42,7 @@ class OnnxEmbedder:
         self.plain_name = f"local:{folder.resolve().name if folder.is_dir() else source}"
         known = (pair for model, pair in PREFIXES.items() if prefixed and re.search(model, self.plain_name, re.I))
         self._query_prefix, self._text_prefix = next(known, ("", ""))
-        self.name = self.plain_name + " with prefixes" * bool(self._text_prefix)
+        self.name = f"{self.plain_name} with prefixes" if self._text_prefix else self.plain_name
         self._lock = Lock()
         # A goal is searched for, and then stored.
         self._queries: FIFOCache[tuple[int, ...], Vector] = FIFOCache(_QUERIES_KEPT)

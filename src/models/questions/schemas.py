@@ -41,7 +41,8 @@ def outline(schema: Any) -> str:
         shape = "|".join(map(outline, options))
     elif fields := schema.get("properties"):
         required = schema.get("required", ())
-        shape = f"""{{{",".join(f'"{k}"{"?" * (k not in required)}:{outline(v)}' for k, v in fields.items())}}}"""
+        members = (f'"{name}"{"" if name in required else "?"}:{outline(field)}' for name, field in fields.items())
+        shape = "{" + ",".join(members) + "}"
     elif kind == "array":
         shape = f"[{outline(schema.get('items'))}]"
     else:

@@ -132,11 +132,11 @@ class _Exchange:
 
     def _reply(self) -> AIMessage:
         endpoint, limit, stream = self._asker.endpoint, self._asker.prompt_limit, self._requester.stream
-        can_fold, overflows = bool(self._requester.options.get("fold")), 0
+        can_compact, overflows = bool(self._requester.options.get("can_compact")), 0
         last_resort = PARAMETER_OF[self._protocols[-1]]
         while True:
             request, workarounds = self._request(), self._workarounds
-            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, may_cut=not can_fold)
+            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, may_cut=not can_compact)
             parameters = parameters_of(request, self._profile, workarounds, stream is not None)
             if stream:
                 stream.is_plain = self._is_plain
@@ -198,9 +198,10 @@ def _counts_no_tools(reply: AIMessage, messages: Sequence[BaseMessage], request:
 def _with_correction(question: Question, reply: AIMessage, problem: MalformedError) -> Question:
     calls = [*reply.tool_calls, *reply.invalid_tool_calls]
     said = "\n".join(compact({"tool": call["name"], "args": call["args"]}) for call in calls)
+    none_ran = ", and none of it ran" if len(calls) > 1 else ""
     turns = [
         AIMessage((said or without_reasoning(reply.text))[:_QUOTED_CHARACTERS] or "(nothing)"),
-        HumanMessage(f"That reply cannot be used{', and none of it ran' * (len(calls) > 1)}: {problem}. Reply again."),
+        HumanMessage(f"That reply cannot be used{none_ran}: {problem}. Reply again."),
     ]
     return replace(question, messages=[*question.messages, *turns])
 

@@ -129,7 +129,8 @@ class _Match:
     def _ends(self, number: int, start: int) -> Iterator[int]:
         following, last = self._words[number + 1], len(self._text) - len(self._words[-1])
         if number == len(self._slots) - 1:
-            yield from [last] * (last > start)
+            if last > start:
+                yield last
             return
         limit = last if self._slots[number].is_quoted else min(last, start + _LONGEST_UNQUOTED + len(following))
         end = start

@@ -14,7 +14,7 @@ from ...models.usage import Usage
 from ...settings.secrets import conceal
 from ...storage.schema import AnyRow
 from .. import events as ev
-from ..result import best_answer, standing_of
+from ..result import best_answer, summary_columns
 from ..run import Run, RunOptions
 from ..tables import run_events, runs
 from .heartbeat import beats
@@ -199,7 +199,7 @@ class Lease:
             "output_tokens": usage.output_tokens,
             "cost": usage.cost,
             "model": run.model,
-            **standing_of(run),
+            **summary_columns(run),
         }
 
     def _update(self, connection: Connection, **values: Any) -> None:
