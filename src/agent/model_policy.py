@@ -131,7 +131,7 @@ class ModelPolicy:
         if stream:
             stream.retract()
             options["on_restart"] = stream.retract
-        options["can_compact"] = tries_left > 0
+        options["never_cut"] = tries_left > 0
         try:
             return self._model.gateway.turn(
                 conversation.messages(run),

@@ -84,8 +84,8 @@ class Options(TypedDict, total=False):
     """Called when the text that `on_text` has had so far is void, and the reply starts again."""
     attempts: int
     """Requests after which a reply that cannot be used is given up on. By default 3."""
-    can_compact: bool
-    """The caller can shorten a prompt that is too long, so raise `ContextError` and do not cut it."""
+    never_cut: bool
+    """A prompt that is too long raises `ContextError`, where it would otherwise be cut."""
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def test_an_overflow_that_cutting_cannot_cure_does_not_hold_up_later_prompts(ser
     with pytest.raises(ContextError):
         model.turn(ASK, STOCK)
     server.script("Fine.")
-    assert (model.turn([HumanMessage("word " * 900)], STOCK, can_compact=True).text, model.context_tokens) == (
+    assert (model.turn([HumanMessage("word " * 900)], STOCK, never_cut=True).text, model.context_tokens) == (
         "Fine.",
         32_768,
     )

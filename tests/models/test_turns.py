@@ -72,7 +72,7 @@ def test_an_overflow_is_left_to_a_caller_that_can_fold(server):
     server.script(error(400, "maximum context length exceeded"), "Fine.")
     model, long = gateway(), [HumanMessage("word " * 4000)]
     with pytest.raises(ContextError):
-        model.turn(long, STOCK, can_compact=True)
+        model.turn(long, STOCK, never_cut=True)
     assert (server.count, model.context_tokens < 5000) == (1, True)
     assert model.turn(long, STOCK).text == "Fine."
     assert "characters cut" in server.requests[-1].text

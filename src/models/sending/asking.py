@@ -132,11 +132,11 @@ class _Exchange:
 
     def _reply(self) -> AIMessage:
         endpoint, limit, stream = self._asker.endpoint, self._asker.prompt_limit, self._requester.stream
-        can_compact, overflows = bool(self._requester.options.get("can_compact")), 0
+        never_cut, overflows = bool(self._requester.options.get("never_cut")), 0
         last_resort = PARAMETER_OF[self._protocols[-1]]
         while True:
             request, workarounds = self._request(), self._workarounds
-            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, may_cut=not can_compact)
+            messages = limit.fitted(rewritten(request.messages, workarounds), request.tools, may_cut=not never_cut)
             parameters = parameters_of(request, self._profile, workarounds, stream is not None)
             if stream:
                 stream.is_plain = self._is_plain

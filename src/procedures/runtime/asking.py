@@ -54,7 +54,7 @@ class Model:
     def _answer(self, question: ModelQuestion) -> JsonValue:
         reader, (schema, field) = self.gateway.reader, _as_object(question)
         options = (self.reader_options or self.options)()
-        options["fold"], options["attempts"] = True, _ATTEMPTS
+        options["never_cut"], options["attempts"] = True, _ATTEMPTS
         parts = [question.prompt]
         if question.data is not None:
             parts.append(f"Data, as JSON: {compact(question.data)}")

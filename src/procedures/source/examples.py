@@ -88,4 +88,5 @@ def _hide_escaped(found: re.Match[str]) -> str:
 
 def _escaped(text: str, before_bracket: bool = True) -> str:
     text = re.sub(r"(?<!\\)(\\*)([\[\]])", r"\1\1\\\2", re.sub(r"\r\n?|\n", r"\\n", text))
-    return text + "\\" * (len(text) - len(text.rstrip("\\"))) * before_bracket
+    backslashes = text[len(text.rstrip("\\")) :]
+    return text + backslashes if before_bracket else text
