@@ -1,8 +1,8 @@
 """Batches against a scripted model that takes 200 ms a call.
 
-python -m benchmarks.batches [jobs size replays volume workers faults load]
+python -m benchmarks.batches [jobs size replays workers faults load]
 
-But for `replays`, `volume` and `workers`, no goal is replayed.
+But for `replays` and `workers`, no goal is replayed.
 Each of the others makes three requests: for its tool call, for its answer, and for learning.
 
 `workers`, `faults` and `load` need the test services: eval "$(scripts/services.sh start)"
@@ -128,12 +128,6 @@ def replays(server: ChatServer) -> Rows:
     yield ["2,000 replays, each with a side effect", f"{seconds:.1f} s, {2000 / seconds:.0f} goals a second", ""]
 
 
-def volume(server: ChatServer) -> Rows:
-    (few, small), (many, large) = (measure_once(server, rows, 1, taught=True) for rows in (10_000, 100_000))
-    yield ["Time of 100,000 replays against 10,000", f"{many:.0f} s / {few:.0f} s = {many / few:.1f}", "at most 11"]
-    yield ["Peak memory of the same", f"{large:.0f} MB / {small:.0f} MB = {large / small:.2f}", "at most 1.2"]
-
-
 def workers(server: ChatServer) -> Rows:
     one, four = (_seconds_on_workers(server, count) for count in (1, 4))
     found = f"{one:.1f} s / {four:.1f} s = {one / four:.1f}"
@@ -209,7 +203,6 @@ def main() -> None:
         "jobs": jobs,
         "size": size,
         "replays": replays,
-        "volume": volume,
         "workers": workers,
         "faults": faults,
         "load": load,

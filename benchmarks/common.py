@@ -3,9 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -32,6 +33,15 @@ def print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
     """Print rows as Markdown, the form in which the docs hold them."""
     for row in chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+
+
+def in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """The median of each. They alternate, since a machine's speed drifts."""
+    return [median(each) for each in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)]
+
+
+def ratio_row(what: str, ours: float, peer: float, target: float) -> list[Any]:
+    return [what, f"{1000 * ours:.1f} ms / {1000 * peer:.1f} ms = {ours / peer:.2f}", f"at most {target}"]
 
 
 def save_plot(figure: "Figure", name: str) -> None:

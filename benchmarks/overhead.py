@@ -15,12 +15,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import psutil
@@ -29,7 +28,7 @@ from pengenuity import Agent, AgentTool, Memory
 from tests.support.chat_server import ChatServer, Request, call
 from tests.support.scripts import solver
 
-from .common import COMMAND, print_table, read_jsonl
+from .common import COMMAND, in_turns, print_table, ratio_row, read_jsonl
 from .lean import SEARCHES
 from .startup import seconds
 
@@ -137,15 +136,6 @@ class Office:
         return (self.processor_time() - start) / len(goals[1:])
 
 
-def in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
-    """The median of each. They alternate, since a machine's speed drifts."""
-    return [median(each) for each in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)]
-
-
-def row(what: str, ours: float, peer: float, target: float) -> list[Any]:
-    return [what, f"{1000 * ours:.1f} ms / {1000 * peer:.1f} ms = {ours / peer:.2f}", f"at most {target}"]
-
-
 def goals(office: Office) -> Rows:
     new, known = office.new_goals(120), office.known_goals(400)
     office.plain(new[:3])
@@ -156,8 +146,8 @@ def goals(office: Office) -> Rows:
         lambda: office.ours(new, replayed=False),
         lambda: office.ours(known, replayed=True),
     )
-    yield row("Processor time of a new goal of three searches, to `create_agent`'s", ours, plain, 4)
-    yield row("The same of a replayed goal of two, to that figure", replay, plain, 0.3)
+    yield ratio_row("Processor time of a new goal of three searches, to `create_agent`'s", ours, plain, 2.5)
+    yield ratio_row("The same of a replayed goal of two, to that figure", replay, plain, 0.3)
 
 
 def steps(office: Office) -> Rows:
@@ -176,7 +166,7 @@ def steps(office: Office) -> Rows:
             return office.processor_time() - start
 
     long, short = in_turns(5, lambda: run(200), lambda: run(20))
-    yield row("Processor time of a run of 200 steps, to one of 20", long, short, 11)
+    yield ratio_row("Processor time of a run of 200 steps, to one of 20", long, short, 11)
 
 
 def command(office: Office) -> Rows:
@@ -190,7 +180,7 @@ def command(office: Office) -> Rows:
         assert '"replayed": true' in subprocess.check_output([*replay, "--json"], text=True, stderr=subprocess.DEVNULL)
         peer = [sys.executable, "-c", "from langchain.agents import create_agent"]
         ours, plain = in_turns(9, lambda: seconds(replay), lambda: seconds(peer))
-    yield row("A replay from the command line, to importing `create_agent`", ours, plain, 0.7)
+    yield ratio_row("A replay from the command line, to importing `create_agent`", ours, plain, 0.7)
 
 
 def memory(office: Office) -> Rows:
