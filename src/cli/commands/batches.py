@@ -11,22 +11,11 @@ import typer
 
 from ...errors import work_has_begun
 from ...memory.internals import settings_of
+from ..option_groups import with_option_groups
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
-from ..run_options import (
-    CTRL_C_EXIT_CODE,
-    EXIT_CODES,
-    Allow,
-    Jobs,
-    MaxCost,
-    MaxSteps,
-    MaxTokens,
-    Model,
-    NoMemory,
-    Timeout,
-    Yes,
-)
-from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, Allow, Budgets, Jobs, Model, NoMemory, Yes
+from ..tool_options import ToolOptions
 
 if TYPE_CHECKING:
     from ...jobs.batch.summary import BatchSummary
@@ -37,7 +26,9 @@ _AGAIN = "Run the same command again to go on."
 
 
 @commands.command()
+@with_option_groups
 def batch(
+    *,
     file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, JSON Lines or text; or a folder of files.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where results go: .jsonl, .csv or .tsv")],
     runbook: Annotated[Path | None, typer.Option(help="A runbook's file or folder. Each row is its input.")] = None,
@@ -52,16 +43,9 @@ def batch(
     ] = False,
     requests_per_minute: Annotated[float | None, typer.Option(help="A limit for all workers together.")] = None,
     max_total_tokens: Annotated[int | None, typer.Option(help="Start no row once this many are spent.")] = None,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     model: Model = None,
-    max_steps: MaxSteps = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
+    budgets: Budgets,
     yes: Yes = False,
     allow: Allow = None,
     no_memory: NoMemory = False,
@@ -80,17 +64,10 @@ def batch(
 
     limits = checked_limits(jobs=jobs, requests_per_minute=requests_per_minute, max_total_tokens=max_total_tokens)
     policy = read_runbook(runbook) if runbook else None
-    for source in (*(files or ()), *(mcp or ()), *([policy.path] if policy else ())):
+    for source in (*(tool_options.files or ()), *(tool_options.mcp or ()), *([policy.path] if policy else ())):
         checked_output(output, source)
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
-    chosen = {
-        "max_steps": max_steps,
-        "max_tokens": max_tokens,
-        "max_cost": max_cost,
-        "timeout": timeout,
-        "model": model,
-        "sources": sources,
-    }
+    sources = tool_options.sources()
+    chosen = vars(budgets) | {"model": model, "sources": sources}
     with open_memory(directory, namespace) as memory:
         each = run_options(
             settings_of(memory), **chosen, approve_all=yes, allow=allow, use_memory=not no_memory, isolated=isolate
@@ -134,13 +111,11 @@ def _summary_lines(summary: "BatchSummary", noun: str, output: Path) -> Iterator
 
 
 @commands.command()
+@with_option_groups
 def worker(
+    *,
     jobs: Jobs = 4,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     model: Model = None,
     directory: Directory = None,
     namespace: Namespace = None,
@@ -149,7 +124,7 @@ def worker(
     from ...agent.runner import run_options
     from ...jobs.service import Service
 
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    sources = tool_options.sources()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         options = run_options(settings_of(memory), model=model, sources=sources)

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from ...errors import InputError
+from ..option_groups import with_option_groups
 from ..options import Directory, Namespace, open_memory
 from ..output import notify
 from ..questions import is_attended
-from ..run_options import Allow, MaxCost, MaxSteps, MaxTokens, Model, NoMemory, Timeout, Yes
-from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+from ..run_options import Allow, Budgets, Model, NoMemory, Yes
+from ..tool_options import ToolOptions
 
 commands = typer.Typer()
 
@@ -19,17 +20,12 @@ _RECALLED_LINES = 200
 
 
 @commands.command()
+@with_option_groups
 def chat(
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    *,
+    tool_options: ToolOptions,
     model: Model = None,
-    max_steps: MaxSteps = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
+    budgets: Budgets,
     yes: Yes = False,
     allow: Allow = None,
     no_memory: NoMemory = False,
@@ -43,11 +39,10 @@ def chat(
     from ...memory.records import new_id
     from ..terminal import Terminal
 
-    given = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout, "model": model}
     ways = {"approve_all": yes, "allow": allow, "use_memory": not no_memory}
-    sources, thread = tool_sources(files, docs, mcp, openapi, no_builtin_tools), thread or f"chat-{new_id()[:8]}"
+    sources, thread = tool_options.sources(), thread or f"chat-{new_id()[:8]}"
     with open_memory(directory, namespace) as memory:
-        options = run_options(settings_of(memory), **given, **ways, sources=sources)
+        options = run_options(settings_of(memory), **vars(budgets), **ways, model=model, sources=sources)
         with Runner.open(memory, options) as runner:
             notify("Ctrl-C stops a turn, and Ctrl-D ends the chat.")
             for line in _lines([run.goal for run in reversed(runner.journal.summaries(limit=_RECALLED_LINES))]):

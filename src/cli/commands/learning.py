@@ -9,10 +9,11 @@ import typer
 from ...errors import InputError
 from ...formats.text import shorten
 from ...memory.internals import store_of
+from ..option_groups import with_option_groups
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, report, table
 from ..runbook_text import changes_text, taught_text
-from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+from ..tool_options import ToolOptions
 
 if TYPE_CHECKING:
     from ...procedures.store.library import Library
@@ -26,18 +27,16 @@ DropTests = Annotated[bool, typer.Option("--drop-tests", help="Drop the recorded
 
 
 @commands.command()
+@with_option_groups
 def teach(
+    *,
     file: Annotated[
         Path,
         typer.Argument(
             help="A procedure's folder, a folder of those, FILE.py, or JSON Lines with `goal`, `calls` and `answer`."
         ),
     ],
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     drop_tests: DropTests = False,
     trust: Annotated[bool, typer.Option("--trust", help="Approve the changes that demonstrations make.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what a folder would change.")] = False,
@@ -55,7 +54,7 @@ def teach(
 
     if (dry_run or prune) and not file.is_dir():
         raise InputError(f"--dry-run and --prune are for folders, and {file} is none.")
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    sources = tool_options.sources()
     with open_memory(directory, namespace) as memory, sources.open(memory) as tools:
         library = Library(store_of(memory))
         if file.is_dir():

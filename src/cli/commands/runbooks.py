@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import InputError
+from ..option_groups import with_option_groups
 from ..options import AsJson, Directory, Namespace, open_memory
 from ..output import notify, report
 from ..questions import is_attended
 from ..run_options import Model
 from ..runbook_text import built_text, tested_text
-from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+from ..tool_options import ToolOptions
 
 if TYPE_CHECKING:
     from ...procedures.runbooks.building import Builder
@@ -23,17 +24,15 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_option_groups
 def build(
+    *,
     folder: Annotated[Path, typer.Argument(help="A folder whose SKILL.md is the runbook.")],
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="More cases: a table, or JSON Lines.")] = None,
     expect: Annotated[str, typer.Option(metavar="A,B", help="The columns of --cases that are labels.")] = "",
     fresh: Annotated[bool, typer.Option("--fresh", help="Start again, whatever program there is.")] = False,
     model: Model = None,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -47,7 +46,7 @@ def build(
     if labels and not cases:
         raise InputError("--expect names columns of a table, which --cases gives.")
     skill, more = read_skill(folder, with_program=not fresh), load_cases(cases, labels) if cases else []
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    sources = tool_options.sources()
     with _builder(directory, namespace, sources, model) as builder:
         built = keep_in(builder, skill, propose_for(builder, skill, more, fresh=fresh))
     report(built, built_text(built), as_json)
@@ -55,18 +54,16 @@ def build(
 
 
 @commands.command()
+@with_option_groups
 def correct(
+    *,
     name: Annotated[str, typer.Argument(help="A procedure's name, or its folder, which is then updated too.")],
     words: Annotated[str | None, typer.Argument(help="What is to be different from now on.")] = None,
     run: Annotated[str | None, typer.Option(help="A run that went wrong in this way.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")] = False,
     relabel: Annotated[bool, typer.Option("--relabel", help="Where cases fail, the program is right.")] = False,
     model: Model = None,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     directory: Directory = None,
     namespace: Namespace = None,
     as_json: AsJson = False,
@@ -76,7 +73,7 @@ def correct(
     from ...procedures.runbooks.skill import read_skill
 
     skill = read_skill(Path(name)) if is_folder(name) else None
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    sources = tool_options.sources()
     with _builder(directory, namespace, sources, model) as builder:
         if skill:
             proposal = propose_correction_for(builder, skill, words, run, relabel=relabel)

@@ -8,23 +8,11 @@ import typer
 
 from ...errors import InputError, work_has_begun
 from ...memory.internals import settings_of, store_of
+from ..option_groups import with_option_groups
 from ..options import AsJson, Directory, Namespace, RunName, open_memory
 from ..output import notify, print_json, report
-from ..run_options import (
-    CTRL_C_EXIT_CODE,
-    EXIT_CODES,
-    Allow,
-    DryRun,
-    MaxCost,
-    MaxSteps,
-    MaxTokens,
-    Model,
-    NoMemory,
-    Plan,
-    Timeout,
-    Yes,
-)
-from ..tool_options import Docs, McpConfigs, NoBuiltinTools, OpenApiSpecs, ToolFiles, tool_sources
+from ..run_options import CTRL_C_EXIT_CODE, EXIT_CODES, Allow, Budgets, DryRun, Model, NoMemory, Plan, Yes
+from ..tool_options import ToolOptions
 
 if TYPE_CHECKING:
     from ...agent.runner import Runner
@@ -34,22 +22,17 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_option_groups
 def run(
+    *,
     goal: Annotated[str | None, typer.Argument(help="What to do. Default: AGENT_OBJECTIVE")] = None,
     runbook: Annotated[Path | None, typer.Option(help="A file, or a folder with a SKILL.md, as the goal.")] = None,
     input_file: Annotated[
         Path | None, typer.Option("--input", help="What someone else wrote, to apply the goal to. - is stdin.")
     ] = None,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     model: Model = None,
-    max_steps: MaxSteps = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
+    budgets: Budgets,
     yes: Yes = False,
     allow: Allow = None,
     no_memory: NoMemory = False,
@@ -75,28 +58,22 @@ def run(
         )
     plan = goal is None if plan is None else plan
     goal = checked_goal(settings.agent.objective if goal is None else goal)
-    sources = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
-    budgets = {"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost, "timeout": timeout}
+    sources = tool_options.sources()
     ways = {"approve_all": yes, "allow": allow, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
-    options = run_options(settings, **budgets, **ways, model=model, sources=sources)
+    options = run_options(settings, **vars(budgets), **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
         code = _drive(runner, runner.journal.create(goal, options, thread=thread, input=data), options, as_json)
     raise typer.Exit(code)
 
 
 @commands.command()
+@with_option_groups
 def resume(
+    *,
     run: RunName,
-    files: ToolFiles = None,
-    docs: Docs = None,
-    mcp: McpConfigs = None,
-    openapi: OpenApiSpecs = None,
-    no_builtin_tools: NoBuiltinTools = False,
+    tool_options: ToolOptions,
     model: Model = None,
-    max_steps: MaxSteps = None,
-    max_tokens: MaxTokens = None,
-    max_cost: MaxCost = None,
-    timeout: Timeout = None,
+    budgets: Budgets,
     yes: Yes = False,
     allow: Allow = None,
     approve: Annotated[bool, typer.Option("--approve", help="Approve only the call that the run waits for.")] = False,
@@ -115,19 +92,13 @@ def resume(
 
     if approve and reject:
         raise InputError("Give either --approve or --reject, and not both.")
-    given = tool_sources(files, docs, mcp, openapi, no_builtin_tools)
+    given = tool_options.sources()
     with open_memory(directory, namespace) as memory:
         journal = Journal(store_of(memory))
         paused = journal.load(run)
         if paused.options.sources is None and given.is_default:
             raise InputError("This run's tools were Python objects. Use Agent.resume, or give them with --tools.")
-        changes: dict[str, object] = {
-            "max_steps": max_steps,
-            "max_tokens": max_tokens,
-            "max_cost": max_cost,
-            "timeout": timeout,
-            "model": model,
-        }
+        changes = vars(budgets) | {"model": model}
         changes |= {"approve_all": yes or None, "sources": given.over(paused.options.sources)}
         changes["allow"] = [*paused.options.allow, *(allow or ())]
         options = run_options(
