@@ -2,10 +2,9 @@
 
 import email
 import email.policy
-import json
 from contextlib import suppress
 from pathlib import Path, PurePath
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -13,6 +12,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from ..errors import InputError
 from ..system.decoding import decode, read_bytes
 from .documents import file_text, html_text
+from .tables import json_decoder
 from .text import compact, digest, storable
 
 MAX_INPUT_CHARS = 1_000_000
@@ -85,11 +85,8 @@ def _check_size(size: int, name: str) -> None:
 
 
 def _json(text: str, name: str) -> JsonValue:
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(f"{constant} is not a number")
-
     try:
-        value: JsonValue = json.loads(text, parse_constant=refuse)
+        value: JsonValue = json_decoder(strict=True).decode(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not JSON: {error}.") from None
     return value

@@ -15,6 +15,7 @@ from .workbooks import Row, Rows
 
 _TOTAL = re.compile(r"(grand |sub[- ]?)?totals?:?|sum:?", re.I)
 _WORD = re.compile(r"[^\W\d]{4}")
+_YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(r"[^\w]{1,3}|[(\[]\D{1,12}[)\]]")  # $, %, a dash, (kg) or [EUR]
 
 
@@ -34,7 +35,11 @@ def read_labelled_rows(path: Path, labels: Sequence[str] = (), known: Sequence[s
     if not top:
         return iter(())
     header = _named_header(top, names) or _header(path, top)
-    body = rows_below(path, header, chain(top[top.index(header) + 1 :], rows))
+    below = top[top.index(header) + 1 :]
+    if below and not _named_header([header], names) and all(_is_like(header[1], row[1]) for row in below[:2]):
+        raise InputError(f"{path}, line {header[0]}: this looks like data. Put the columns' names above it.")
+    may_be_cut = isinstance(content, str) and not content.endswith("\n")
+    body = rows_below(path, header, _whole(path, header, chain(below, rows), may_be_cut=may_be_cut))
     return split_labels(_only_data(body), labels)
 
 
@@ -67,6 +72,33 @@ def _only_data(rows: Iterable[FileRow]) -> Iterator[FileRow]:
         if not number and len(row.fields) > 1 and cells and all(map(_UNIT.fullmatch, cells)):
             raise InputError(f"{row.place}: this is a row of units ({', '.join(cells):.60}), and no input. Delete it.")
         yield row
+
+
+def _whole(path: Path, header: Row, rows: Iterable[Row], *, may_be_cut: bool) -> Iterator[Row]:
+    """A note below the table is no row, and a last line that was cut off may have lost an amount's digits."""
+    above = last = header
+    for row in filter(_filled, rows):
+        above, last = last, row
+        is_alone = len(_filled(row)) == 1 < len(_filled(above)) and len(row[1][_filled(row)[0]].split()) > 1
+        if is_alone and _stands_apart(above, row):
+            raise InputError(f"{path}, line {row[0]}: this is a note below the table, and no input. Delete it.")
+        yield row
+    if may_be_cut and above is not header and len(last[1]) < len(header[1]) == len(above[1]):
+        raise InputError(
+            f"{path}, line {last[0]}: the file ends after {len(last[1])} of {len(header[1])} cells, as if it were "
+            "cut off. If it is whole, end that line."
+        )
+
+
+def _is_like(header: list[str], below: list[str]) -> bool:
+    """Whether their numbers, dates and codes have the same forms in the same columns. Years may be headings."""
+    forms = [[_form(cell) for cell in cells] for cells in (header, below)]
+    return forms[0] == forms[1] and any(_form(cell) and not _YEAR.fullmatch(cell.strip()) for cell in header)
+
+
+def _form(cell: str) -> str:
+    form = re.sub(r"\d+([.,]\d+)?", "9", re.sub(r"[^\W\d]+", "a", cell.strip()))
+    return form if "9" in form else ""
 
 
 def _sheet(path: Path, found: dict[str, Rows], names: set[str]) -> Rows:

@@ -86,7 +86,7 @@ def delimited_rows(path: Path, text: str) -> Iterator[Row]:
 def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
     """One object a line. Objects that are spread over lines, or wrapped in one array, are read too."""
     text = _unfenced(text)
-    decoder, position, line = json.JSONDecoder(strict=False, parse_constant=_refuse_constant), 0, 1
+    decoder, position, line = json_decoder(strict=False), 0, 1
     while True:
         start = position
         while position < len(text) and (text[position].isspace() or text[position] in ",\ufeff\x1a"):
@@ -98,7 +98,7 @@ def json_rows(path: Path, text: str, names: Sequence[str]) -> Iterator[FileRow]:
             value, end = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {line}: this is not JSON ({getattr(error, 'msg', error)}).") from None
-        for item in value if isinstance(value, list) and line == 1 else [value]:
+        for item in value if isinstance(value, list) and not start else [value]:
             if not isinstance(item, dict):
                 raise InputError(f"{path}, line {line}: expected a JSON object, and found {item!r:.40}.")
             yield _renamed(FileRow(f"{path}, line {line}", item), names)
@@ -111,8 +111,20 @@ def _unfenced(text: str) -> str:
     return fenced[1] + fenced[2] if fenced else text
 
 
+def json_decoder(*, strict: bool) -> json.JSONDecoder:
+    """It refuses what Python's would misread: NaN, and a field that is given twice."""
+    return json.JSONDecoder(strict=strict, parse_constant=_refuse_constant, object_pairs_hook=_fields_once)
+
+
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a number")
+
+
+def _fields_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        [(twice, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise ValueError(f"the field {twice!r:.60} is given twice")
+    return fields
 
 
 def heading(cell: object) -> str:
