@@ -27,6 +27,17 @@ def test_flags_beat_the_environment_then_dotenv_then_the_config_file(monkeypatch
     assert load_settings({"agent.name": "from flag"}).agent.name == "from flag"
 
 
+def test_a_value_in_the_config_file_is_what_it_looks_like():
+    args = "{zip: 01234, country: NO, at: 18:30, count: 1_000, share: 0.5, rush: true}"
+    write_config(f"triggers:\n  on: {{every: 1h, procedure: ship, model_may_act: yes, args: {args}}}\n")
+    trigger = load_settings().triggers["on"]
+    assert trigger.args == {"zip": "01234", "country": "NO", "at": "18:30", "count": 1000, "share": 0.5, "rush": True}
+    assert trigger.model_may_act is True
+    write_config("triggers:\n  often:\n    cron: */5 * * * *\n")
+    with pytest.raises(InputError, match=r"line 3: .*put quotes around a value that begins with \*"):
+        load_settings()
+
+
 def test_an_empty_value_is_unset(monkeypatch):
     write_config("model:\nagent:\n  name: Ada\nretention:\n")
     Path(".env").write_text("AGENT_NAME=\nOPENAI_API_KEY=''\n")

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 from collections.abc import Hashable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import yaml
 from dotenv import dotenv_values
 from pydantic import BaseModel, SecretStr, ValidationError
+from yaml.scanner import ScannerError
 
 from ..errors import InputError
 from ..system import clock
@@ -22,6 +24,7 @@ from .secrets import keep_key_in, keep_secret
 logger = logging.getLogger(__name__)
 
 CONFIG_FILE = "config.yaml"
+_AS_IT_LOOKS = re.compile(r"true|false|-?(0|[1-9][\d_]*)?(\.\d*)?(e[-+]\d+)?", re.I)
 ENVIRONMENT = {
     "OPENAI_API_KEY": "chat.api_key",
     "OPENAI_API_MODEL": "model",
@@ -60,6 +63,11 @@ class _ConfigLoader(yaml.SafeLoader):
             if key.value in names[:place]:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """What YAML 1.1 would turn into another value stays text: 01234 (668), 18:30 (1110) and NO (false)."""
+        is_misread = node.tag.endswith((":int", ":float", ":bool")) and not _AS_IT_LOOKS.fullmatch(str(node.value))
+        return node.value if is_misread else super().construct_object(node, deep)
 
 
 def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
@@ -133,7 +141,8 @@ def _read_config(directory: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}.") from None
+        advice = " Indent with spaces, and put quotes around a value that begins with * or holds a colon."
+        raise InputError(f"{path}{line}: {error.problem}.{advice if isinstance(error, ScannerError) else ''}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(config, dict):
