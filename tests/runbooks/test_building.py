@@ -3,7 +3,7 @@
 import pytest
 from pydantic import BaseModel
 
-from pengenuity import Agent, InputError, Memory, PengenuityError
+from pengenuity import Agent, AgentTool, InputError, Memory, PengenuityError
 from tests.support.deposits import READER, RUNBOOK, SOURCE, case, reply
 
 CASES = [case(48), case(100), case(150)]
@@ -42,6 +42,15 @@ def test_a_fifth_of_twenty_cases_are_never_shown_and_are_scored_apart(agent, mod
     assert [n for n in range(81, 101) if f"L{n}" not in shown] == [85, 90, 95, 100]
     assert (built.passed, built.held_out, built.held_out_passed, built.trust) == (19, 4, 3, "draft")
     assert (built.failed[0].input, built.failed[0].got.output) == ({"loan": "L100"}, {"decision": "keep"})
+    models.drafts = [reply(SOURCE)]
+    repaired = agent.build(RUNBOOK, cases)
+    assert (repaired.passed, repaired.held_out) == (20, 0)  # the one that failed was shown, so the rest prove nothing
+
+
+def test_cases_with_no_label_are_said_to_prove_little(agent, models):
+    models.drafts = [reply(SOURCE)]
+    [note] = agent.build(RUNBOOK, [{"input": {"loan": "L5"}}]).notes
+    assert "No case has a label" in note
 
 
 def test_the_best_attempt_is_kept_as_a_draft_that_may_change_nothing_unasked(agent, models, desk):
@@ -89,6 +98,14 @@ def test_a_program_that_acts_on_a_models_word_alone_is_sent_back(agent, models):
     models.drafts = [reply(trusting), reply(READER)]
     assert agent.build(RUNBOOK, MESSAGES).source == READER
     assert "passes on loan_id of repay as ask_model gave it" in models.writing[-1].text
+
+
+def test_an_unchecked_id_is_found_whatever_its_parameter_is_called(memory, models, desk):
+    tools = [desk.tools[0], AgentTool("close", lambda loan: "closed", "Close a loan.")]
+    checked = READER.replace('repay(loan_id=loan["id"], amount=loan["deposit"])', 'close(loan=loan["id"])')
+    trusting = checked.replace('wish["loan"]', "input.split()[-1]").replace('loan["id"]', 'wish["loan"]')
+    models.drafts = [reply(trusting), reply(checked)]
+    assert Agent(tools=tools, memory=memory).build(RUNBOOK, [{"input": MESSAGES[0]["input"]}]).source == checked
 
 
 def test_an_id_that_is_chosen_among_the_records_counts_as_checked(agent, models, server):

@@ -36,6 +36,7 @@ from .reports import Built, CaseResult, source_diff
 
 HOLD_OUT_FROM = 20
 _HOLD_OUT_EVERY = 5
+_UNLABELLED = "No case has a label, so they show only that it does not crash. --expect names a table's label columns."
 _CORRECTING = (
     "Make that change, for every input that it concerns, and no other. The cases were labelled before it, so name "
     "those that it contradicts."
@@ -106,9 +107,10 @@ class Builder:
         if tried and is_right and not tried.faults:
             self._report("The program follows this runbook and passes its cases, so it stays as it is.")
             return self._proposal(task, tried, {}, known, before, "built from its runbook")
-        failing = _failing(task, tried)
-        held_out = {number: task.cases.pop(number) for number in _held_out(len(cases)) if number not in failing}
+        # A repair is shown whatever fails, so the cases that were left would flatter it.
+        held_out = {} if tried else {number: task.cases.pop(number) for number in _held_out(len(cases))}
         if tried:
+            failing = {n: trial for n, trial in zip(task.cases, tried.trials, strict=True) if trial.failure}
             change = "" if is_right else "The runbook has changed since, or it has gone wrong: check each rule. "
             task.about_base = f"{change}Change no more than is needed.\n{failures_text(failing) if failing else ''}"
         return self._proposal(task, self._compose(task), held_out, known, before, "built from its runbook")
@@ -277,6 +279,7 @@ class Builder:
             for number, trial in trials.items()
             if trial.failure
         ]
+        is_unlabelled = trials and all(trial.recording.labels == Labels() for trial in trials.values())
         runs = Comparison()
         if known and known.source != program.source:
             self._report("Replaying recent runs.")
@@ -290,7 +293,7 @@ class Builder:
             failed=failed,
             held_out=len(held_out),
             held_out_passed=len(held_out) - sum(each.held_out for each in failed),
-            notes=task.notes,
+            notes=[*task.notes, _UNLABELLED] if is_unlabelled else task.notes,
             diff=source_diff(before, program.source),
             changed=runs.changed,
             compared=runs.compared,
@@ -323,10 +326,6 @@ class Builder:
 def _held_out(count: int) -> range:
     """By place, so that adding cases moves none from one side to the other."""
     return range(_HOLD_OUT_EVERY, count + 1, _HOLD_OUT_EVERY) if count >= HOLD_OUT_FROM else range(0)
-
-
-def _failing(task: FromRunbook, tried: Written | None) -> dict[int, Trial]:
-    return {n: trial for n, trial in zip(task.cases, tried.trials, strict=True) if trial.failure} if tried else {}
 
 
 def _stays(known: Procedure, built: Built) -> bool:

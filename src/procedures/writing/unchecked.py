@@ -12,6 +12,7 @@ from ..runtime.testing import Trial
 from ..source.program import Program
 
 _ID_OR_AMOUNT = re.compile(r"(^|_)(ids?|amount|total|price)$|[a-z](Ids?|Amount)$")
+_CODE_OR_MONEY = re.compile(r"#?[A-Za-z][A-Za-z_-]*\d[\d-]*|\d+\.\d\d?")  # whatever its parameter is called
 
 
 def unchecked_argument(program: Program, trial: Trial, links: Links) -> str | None:
@@ -36,8 +37,10 @@ def unchecked_argument(program: Program, trial: Trial, links: Links) -> str | No
 
 def _arguments(trial: Trial) -> Iterator[tuple[str, str, str]]:
     for call in trial.dry_run.effects:
-        for name in filter(_ID_OR_AMOUNT.search, call.args):
-            yield from ((call.tool, name, leaf) for leaf in leaves(call.args[name]))
+        for name, value in call.args.items():
+            for leaf in leaves(value):
+                if _ID_OR_AMOUNT.search(name) or _CODE_OR_MONEY.fullmatch(leaf):
+                    yield call.tool, name, leaf
 
 
 def _falsified(value: JsonValue, leaf: str) -> JsonValue:
