@@ -48,6 +48,15 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Bad input inside the block is reported with its place, such as a file and a line."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
 def work_has_begun() -> Iterator[None]:
     """Exit code 2 says that nothing ran. From here on, an error has that of an interrupted run instead."""
     try:

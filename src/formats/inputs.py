@@ -9,7 +9,7 @@ from typing import BinaryIO
 from pydantic import JsonValue, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..system.decoding import decode, read_bytes
 from .documents import file_text, html_text
 from .tables import json_decoder
@@ -73,10 +73,8 @@ def parse_input(data: bytes, name: str) -> JsonValue:
             value = html_text(decode(data, name))[1]
         case _:
             value = file_text(data, name)
-    try:
+    with naming(name):
         return checked_input(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _check_size(size: int, name: str) -> None:

@@ -11,6 +11,7 @@ from ..formats.text import digest, storable
 from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..models.gateway import Gateway
+from ..models.request import new_call_id
 from ..procedures.replay import Pinned
 from ..procedures.runtime.asking import Model
 from ..procedures.runtime.host import Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
@@ -174,7 +175,7 @@ class _Hosted:
         if not self._reads(request) and (reason := FOLLOW_UP if self.is_follow_up else self.gate.why_not(request)):
             raise InputError(reason)
         require_revealable(request.args)
-        call = {"name": self._tool(request).name, "args": reveal(request.args), "id": new_id()[:9]}
+        call = {"name": self._tool(request).name, "args": reveal(request.args), "id": new_call_id()}
         return self._message("", [call])
 
     def _tool(self, request: ToolRequest) -> Tool:

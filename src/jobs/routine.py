@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 
-from ..errors import PengenuityError
 from ..system.background import in_thread
 from ..tools.failures import describe
 
@@ -34,7 +33,7 @@ class Routine:
                 self._step()
                 self.problem = None
             except Exception as error:  # noqa: BLE001  (logged, and shown by /healthz)
-                problem = str(error) if isinstance(error, PengenuityError) else describe(error)
+                problem = describe(error)
                 if problem != self.problem:
                     logger.warning("%s failed, and will be tried again: %s", self._name, problem)
                 self.problem = problem

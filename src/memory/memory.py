@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..models.embeddings import load_embedder
 from ..models.gateway import Gateway
 from ..settings import load_settings
@@ -125,10 +125,8 @@ class Memory(HoldsStore):
             raise InputError(f"remember_many takes a list of dicts, not {type(items).__name__}.")
         drafts = []
         for number, item in enumerate(items, 1):
-            try:
+            with naming(f"Item {number}"):
                 drafts.append(self._draft(item))
-            except InputError as error:
-                raise InputError(f"Item {number}: {error}") from None
         return writing.remember(self._store, drafts)
 
     def learn(

@@ -1,5 +1,6 @@
 """What callers hand to the gateway, and what they get back."""
 
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -101,3 +102,8 @@ class Request:
     max_tokens: int | None = None
     temperature: float | None = None
     seed: int | None = None
+
+
+def new_call_id() -> str:
+    """Mistral takes only nine letters or digits."""
+    return secrets.token_hex(5)[:9]

@@ -58,9 +58,8 @@ def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Sta
     if offer.procedure:
         args = {name: value for name, value in request.args.items() if name != MORE_TO_DO}
         return Start.of(library, library.get(offer.procedure), args, author.tools)
-    chosen = dict(enumerate(offer.precedents, 1)).get(
-        int(n) if (n := str(request.args.get("number"))).isdecimal() else 0
-    )
+    number = str(request.args.get("number"))
+    chosen = dict(enumerate(offer.precedents, 1)).get(int(number)) if number.isdecimal() else None
     try:
         stored = write_for(author, chosen, goal, clock.local_now()) if chosen else None
     except (ReplyError, ContextError) as error:
@@ -75,7 +74,7 @@ def _offer(library: Library, procedure: Procedure, tools: Mapping[str, Tool], *,
     program = procedure.program
     if procedure.runbook:
         return None  # it is for inputs, and a goal is none
-    if procedure.retired or procedure.runbook or program.name in tools:
+    if procedure.retired or program.name in tools:
         return None
     if procedure.author == "tracer" and procedure.trust != "trusted":
         return None

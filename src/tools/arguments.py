@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, did_you_mean
+from ..formats.json_schemas import Schema, without
 from ..settings.validation import MAX_DEPTH, is_too_deep
 from .media import mentions_media
-from .schemas import Schema, without
 
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "integer": (int,),

@@ -1,10 +1,9 @@
 """What a tool call gave, as plain data that is safe to store."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..formats.text import storable
+from ..formats.text import compact, storable
 from ..settings.secrets import conceal
 from .plain_data import Flattener
 
@@ -30,7 +29,7 @@ class Outcome:
             return cls.failure(result.text)
         flattener = Flattener()
         value = conceal(flattener.plain(result))
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = value if isinstance(value, str) else compact(value)
         return cls(ok=True, value=value, text=text, images=flattener.media.images)
 
     @classmethod

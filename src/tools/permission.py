@@ -7,8 +7,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+from ..formats.json_schemas import Schema
 from .failures import describe
-from .schemas import Schema
 
 logger = logging.getLogger(__name__)
 

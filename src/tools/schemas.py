@@ -1,17 +1,13 @@
 """The JSON schemas of tools' arguments."""
 
-from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-Schema = dict[str, Any]
+from ..formats.json_schemas import COMBINATIONS, Schema, rewritten, without
 
-_ONE_SCHEMA = ("items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else")
-_COMBINATIONS = ("anyOf", "oneOf", "allOf")
-_SCHEMA_MAPS = ("properties", "$defs", "definitions", "patternProperties")
 _DEEPEST_BRANCH = 4  # references can be circular
 
 _of_models: WeakKeyDictionary[type[BaseModel], Schema] = WeakKeyDictionary()
@@ -39,14 +35,9 @@ def as_parameters(schema: Schema) -> Schema:
     return {"type": "object", "properties": {}, **schema}
 
 
-def without(schema: Schema, *keywords: str) -> Schema:
-    """`schema` without these keywords. An argument of the same name stays."""
-    return dict(_rewritten(schema, lambda part: {key: value for key, value in part.items() if key not in keywords}))
-
-
 def lean(schema: Schema) -> Schema:
     """`schema` without what costs tokens in every request and tells a model nothing."""
-    return dict(_rewritten(schema, _lean_part))
+    return dict(rewritten(schema, _lean_part))
 
 
 def _lean_part(part: Schema) -> Schema:
@@ -69,9 +60,9 @@ def _lean_part(part: Schema) -> Schema:
 def flattened(schema: Schema, root: Schema | None = None, depth: int = 0) -> Schema:
     """One object that has the arguments of all its branches, since providers refuse a choice at the root."""
     root = root or schema
-    if depth > _DEEPEST_BRANCH or not any(key in schema for key in (*_COMBINATIONS, "$ref")):
+    if depth > _DEEPEST_BRANCH or not any(key in schema for key in (*COMBINATIONS, "$ref")):
         return schema
-    groups = {key: schema[key] for key in _COMBINATIONS if isinstance(schema.get(key), list)}
+    groups = {key: schema[key] for key in COMBINATIONS if isinstance(schema.get(key), list)}
     groups["allOf"] = [*groups.get("allOf", ()), _referred(schema.get("$ref"), root)]
     options = {name: [part] for name, part in schema.get("properties", {}).items()}
     required = list(schema.get("required", ()))
@@ -84,7 +75,7 @@ def flattened(schema: Schema, root: Schema | None = None, depth: int = 0) -> Sch
         needs = [branch.get("required", ()) for branch in branches]
         required += [name for need in needs for name in need if key == "allOf" or all(name in n for n in needs)]
     properties = {name: parts[0] if len(parts) == 1 else {"anyOf": parts} for name, parts in options.items()}
-    rest = {key: value for key, value in schema.items() if key not in (*_COMBINATIONS, "$ref", "discriminator")}
+    rest = {key: value for key, value in schema.items() if key not in (*COMBINATIONS, "$ref", "discriminator")}
     return rest | {"properties": properties, "required": list(dict.fromkeys(required))}
 
 
@@ -93,18 +84,3 @@ def _referred(reference: Any, root: Schema) -> Any:
         case ["#", ("$defs" | "definitions") as place, name]:
             return root.get(place, {}).get(name)
     return None
-
-
-def _rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
-    """`schema` with `change` made to it and to each schema inside it."""
-    if not isinstance(schema, dict):
-        return schema
-    parts = dict(schema)
-    for keyword, value in schema.items():
-        if keyword in _ONE_SCHEMA:
-            parts[keyword] = _rewritten(value, change)
-        elif keyword in (*_COMBINATIONS, "prefixItems") and isinstance(value, list):
-            parts[keyword] = [_rewritten(part, change) for part in value]
-        elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            parts[keyword] = {name: _rewritten(part, change) for name, part in value.items()}
-    return change(parts)

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from ..errors import InputError
+from ..errors import InputError, naming
+from ..formats.json_schemas import Schema, without
 from ..settings.secrets import require_revealable, reveal
 from ..system.background import EventLoop, in_thread, is_done_within
 from .arguments import typed_arguments
 from .failures import CutOffError, describe
 from .outcome import Outcome
 from .permission import asks
-from .schemas import Schema, flattened, lean, without
+from .schemas import flattened, lean
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
@@ -108,12 +109,10 @@ class Tool:
     def check(self, args: Any) -> dict[str, Any]:
         """`args` with the types that the tool takes. Raises InputError, worded for the model."""
         parameters = self.parameters
-        try:
+        with naming(f"Bad arguments for {self.name}"):
             typed = typed_arguments(parameters, args)
             if problems := self.implementation.problems(typed):
                 raise InputError("; ".join(problems[:5]))
-        except InputError as error:
-            raise InputError(f"Bad arguments for {self.name}: {error}") from None
         return typed
 
     def objection(self, args: Any) -> str | None:

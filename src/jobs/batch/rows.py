@@ -6,7 +6,6 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 from pydantic_core import to_jsonable_python
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...formats.inputs import checked_input, read_input
 from ...formats.labelled_rows import LabelledRow, column_key, read_labelled_rows, split_labels
 from ...formats.tables import FileRow, each_row
@@ -127,7 +126,7 @@ def _labelled(path: Path, task: Task) -> Iterator[LabelledRow]:
 def _goal_rows(rows: Iterable[FileRow]) -> Iterator[Row]:
     ids: set[str] = set()
     for number, row in enumerate(rows, 1):
-        with _naming(row.place):
+        with naming(row.place):
             goal = checked_goal(row.fields.get("goal", ""))
             columns = _plain({name: value for name, value in row.fields.items() if name != "goal"})
             given, expect = columns.pop("id", None), columns.get("expect")
@@ -145,7 +144,7 @@ def _goal_rows(rows: Iterable[FileRow]) -> Iterator[Row]:
 def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
     spellings = _keys_read_by(task.procedure) if task.procedure else {}
     for number, row in enumerate(rows, 1):
-        with _naming(row.place):
+        with naming(row.place):
             if not row.fields:
                 raise InputError("nothing is left of this row but its labels.")
             if task.procedure and task.runbook is None:
@@ -197,14 +196,6 @@ def _file_rows(folder: Path, task: Task) -> Iterator[Row]:
     for path in files_in(folder):
         name, input = path.relative_to(folder).as_posix(), read_input(path)
         yield Row(id=name, input=input, identity={"file": name, "content": digest(compact(input), length=32)})
-
-
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _identity(cells: dict[str, Any]) -> dict[str, str]:

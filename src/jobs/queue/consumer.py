@@ -121,7 +121,7 @@ class Consumer:
         except (LeaseLostError, OutageError):
             raise
         except Exception as error:  # noqa: BLE001  (recorded in the run, since nobody waits on this thread)
-            reason = str(error) if isinstance(error, PengenuityError) else describe(error)
+            reason = describe(error)
             logger.error("The run %s was interrupted: %s", run.id, reason)
             if not lease.has_ended:
                 lease.commit(ev.Ended(status="interrupted", reason=reason))

@@ -23,7 +23,7 @@ from ..schedule import Schedule
 from .folder import File, Folder
 from .state import BY_A_PERSON, change_state, lock_state
 from .task import Task
-from .trigger import Trigger, TriggerOverview, naming
+from .trigger import Trigger, TriggerOverview
 from .webhook import Message, secret_in
 
 logger = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class Triggers:
         for trigger in self._all.values():
             trigger.check()
             if not self._borrows:
-                with naming(trigger.name):
+                with trigger.naming_errors():
                     runner.check_allowed(trigger.settings.allow)
 
     def start(self, background: ExitStack) -> None:

@@ -1,14 +1,14 @@
 """One trigger of the settings: what it would do now, and what a person can do to it."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from ...errors import ConflictError, InputError, NotFoundError, did_you_mean
+from ...errors import ConflictError, InputError, NotFoundError, did_you_mean, naming
 from ...memory.store.store import Store
 from ...models.money.ledger import Ledger
 from ...models.usage import dollars
@@ -51,7 +51,7 @@ class Trigger:
             raise NotFoundError(f"There is no trigger {name!r:.100} in config.yaml.{did_you_mean(name, known)}")
         self.name, self.settings, self._store = name, known[name], store
         self._library = Library(store)
-        with naming(name):
+        with self.naming_errors():
             if not re.fullmatch(r"\w[\w.-]{0,99}", name):
                 raise InputError("its name may hold only letters, digits, dots, hyphens and underscores.")
             cron, every = self.settings.cron, self.settings.every
@@ -62,14 +62,17 @@ class Trigger:
     def folder(self) -> Path | None:
         return self.settings.folder.expanduser() if self.settings.folder else None
 
+    def naming_errors(self) -> AbstractContextManager[None]:
+        return naming(f"Bad trigger {self.name}")
+
     def check(self) -> None:
         """Raises InputError if its settings name what is not there."""
-        with naming(self.name):
+        with self.naming_errors():
             self._read_task()
 
     def check_secret(self) -> None:
         if self.settings.webhook:
-            with naming(self.name):
+            with self.naming_errors():
                 secret_in(self.settings.webhook, self._store.settings)
 
     def task(self, tools: Collection[str] | None = None) -> Task:
@@ -152,11 +155,3 @@ class Trigger:
 
     def _spent_today(self) -> float:
         return Ledger(self._store.database, self._store.namespace).spent_today(self.name)
-
-
-@contextmanager
-def naming(trigger: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Bad trigger {trigger}: {error}") from None

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...formats.tables import FileRow
 from ...formats.text import digest
 from ...models.gateway import Gateway
@@ -58,10 +58,8 @@ def import_conversations(
 
 
 def _heard(conversation: Conversation) -> list[Heard]:
-    try:
+    with naming(conversation.place):
         return heard_in(conversation.messages, conversation.thread)
-    except InputError as error:
-        raise InputError(f"{conversation.place}: {error}") from None
 
 
 def _conversation(name: str, rows: Sequence[FileRow]) -> Conversation:

@@ -12,7 +12,7 @@ from langchain_core.messages.tool import ToolCall
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...formats.dates import Time
 from ...formats.text import digest, storable
 from ...settings.secrets import redact
@@ -147,7 +147,5 @@ def read_message(given: Any, place: str) -> tuple[BaseMessage, datetime | None]:
         ) from None
     if isinstance(message, ChatMessage) and message.role == "user":
         message = HumanMessage(message.content, id=message.id)
-    try:
+    with naming(place):
         return message, validated(_Place, {"at": message.additional_kwargs.get("at")}, "A message").at
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None

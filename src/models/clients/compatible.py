@@ -1,7 +1,6 @@
 """LangChain's class for Chat Completions, with what it overlooks in the replies of servers other than OpenAI's."""
 
 import json
-import secrets
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel
 
 from ..errors import NoReplyError
 from ..questions.replies import strictly_parsed
+from ..request import new_call_id
 from .reasoning import CALL_EXTRAS, REASONING_FIELDS
 
 
@@ -95,7 +95,7 @@ def _calls(message: dict[str, Any]) -> list[ToolCallChunk]:
         function = call.get("function") or call
         name, args = function.get("name"), function.get("arguments") or ""
         # Gemini gives every call the same index, or none, so only their ids keep them apart.
-        id = call.get("id") or (secrets.token_hex(5)[:9] if name else None)
+        id = call.get("id") or (new_call_id() if name else None)
         text = args if isinstance(args, str) else json.dumps(args)
         chunks.append(tool_call_chunk(id=id and str(id), name=name, args=text, index=call.get("index") or 0))
     return chunks

@@ -1,10 +1,11 @@
 """What every embedder offers, and the steps they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, combinations, pairwise
 from typing import TYPE_CHECKING, Annotated, Protocol, TypeAlias
 
 from ...errors import ProviderError
+from ...formats.text import storable
 
 if TYPE_CHECKING:  # NumPy loads with the first vector
     import numpy as np
@@ -59,8 +60,13 @@ def windows(length: int, size: int) -> list[slice]:
     return [slice(index * step, (index + 1) * step + overlap) for index in range(count)]
 
 
-def split_text(text: str) -> list[str]:
-    return [text[window] for window in windows(len(text), CHUNK_CHARACTERS)]
+def in_chunks(texts: Sequence[str], embed: Callable[[list[str]], "ArrayLike"], source: str) -> list[Vectors]:
+    """For a model whose tokenizer we do not have. `embed` gives one row for each chunk."""
+    if not texts:
+        return []
+    split = [[text[window] for window in windows(len(text), CHUNK_CHARACTERS)] for text in map(storable, texts)]
+    chunks = [chunk for pieces in split for chunk in pieces]
+    return regroup(unit_rows(embed(chunks), len(chunks), source), [len(pieces) for pieces in split])
 
 
 def regroup(vectors: Vectors, counts: Sequence[int]) -> list[Vectors]:

@@ -13,7 +13,7 @@ from ...formats.text import storable
 from ...settings.models import ChatSettings
 from ...settings.secrets import redact
 from ..spec import OPENAI_URL, ModelSpec, require_server
-from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, in_chunks, unit_rows
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -48,13 +48,11 @@ class HostedEmbedder:
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
-        if not texts:
-            return []
-        split = [split_text(text) for text in texts]
-        chunks = [chunk for pieces in split for chunk in pieces]
+        return in_chunks(texts, self._embed_chunks, self.name)
+
+    def _embed_chunks(self, chunks: list[str]) -> list[list[float]]:
         batches = (chunks[start : start + BATCH] for start in range(0, len(chunks), BATCH))
-        rows = [row for batch in batches for row in self._request(batch, "document")]
-        return regroup(unit_rows(rows, len(chunks), self.name), [len(pieces) for pieces in split])
+        return [row for batch in batches for row in self._request(batch, "document")]
 
     def _request(self, texts: list[str], input_type: str) -> list[list[float]]:
         body = {"model": self._model, "input": [storable(text) or " " for text in texts]}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...errors import InputError, PengenuityError, ProviderError
 from ...formats.text import storable
 from ...settings.secrets import redact
-from .embedder import CHUNK_CHARACTERS, Vector, Vectors, regroup, split_text, unit_rows
+from .embedder import CHUNK_CHARACTERS, Vector, Vectors, in_chunks, unit_rows
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -33,13 +33,8 @@ class LangChainEmbedder:
         return vector
 
     def embed_texts(self, texts: Sequence[str]) -> list[Vectors]:
-        if not texts:
-            return []
-        split = [split_text(storable(text)) for text in texts]
-        chunks = [chunk for pieces in split for chunk in pieces]
         with self._reporting():
-            rows = self._embeddings.embed_documents(chunks)
-        return regroup(unit_rows(rows, len(chunks), self.name), [len(pieces) for pieces in split])
+            return in_chunks(texts, self._embeddings.embed_documents, self.name)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -8,12 +8,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel, ValidationError
 
+from ...formats.json_schemas import without
 from ...formats.text import compact
 from ..request import Action, JsonSchema, Protocol, Request
 from .prompting import as_plain_turns, as_tool, wire_name, with_instruction
 from .reading import ARGUMENT_KEYS, MalformedError, decoded, native_calls
 from .replies import find_json, without_reasoning
-from .schemas import inlined, outline, without
+from .schemas import inlined, outline
 
 
 @dataclass(frozen=True)

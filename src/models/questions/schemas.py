@@ -8,26 +8,12 @@ from langchain_core.utils.json_schema import dereference_refs
 from ...formats.text import compact
 from ..request import JsonSchema
 
-_NESTING = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "additionalProperties")
-
 
 def inlined(schema: JsonSchema) -> dict[str, Any]:
     """`schema` without references, which would dangle once it is nested in another."""
     if "$defs" not in schema and "definitions" not in schema:
         return dict(schema)
     return {key: value for key, value in dereference_refs(dict(schema)).items() if key not in ("$defs", "definitions")}
-
-
-def without(schema: Any, *keywords: str) -> Any:
-    """`schema` without these keywords, at any depth. A field that is named like one stays."""
-    if isinstance(schema, list):
-        return [without(item, *keywords) for item in schema]
-    if not isinstance(schema, Mapping):
-        return schema
-    kept = {k: without(v, *keywords) if k in _NESTING else v for k, v in schema.items() if k not in keywords}
-    if "properties" in kept:
-        kept["properties"] = {name: without(field, *keywords) for name, field in kept["properties"].items()}
-    return kept
 
 
 def outline(schema: Any) -> str:

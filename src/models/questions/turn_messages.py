@@ -1,13 +1,12 @@
 """The message that stands for a turn in the conversation."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ..request import RequestedCall, Turn
+from ..request import RequestedCall, Turn, new_call_id
 
 _COPIES_OF_CALLS = ("tool_calls", "function_call", "refusal", "parsed")
 _READ_ON_RETURN = ("model_provider", "output_version")
@@ -21,7 +20,7 @@ def new_turn(
     unique = []
     for call in calls:
         is_usable = call.id and call.id not in taken
-        unique.append(call if is_usable else replace(call, id=secrets.token_hex(5)[:9]))  # Mistral takes only 9
+        unique.append(call if is_usable else replace(call, id=new_call_id()))
         taken.add(unique[-1].id)
     tool_calls = [{"id": call.id, "name": call.name, "args": call.args} for call in unique]
     if reply is None:

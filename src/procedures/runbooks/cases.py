@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ...errors import InputError, did_you_mean
+from ...errors import InputError, did_you_mean, naming
 from ...formats.inputs import checked_input
 from ...formats.labelled_rows import read_labelled_rows
 from ...formats.tables import FileRow, json_rows
@@ -147,10 +147,8 @@ def _cases(rows: Iterable[FileRow | Recording]) -> list[Recording]:
     for number, row in enumerate(rows, 1):
         if number > MOST_CASES:
             raise InputError(f"{row.place}: a runbook has at most {MOST_CASES:,} cases. Choose some of each kind.")
-        try:
+        with naming(row.place):
             case = row.model_copy() if isinstance(row, Recording) else _case(row, now)
-        except InputError as error:
-            raise InputError(f"{row.place}: {error}") from None
         if not case.run or case.run.startswith(_NUMBERED):
             case.run = f"{_NUMBERED}{number:04}"
         cases.append(case)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ...errors import InputError, PengenuityError, did_you_mean
+from ...errors import InputError, PengenuityError, did_you_mean, naming
 from ...tools.tool import Tool
 from ..runtime.dry_run import LookUp
 from ..runtime.linking import Links, link
@@ -152,10 +152,8 @@ def _as_procedures(programs: Mapping[str, Program], but: str) -> dict[str, Proce
 
 
 def _check(skill: Skill, program: Program, links: Links, look_up: LookUp | None) -> _Checked:
-    try:
+    with naming(skill.folder / SOURCE):
         check_syntax(program)
-    except InputError as error:
-        raise InputError(f"{skill.folder / SOURCE}: {error}") from None
     return _Checked(skill, program, [run_test(program, case, links, look_up) for case in skill.cases])
 
 
@@ -178,10 +176,8 @@ def _store(library: Library, tools: Mapping[str, Tool], each: _Checked, known: P
             library, program, each.trials, tools, reason=reason, runbook=runbook, replacing=known, draft=_STALE
         )
     tests = [trial.recording for trial in each.trials]
-    try:
+    with naming(each.skill.folder / SOURCE):
         return add_procedure(library, program.source, tools, runbook=runbook, tests=tests, reason=reason)
-    except InputError as error:
-        raise InputError(f"{each.skill.folder / SOURCE}: {error}") from None
 
 
 def _home(folder: Path) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...formats.documents import file_text
 from ...runs.journal import checked_goal
 from ...system.decoding import read_bytes
@@ -42,10 +42,8 @@ def read_runbook(place: str | PathLike[str]) -> Runbook:
     fields = _fields(path, front_matter)
     if not body.strip():
         raise InputError(f"{path} holds no runbook. Write what is to be done with each input.")
-    try:
+    with naming(path):
         text = checked_goal(body, "runbook")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     name = fields.get("name") or (path.resolve().parent.name if _is_page(path) else path.stem)
     return Runbook(text, name, fields.get("description", ""), path, front_matter)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import InputError, StorageError
+from ...errors import InputError, StorageError, naming
 from ...formats.inputs import runbook_key
 from ...system.decoding import read_text
 from ...system.files import replacing
@@ -41,10 +41,8 @@ def read_skill(folder: Path, *, with_program: bool = True) -> Skill:
     if with_program and (folder / SOURCE).exists():
         text = read_text(folder / SOURCE)
         stamp = _STAMP.search(text)
-        try:
+        with naming(folder / SOURCE):
             program = read_source(_STAMP.sub("", text))
-        except InputError as error:
-            raise InputError(f"{folder / SOURCE}: {error}") from None
     cases = read_cases(folder / CASES) if (folder / CASES).exists() else []
     return Skill(folder, runbook, program, cases, is_stale=bool(stamp and stamp[1] != _digest(runbook.text)))
 

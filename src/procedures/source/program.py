@@ -8,12 +8,12 @@ import symtable
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, get_args
 
-from ...errors import InputError, did_you_mean
+from ...errors import InputError, did_you_mean, naming
 from .examples import Example, read_example
 from .parameters import Kind, Parameter, as_json
 
@@ -117,12 +117,8 @@ def example_lines(lines: list[str]) -> range:
     return range(start, next((n for n in range(start, len(lines)) if _OTHER_HEADING.fullmatch(lines[n])), len(lines)))
 
 
-@contextmanager
-def _at(line: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Bad procedure, line {line}: {error}") from error
+def _at(line: int) -> AbstractContextManager[None]:
+    return naming(f"Bad procedure, line {line}")
 
 
 def _cleaned(text: str) -> str:

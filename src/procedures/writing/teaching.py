@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...formats.tables import json_rows
 from ...formats.text import shorten
 from ...memory.records import new_id
@@ -41,16 +41,12 @@ def teach_file(library: Library, tools: ToolSet, path: Path, *, drop_tests: bool
     """A procedure's source, or JSON Lines of demonstrations."""
     text = read_text(path)
     if path.suffix.lower() == ".py":
-        try:
+        with naming(path):
             return [add_procedure(library, text, tools, drop_tests=drop_tests, reason=f"taught from {path.name}")]
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
     shown = []
     for row in json_rows(path, text, ("goal", "calls", "answer")):
-        try:
+        with naming(row.place):
             shown.append(demonstration(tools, *(row.fields.get(name) for name in ("goal", "calls", "answer"))))
-        except InputError as error:
-            raise InputError(f"{row.place}: {error}") from None
     if not shown:
         raise InputError(f"{path} holds no demonstrations.")
     return [teach(library, tools, each) for each in shown]

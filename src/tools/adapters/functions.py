@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ...formats.json_schemas import Schema
 from ..arguments import model_problems, schema_problems
-from ..schemas import Schema, as_parameters, schema_of
+from ..schemas import as_parameters, schema_of
 from ..tool import Implementation, Tool
 from .declarations import declaration_of, result_schema_of
 

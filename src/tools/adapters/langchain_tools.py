@@ -10,9 +10,10 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.tools import Tool as SimpleTool
 from pydantic import BaseModel, Field
 
+from ...formats.json_schemas import Schema
 from ..arguments import model_problems, schema_problems
 from ..failures import ToolError
-from ..schemas import Schema, as_parameters, schema_of
+from ..schemas import as_parameters, schema_of
 from ..tool import Tool
 from .declarations import result_schema_of
 from .injection import Injection

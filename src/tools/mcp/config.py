@@ -8,7 +8,7 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from ...errors import InputError, needs_extra
+from ...errors import InputError, naming, needs_extra
 from ...settings.secrets import keep_secret
 from ...settings.validation import validated
 from ...system.decoding import read_text
@@ -35,11 +35,9 @@ def transports(path: Path) -> dict[str, Any]:
         raise InputError(f'{path} must hold {{"mcpServers": {{"NAME": {{"command": ...}} or {{"url": ...}}}}}}.')
     variables, found = _Variables(path, document.get("inputs")), {}
     for name, entry in servers.items():
-        try:
+        with naming(f"{path}, the server {name!r}"):
             if not entry.get("disabled"):
                 found[name] = _transport(entry, variables)
-        except InputError as error:
-            raise InputError(f"{path}, the server {name!r}: {error}") from None
     return found
 
 
