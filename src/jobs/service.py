@@ -93,9 +93,9 @@ class Service:
     def runner(self, memory: Memory) -> Runner:
         return self._runners.get(memory.namespace)
 
-    def start(self, memory: Memory, run: Run, *, key: str | None = None) -> Added:
-        """Queue a run from `Journal.draft`. For one trigger, the same `key` gives the same run for ever."""
-        return self.queue.add(self.lane, self.runner(memory).journal, run, key=key)
+    def start(self, memory: Memory, run: Run) -> Added:
+        """Queue a run from `Journal.draft`."""
+        return self.queue.add(self.lane, self.runner(memory).journal, run)
 
     def resume(self, memory: Memory, name: str) -> None:
         """Queue a paused run again, such as one that has just been approved or answered."""

@@ -143,7 +143,7 @@ class Gateway:
             return self._asker
 
     def _connect(self) -> "Asker":
-        from .clients.calling import Caller
+        from .clients.calling import ChatClient
         from .clients.loading import load_model
         from .sending.asking import Asker
         from .sending.endpoint import Endpoint
@@ -153,7 +153,7 @@ class Gateway:
         model = load_model(spec, self.profile, chat) if spec else self._model
         self.profile = profile_of(spec, chat, model)  # a provider's package knows more about its models
         endpoint = Endpoint(
-            Caller(model, self.profile),
+            ChatClient(model, self.profile),
             Meter(self.name, self.provider, url_of(spec, model), self.pricing, self._ledger),
             label=str(spec or type(model).__name__),
             key_variable=provider_of(spec, model).key_variable,

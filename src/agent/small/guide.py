@@ -24,7 +24,7 @@ from .changing import CHANGES, Changes, report
 from .formulas import settled
 from .grounding import Known, names_in, read_all
 from .looking import LookUps
-from .moves import CannotError, Moves, NextMove
+from .moves import CannotError, EndOfTurn, Moves
 from .offer import Offer, is_related
 from .prompter import Prompter
 from .results import Finding, as_prose, findings_of
@@ -52,7 +52,7 @@ class Guide:
         offer = Offer.of(run.goal, self._tools, shown, self._rank)
         try:
             answer = _Attempt(run, offer, self._prompter, self._profile, self._turns).answer(stream)
-        except NextMove as move:
+        except EndOfTurn as move:
             return Turn(AIMessage("", tool_calls=list(map(asdict, move.calls))), move.calls, "")
         except CannotError as error:
             return Fail(str(error).strip())

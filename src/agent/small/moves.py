@@ -28,7 +28,7 @@ class Choice:
         return [name for name in self.tool.parameters.get("required", ()) if name not in self.args]
 
 
-class NextMove(Exception):  # noqa: N818  (no error)
+class EndOfTurn(Exception):  # noqa: N818  (no error)
     def __init__(self, *calls: RequestedCall) -> None:
         self.calls = list(calls)
 
@@ -54,14 +54,14 @@ class Moves:
 
     def call(self, key: object, choose: Callable[[], Sequence[Choice]]) -> list[Step]:
         if not (made := self.made(key)) and (choices := choose()):
-            raise NextMove(*(RequestedCall(self._id(key, n), c.tool.name, c.args) for n, c in enumerate(choices)))
+            raise EndOfTurn(*(RequestedCall(self._id(key, n), c.tool.name, c.args) for n, c in enumerate(choices)))
         return [step for step in made if step]
 
     def ask(self, question: str) -> str:
         id, events = self._id(question), self._run.events
         asked = next((event for event in events if isinstance(event, ev.Asked) and event.call_id == id), None)
         if asked is None:
-            raise NextMove(RequestedCall(id, ASK_USER, {"question": question}))
+            raise EndOfTurn(RequestedCall(id, ASK_USER, {"question": question}))
         return next(event.text for event in events[asked.number :] if isinstance(event, ev.UserReplied))
 
     def _id(self, *key: object) -> str:

@@ -57,7 +57,7 @@ def _with_text_enums(value: Any) -> Any:
     return schema
 
 
-class Caller:
+class ChatClient:
     def __init__(self, model: Any, profile: ModelProfile) -> None:
         # OpenAI's client looks into this module even while another thread is still importing it for Chroma.
         import httpx  # noqa: F401

@@ -11,7 +11,7 @@ from langchain_core.rate_limiters import InMemoryRateLimiter
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential, wait_random
 
 from ...errors import PengenuityError, ProviderError
-from ..clients.calling import Caller, whole_reply
+from ..clients.calling import ChatClient, whole_reply
 from ..clients.endings import Ending, ending_of, stated_ending
 from ..errors import AccountError, ContextError, ReplyError
 from ..request import Options, Retry
@@ -63,7 +63,7 @@ class Endpoint:
 
     def __init__(
         self,
-        caller: Caller,
+        client: ChatClient,
         meter: Meter,
         label: str,
         key_variable: str,
@@ -71,7 +71,7 @@ class Endpoint:
         timeout: float | None,
     ) -> None:
         self.label = label
-        self._caller, self._meter = caller, meter
+        self._client, self._meter = client, meter
         self._key_variable = key_variable
         self._timeout = timeout
         self._limiter = None
@@ -121,7 +121,7 @@ class Endpoint:
 
     def _receive(self, messages: Sequence[BaseMessage], parameters: dict[str, Any], requester: Requester) -> AIMessage:
         """A request that reaches the server counts, even if no reply comes."""
-        source = self._caller.call(messages, parameters, requester.options.get("config"))
+        source = self._client.call(messages, parameters, requester.options.get("config"))
         parts = _diagnosed(requester.patience.follow(source, self._timeout))
         try:
             return whole_reply(_shown(parts, requester.stream))
