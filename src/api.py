@@ -1,4 +1,4 @@
-"""`Agent`, the Python face of runs and batches."""
+"""`Agent`, the Python interface to runs, procedures and batches."""
 
 import asyncio
 import queue

@@ -1,1 +1,5 @@
-"""What a run leaves behind: episodes, lessons and action statistics."""
+"""What a run leaves behind.
+
+`episodes` are stored as it goes. When an attempt ends, and again on feedback, `debrief` draws `facts`, `lessons`,
+`rewards` and procedures from it.
+"""

@@ -1,1 +1,1 @@
-"""Private. One module for each group of commands. Each imports heavy libraries only inside its functions."""
+"""One module for each group of commands. Each imports heavy libraries only inside its functions."""

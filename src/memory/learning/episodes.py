@@ -1,13 +1,12 @@
 """What was said and done, as episodic memories, and which of them a model has yet to read."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from ...formats.text import cut, storable
+from ...formats.text import compact, cut, storable
 from ...settings.secrets import redact, redact_all
 from ...storage.lists import among
 from ...system import clock
@@ -56,7 +55,7 @@ def call_episode(
     run_id: str, step: int, tool: str, args: Mapping[str, Any], ok: bool, result: str, context: str
 ) -> Record:
     args = redact_all(dict(args))
-    written = json.dumps(args, ensure_ascii=False, separators=(",", ":"), default=str)
+    written = compact(args)
     action, kept = storable(f"{tool}({cut(written, _KEPT_CHARS)})"), _clean(cut(result, _KEPT_CHARS))
     outcome = {"result": kept, "valence": 0.5 if ok else -0.5, "verified": ok}
     is_telling = len(action) + len(kept) <= _SHORT_CALL_CHARS and kept.strip() not in _NOTHING
