@@ -1,8 +1,9 @@
-"""Numbers as people write them: "1,500", "-2.5", "twenty-five"."""
+"""Numbers and truths as people write them: "1,500", "-2.5", "twenty-five", "yes"."""
 
 import re
 from contextlib import suppress
 
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+|(?=\.\d))(\.\d+)?")
 
 

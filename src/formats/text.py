@@ -22,6 +22,14 @@ def compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
+def json_or_text(text: str) -> Any:
+    """What `text` holds as JSON, or else `text` itself."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
 def shorten(text: str, length: int) -> str:
     """`text` on one line of at most `length` characters."""
     line = " ".join(text[: 4 * length].split())

@@ -4,9 +4,7 @@ A tool that a later turn needs is described in that turn's note, and called thro
 sees only the real call, so its approvals apply.
 """
 
-import json
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -14,7 +12,7 @@ from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
 
-from ..formats.text import compact
+from ..formats.text import compact, json_or_text
 from ..models.questions.prompting import as_tool, describe
 from ..models.request import Action
 from ..tools.tool import Tool
@@ -62,8 +60,7 @@ def with_real_calls(response: ModelResponse[Any], request: ModelRequest[Any]) ->
         name, args = str(call["args"].get("name")), call["args"].get("arguments") or {}
         if call["name"] != _OTHER.name or name not in names:
             return call
-        with suppress(ValueError):  # the host reports it
-            args = json.loads(args) if isinstance(args, str) else args
+        args = json_or_text(args) if isinstance(args, str) else args
         return {**call, "name": name, "args": args} if isinstance(args, dict) else call
 
     result = [_with_calls(m, list(map(real, m.tool_calls))) if isinstance(m, AIMessage) else m for m in response.result]

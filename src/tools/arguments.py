@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, did_you_mean
 from ..formats.json_schemas import Schema, without
+from ..formats.text import json_or_text
 from ..settings.validation import MAX_DEPTH, is_too_deep
 from .media import mentions_media
 
@@ -60,10 +60,9 @@ def _coerced(value: Any, types: set[str]) -> Any:
     if type(value) in (int, float) and types - {"null"} == {"string"}:
         return str(value)
     if isinstance(value, str) and types and "string" not in types:
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(value)
-            if any(type(parsed) in _JSON_TYPES.get(name, ()) for name in types) and not is_too_deep(parsed):
-                return parsed
+        parsed = json_or_text(value)
+        if any(type(parsed) in _JSON_TYPES.get(name, ()) for name in types) and not is_too_deep(parsed):
+            return parsed
     return value
 
 

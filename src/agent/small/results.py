@@ -1,14 +1,12 @@
 """What tools returned, as values for code and as prose for the model, which misreads JSON and cannot count."""
 
-import json
 import textwrap
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from ...formats.text import cut
+from ...formats.text import cut, json_or_text
 from ...memory.language.words import content_terms
 from ...runs.run import Step
 from .offer import name_words
@@ -30,8 +28,7 @@ class Finding:
     def of(cls, step: Step) -> "Finding":
         value = step.value
         if isinstance(value, str) and value.startswith(("{", "[")):
-            with suppress(ValueError):
-                value = json.loads(value)
+            value = json_or_text(value)
         return cls(step.tool, ", ".join(map(str, step.args.values())), value)
 
     @property

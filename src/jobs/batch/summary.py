@@ -1,13 +1,11 @@
 """How a batch went: each row against what was expected of it, and the sums."""
 
-import json
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from ...formats.text import compact, shorten
+from ...formats.text import compact, json_or_text, shorten
 from ...models.usage import Usage
 from ...procedures.runtime.labels import field_of, fits_label
 from ...runs.events import Status
@@ -120,8 +118,7 @@ def _output(result: RunResult) -> JsonValue:
     """A model that did the row may have answered in JSON."""
     output: JsonValue = result.answer if result.data is None else result.data
     if isinstance(output, str) and output.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            output = json.loads(output)
+        output = json_or_text(output)
     return output
 
 

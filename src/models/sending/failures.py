@@ -1,9 +1,7 @@
 """Reading a failed request, whichever provider's client raised it."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -13,6 +11,7 @@ from typing import Any
 
 from langchain_core import exceptions
 
+from ...formats.text import json_or_text
 from ...settings.secrets import redact
 from ..errors import NoReplyError
 
@@ -151,14 +150,9 @@ def _cause(error: Exception, status: int | None, details: str) -> Cause:
 
 def _body(error: BaseException) -> Any:
     body = getattr(error, "body", None) or getattr(error, "details", None) or getattr(error, "error", None)
-    return _decoded(body) if isinstance(body, str | dict | list) else None
-
-
-def _decoded(body: Any) -> Any:
     if isinstance(body, str):
-        with suppress(ValueError):
-            return json.loads(body)
-    return body
+        return json_or_text(body)
+    return body if isinstance(body, dict | list) else None
 
 
 def _status(error: Exception, body: Any) -> int | None:
@@ -192,7 +186,8 @@ def _words(body: Any) -> str:
         said = _words(next((body[key] for key in ("message", "error", "detail", "msg", "code") if body.get(key)), ""))
         # OpenRouter says only "Provider returned error", and keeps that provider's own words apart.
         raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
-        return f"{said}: {_words(_decoded(raw)) or raw}" if raw else said
+        theirs = _words(json_or_text(raw) if isinstance(raw, str) else raw)
+        return f"{said}: {theirs or raw}" if raw else said
     return "; ".join(map(_words, body)) if isinstance(body, list) else str(body or "")
 
 

@@ -1,6 +1,5 @@
 """Whether what a program returned or changed is what a label says. A label may be the text of a table's cell."""
 
-import json
 import math
 import re
 import unicodedata
@@ -11,6 +10,8 @@ from typing import Any
 from pydantic import JsonValue
 
 from ...errors import InputError
+from ...formats.numbers import TRUTHS
+from ...formats.text import json_or_text
 from ...tools.tool import Tool
 from ..store.recording import Arguments
 from .plain_data import as_answer
@@ -19,14 +20,12 @@ _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")  # 007 is a code
 _WITH_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # 1,250 could be either
 _GROUPED = re.compile(r"[+-]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
 _PROSE_WORDS = 6
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def fits_label(label: JsonValue, value: JsonValue) -> bool:
     """An object checks only the fields that it names. Letter case, spacing and a number's spelling do not count."""
     if isinstance(label, str) and isinstance(value, dict | list) and label.strip():
-        with suppress(ValueError, RecursionError):
-            label = json.loads(label)
+        label = json_or_text(label)
     if isinstance(label, dict):
         return isinstance(value, dict) and all(fits_label(each, field_of(value, name)) for name, each in label.items())
     if isinstance(label, list):
@@ -34,7 +33,7 @@ def fits_label(label: JsonValue, value: JsonValue) -> bool:
     if isinstance(value, dict | list):
         return not value and not _text(label)
     if isinstance(value, bool) or isinstance(label, bool):
-        return _TRUTHS.get(_text(label)) is _TRUTHS.get(_text(value))
+        return TRUTHS.get(_text(label)) is TRUTHS.get(_text(value))
     wanted, got = _number(label), _number(value)
     if wanted is None or got is None:
         return _text(label) == _text(value)

@@ -1,6 +1,5 @@
 """A procedure's parameters: their types, and values of them as Python, as JSON and as people write them."""
 
-import json
 import math
 import re
 from collections.abc import Mapping, Set
@@ -10,7 +9,8 @@ from datetime import date, datetime, time
 from typing import Any, Literal
 
 from ...errors import InputError
-from ...formats.text import shorten
+from ...formats.numbers import TRUTHS
+from ...formats.text import json_or_text, shorten
 from ...settings.validation import MAX_DEPTH, is_too_deep
 from . import values
 
@@ -40,7 +40,6 @@ _EXPECTED = {
     "dict": "an object",
     "Any": "text or JSON data",
 }
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LARGEST_NUMBER = 1e300
 
 
@@ -91,8 +90,7 @@ class Parameter:
     def _data(self, given: object) -> Any:
         value = given
         if isinstance(given, str) and self.kind != "Any":
-            with suppress(ValueError, RecursionError):  # a table's cell or a form's field holds it as JSON
-                value = json.loads(given)
+            value = json_or_text(given)  # a table's cell or a form's field holds it as JSON
         if is_too_deep(value):
             raise InputError(f"{self.name} is nested more than {MAX_DEPTH} deep.")
         item = self.items or Parameter("", "Any")
@@ -118,7 +116,7 @@ class Parameter:
         if self.kind == "Literal":
             return self._choices_called(text)
         if self.kind == "bool":
-            return {_TRUTHS[text.casefold()]} if text.casefold() in _TRUTHS else set()
+            return {TRUTHS[text.casefold()]} if text.casefold() in TRUTHS else set()
         if self.is_data or len(text) > values.LONGEST_VALUE:
             return set()
         if self.kind == "date":

@@ -1,16 +1,16 @@
 """Starting MCP servers, and calling their tools."""
 
-import json
 import logging
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, needs_extra
+from ...formats.text import json_or_text
 from ...system.background import EventLoop
 from ..adapters.conversion import safe_name
 from ..adapters.functions import RemoteFunction
@@ -169,12 +169,6 @@ def _with_news(structured: Any, texts: list[str]) -> Any:
     fields = structured if isinstance(structured, dict) else {"result": structured}
     data = fields["result"] if list(fields) == ["result"] else fields  # how servers wrap what is no object
     parts = [fields, *fields.values(), *(data if isinstance(data, list) else ())]
-    if news := [text for text in texts if text.strip() and text not in parts and _parsed(text) not in parts]:
+    if news := [text for text in texts if text.strip() and text not in parts and json_or_text(text) not in parts]:
         return fields | {"server_text" if "text" in fields else "text": "\n".join(news)}
     return data
-
-
-def _parsed(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return text
