@@ -20,6 +20,7 @@ from pengenuity.jobs.triggers.webhook import Message
 from pengenuity.memory.internals import settings_of, store_of
 from pengenuity.procedures.runbooks.deploying import teach_folders
 from pengenuity.runs.journal import Journal
+from pengenuity.system import clock
 from pengenuity.tools.sources import ToolSources
 from pengenuity.web.app import create_app
 from tests.support import services
@@ -119,6 +120,23 @@ def test_two_services_make_up_a_day_of_downtime_with_one_run(office, days):
         settle()
         [listed] = office.web.get("/api/triggers").json()
     assert (office.paid, listed["next_at"], listed["last_run"]["status"]) == ([1], "2030-01-02T01:00:00Z", "completed")
+
+
+@pytest.mark.parametrize(
+    ("eve", "firings"),
+    [
+        ("2027-03-27T12:00:00Z", ["2027-03-28T01:00:00Z", "2027-03-29T00:30:00Z"]),  # 02:30 is skipped
+        ("2027-10-30T12:00:00Z", ["2027-10-31T00:30:00Z", "2027-11-01T01:30:00Z"]),  # 02:30 comes twice
+    ],
+)
+def test_a_service_keeps_the_users_time_across_a_change_of_the_clocks(office, eve, firings):
+    now, nightly = [datetime.fromisoformat(eve)], {"cron": "30 2 * * *", "procedure": "tick", "args": {"amount": 1}}
+    with clock.simulated(lambda: now[0]), office.served(nightly, timezone="Europe/Berlin"):
+        for count, moment in enumerate(firings, 1):
+            wait_for(lambda moment=moment: office.web.get("/api/triggers").json()[0]["next_at"] == moment)
+            now[0] = datetime.fromisoformat(moment)
+            wait_for(lambda count=count: office.statuses() == ["completed"] * count)
+    assert office.paid == [1, 1]
 
 
 def test_a_firing_is_skipped_while_the_last_run_waits(office, days):

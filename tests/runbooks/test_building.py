@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from pengenuity import Agent, AgentTool, InputError, Memory, PengenuityError
+from tests.support.chat_server import error
 from tests.support.deposits import READER, RUNBOOK, SOURCE, case, reply
 
 CASES = [case(48), case(100), case(150)]
@@ -45,6 +46,12 @@ def test_a_fifth_of_twenty_cases_are_never_shown_and_are_scored_apart(agent, mod
     models.drafts = [reply(SOURCE)]
     repaired = agent.build(RUNBOOK, cases)
     assert (repaired.passed, repaired.held_out) == (20, 0)  # the one that failed was shown, so the rest prove nothing
+
+
+def test_a_review_that_fails_loses_neither_the_program_nor_its_scores(agent, models, server):
+    server.script(reply(SOURCE), error(400))
+    built = agent.build(RUNBOOK, [case(48, effects=False)])
+    assert (built.passed, bool(built.id), "could not be reviewed" in built.notes[-1]) == (1, True, True)
 
 
 def test_cases_with_no_label_are_said_to_prove_little(agent, models):

@@ -88,8 +88,8 @@ def test_a_failed_read_and_the_clock_are_recorded_but_no_secret(build, monkeypat
 
 def test_a_table_can_be_given_twice(build):
     folder, table = write_skill("deposits", SOURCE, [case(150)]), Path("rows.csv")
-    table.write_text("Loans in May\n\nloan;Decision\nL150;Keep\nL200;keep\nL300;\n")
-    for _ in range(2):
+    for heading in ("loan", "LOAN"):
+        table.write_text(f"Loans in May\n\n{heading};Decision\nL150;Keep\nL200;keep\nL300;\n")
         assert build(folder, load_cases(table, ["decision"])).passed == 3
     lines = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()]
     assert [(line["input"], line.get("output"), line.get("effects")) for line in lines] == [

@@ -1,10 +1,8 @@
 """The rows of a batch. All are checked before any runs, and wait in a temporary file, however many there are."""
 
-import ast
 import json
 import re
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -20,6 +18,7 @@ from ...formats.labelled_rows import LabelledRow, column_key, read_labelled_rows
 from ...formats.tables import FileRow, each_row
 from ...formats.text import compact, digest
 from ...procedures.replay import call_of
+from ...procedures.runbooks.headings import Headings
 from ...procedures.store.procedure import Procedure
 from ...runs.journal import checked_goal
 from ...runs.run import ProcedureCall
@@ -142,7 +141,7 @@ def _goal_rows(rows: Iterable[FileRow]) -> Iterator[Row]:
 
 
 def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
-    spellings = _keys_read_by(task.procedure) if task.procedure else {}
+    headings = Headings(task.procedure.source if task.procedure else "")
     for number, row in enumerate(rows, 1):
         with naming(row.place):
             if not row.fields:
@@ -150,32 +149,18 @@ def _data_rows(rows: Iterable[LabelledRow], task: Task) -> Iterator[Row]:
             if task.procedure and task.runbook is None:
                 made = _call_row(row.fields, task.procedure)
             else:
-                made = _input_row(row.fields, spellings, is_call=task.is_call)
+                made = _input_row(row.fields, headings, is_call=task.is_call)
         made.columns = {name or "input": value for name, value in _plain(row.fields).items()}
         id_column = next((name for name in made.columns if column_key(name) == "id"), None)
         made.id, made.labels = made.columns.pop(id_column) if id_column else str(number), _plain(row.labels)
         yield made
 
 
-def _input_row(fields: dict[str, Any], spellings: dict[str, str], *, is_call: bool) -> Row:
-    """A heading is spelt as the program reads it, if they differ only in case or in the marks between words."""
-    respelt = {spellings.get(column_key(name), name): value for name, value in fields.items()}
-    cells = respelt if len(respelt) == len(fields) else fields
+def _input_row(fields: dict[str, Any], headings: Headings, *, is_call: bool) -> Row:
+    cells = headings.respelt(fields)
     whole = cells[_TEXT] if cells.keys() == {_TEXT} else cells
     input = checked_input(cells.get("input", whole) if is_call else whole)
     return Row(id=None, input=input, identity=_identity(fields))
-
-
-def _keys_read_by(procedure: Procedure) -> dict[str, str]:
-    """The texts in its `x["..."]` and `x.get("...")` that it spells in only one way, by their `column_key`."""
-    found: dict[str, set[str]] = defaultdict(set)
-    for node in ast.walk(ast.parse(procedure.source)):
-        match node:
-            case ast.Subscript(slice=ast.Constant(str(key))) | ast.Call(
-                ast.Attribute(attr="get"), [ast.Constant(str(key)), *_]
-            ):
-                found[column_key(key)].add(key)
-    return {plain: keys.pop() for plain, keys in found.items() if len(keys) == 1}
 
 
 def _call_row(fields: dict[str, Any], procedure: Procedure) -> Row:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ...errors import ConflictError, InputError, PengenuityError
+from ...errors import ConflictError, InputError, PengenuityError, ProviderError
 from ...formats.inputs import runbook_key
 from ...formats.text import compact, shorten
 from ...memory.profile import standing_rules
+from ...models.errors import ContextError, ReplyError
 from ...models.gateway import Gateway
 from ...models.request import JsonSchema, Purpose
 from ...models.usage import Usage
@@ -315,7 +316,11 @@ class Builder:
                 reads = [call for call in run.calls if call.read_only]
                 ending = f"It answers: {shorten(compact(run.output), 500)}"
                 plan = Plan(procedure.runbook or "", case.now, reads, run.planned, ending, input=case.input)
-                if not (verdict := gate.review(plan, counts=True)).go:
+                try:
+                    verdict = gate.review(plan, counts=True)
+                except (ProviderError, ReplyError, ContextError) as error:  # the program is stored by now
+                    return [f"Its changes could not be reviewed, so that is done in its runs. {error}"]
+                if not verdict.go:
                     return [f"A review said no to the changes of case {number}: {verdict.why_not}"]
         return []
 

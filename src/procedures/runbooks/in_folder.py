@@ -7,6 +7,7 @@ from ...errors import InputError
 from ..store.recording import Recording
 from .building import Builder, Existing, Proposal
 from .cases import merged
+from .headings import Headings
 from .reports import Built
 from .skill import SOURCE, Skill, write_program, write_runbook
 
@@ -18,8 +19,16 @@ def propose_for(
         raise InputError(f"{skill.folder / SOURCE} takes no `input`, so this folder is not a runbook's.")
     existing = Existing(skill.program.source, follows_runbook=not skill.is_stale) if skill.program else None
     name = skill.program.name if skill.program else skill.runbook.name
-    cases = merged(skill.cases, more_cases)
+    headings = Headings(skill.program.source if skill.program else "")
+    cases = merged(skill.cases, [_respelt(case, headings) for case in more_cases])
     return builder.propose(skill.runbook.text, cases, name=name, existing=existing, fresh=fresh)
+
+
+def _respelt(case: Recording, headings: Headings) -> Recording:
+    """As a batch would give its row."""
+    if not isinstance(row := case.input, dict):
+        return case
+    return case.model_copy(update={"args": {"input": headings.respelt(row)}})
 
 
 def propose_correction_for(
