@@ -16,6 +16,7 @@ from ..queue.consumer import Consumer, Listener
 from ..queue.lane import Lane
 from ..queue.queue import Queue
 from ..queue.runners import Runners
+from .tool_state import keeps_state
 
 _WATCHED_SECONDS = 2
 _BUSY = 0.75  # of one core, which is all that Python's threads can use between them
@@ -26,6 +27,8 @@ _MOST_PROCESSES = 8
 class Helpers:
     def __init__(self, own: Consumer, directory: Path, namespace: str, is_allowed: bool) -> None:
         self._own, self._given, self._jobs = own, (directory, namespace, own.lane), own.jobs
+        files = own.lane.sources.files if own.lane.sources else ()
+        is_allowed = is_allowed and not any(keeps_state(Path(file)) for file in files)
         self._room = min(usable_cores(), own.jobs, _MOST_PROCESSES) - 1 if is_allowed else 0
         self._share = own.jobs // (self._room + 1)
         self._processes: dict[Connection, BaseProcess] = {}
