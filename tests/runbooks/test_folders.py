@@ -183,3 +183,13 @@ def test_the_example_is_tested_taught_and_run_with_no_key(cli, monkeypatch):
     assert not Path("agent_data").exists()
     cli("teach", EXAMPLE, *tools)
     cli("batch", EXAMPLE / "claims.csv", "--runbook", EXAMPLE, "--expect", "decision,reason", "-o", "out.csv", *tools)
+
+
+def test_a_folders_edited_program_is_not_stood_in_for_by_the_old_one(cli, monkeypatch):
+    monkeypatch.setenv("AGENT_EMBEDDINGS", "none")
+    folder = write_skill("echo", "def echo(input):\n    return input\n")
+    Path("rows.csv").write_text("loan\nL5\n")
+    cli("teach", folder)
+    edit(folder / "procedure.py", "return input", "return [input]")
+    for command in (["run", "--input", "rows.csv"], ["batch", "rows.csv", "-o", "out.csv"]):
+        assert "Run `pengenuity teach echo`" in cli(*command, "--runbook", folder, code=2).stderr

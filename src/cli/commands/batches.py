@@ -61,6 +61,7 @@ def batch(
     from ...jobs.batch.running import Batch, run_batch
     from ...jobs.queue.lane import checked_limits
     from ...procedures.runbooks.folder import read_runbook
+    from ...procedures.runbooks.taught import require_taught
 
     limits = checked_limits(jobs=jobs, requests_per_minute=requests_per_minute, max_total_tokens=max_total_tokens)
     policy = read_runbook(runbook) if runbook else None
@@ -83,6 +84,8 @@ def batch(
                     bar.total = rows
                     bar.update(ended - bar.n)
 
+                if policy and not no_memory:
+                    require_taught(runner.library, policy)
                 summary = run_batch(memory, runner, work, on_progress=show)
         except KeyboardInterrupt:
             notify(f"Interrupted. {_AGAIN}")

@@ -45,12 +45,16 @@ def run(
 ) -> None:
     """Solve a goal."""
     from ...agent.runner import Runner, run_options
+    from ...procedures.runbooks.folder import read_runbook
+    from ...procedures.runbooks.taught import require_taught
     from ...runs.journal import checked_goal
     from ...settings import load_settings
 
     settings = load_settings({"directory": directory, "namespace": namespace})
-    if runbook:
-        goal = _runbook_text(runbook, goal)
+    if runbook and goal is not None:
+        raise InputError("Give either a goal or --runbook, and not both.")
+    policy = read_runbook(runbook) if runbook else None
+    goal = policy.text if policy else goal
     data = _input_in(input_file) if input_file else None
     if goal is None and not settings.agent.objective:
         raise InputError(
@@ -62,6 +66,8 @@ def run(
     ways = {"approve_all": yes, "allow": allow, "use_memory": not no_memory, "plan": plan, "dry_run": dry_run}
     options = run_options(settings, **vars(budgets), **ways, model=model, sources=sources)
     with open_memory(directory, namespace) as memory, Runner.open(memory, options) as runner:
+        if policy and data is not None and not no_memory:
+            require_taught(runner.library, policy)
         code = _drive(runner, runner.journal.create(goal, options, thread=thread, input=data), options, as_json)
     raise typer.Exit(code)
 
@@ -113,14 +119,6 @@ def resume(
                 runner.reply(paused.id, reply)
             code = (_queue if queue else _drive)(runner, paused.id, options, as_json)
     raise typer.Exit(code)
-
-
-def _runbook_text(path: Path, goal: str | None) -> str:
-    from ...procedures.runbooks.folder import read_runbook
-
-    if goal is not None:
-        raise InputError("Give either a goal or --runbook, and not both.")
-    return read_runbook(path).text
 
 
 def _input_in(path: Path) -> object:
