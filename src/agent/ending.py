@@ -1,6 +1,7 @@
 """How an attempt ends: the answer is given and checked, and only then is anything learned."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from inspect import iscoroutine
 
 from pydantic import JsonValue
@@ -103,21 +104,18 @@ def _fits(value: JsonValue, schema: dict[str, JsonValue]) -> bool:
     return bool(Draft202012Validator(schema).is_valid(value))
 
 
-def _holds_any(text: str, terms: set[str]) -> bool:
-    return not terms.isdisjoint(content_terms(text[:_SEARCHED_CHARS]))
-
-
 def _sources(run: Run, text: str) -> Iterator[ev.Citation]:
     """The calls and memories that hold what the answer adds to the goal. Of a program's, each tool's last counts."""
-    said = set(content_terms(text)) - set(content_terms(run.goal))
+    said = cache(lambda: set(content_terms(text)) - set(content_terms(run.goal)))
+
+    def is_echoed(source: str) -> bool:
+        return not said().isdisjoint(content_terms(source[:_SEARCHED_CHARS]))
+
     succeeded = [step for step in run.steps if step.ok and not step.decided.is_rehearsal]
     by_programs = {step.tool: step for step in succeeded if step.is_programs}
-    holding = [
-        *by_programs.values(),
-        *(step for step in succeeded if not step.is_programs and _holds_any(step.text, said)),
-    ]
+    holding = [*by_programs.values(), *(step for step in succeeded if not step.is_programs and is_echoed(step.text))]
     for step in holding or succeeded:
         yield ev.Citation(label=shorten(f"{step.tool}({compact(step.args)})", 120), step=step.number)
     for memory in run.memories if not holding else ():
-        if memory.kind in ("semantic", "episodic") and said.intersection(content_terms(memory.text)):
+        if memory.kind in ("semantic", "episodic") and is_echoed(memory.text):
             yield ev.Citation(label=shorten(memory.text, 120), memory=memory.id)

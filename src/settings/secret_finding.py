@@ -80,6 +80,10 @@ def url_passwords(text: str) -> list[str]:
     return [match[2] for match in _URL_PASSWORD.finditer(text) if _is_real_password(match)]
 
 
+def may_hold_login(text: str) -> bool:
+    return ("://" in text and "@" in text) or "asic " in text
+
+
 def without_logins(text: str, replacement: Replacement) -> str:
     """`text` without the passwords that show as such by where they stand: in an address, or after `Basic`."""
 
@@ -92,9 +96,7 @@ def without_logins(text: str, replacement: Replacement) -> str:
                 return replacement(match[0])
         return match[0]
 
-    if "://" in text and "@" in text:
-        text = _URL_PASSWORD.sub(in_address, text)
-    return _BASIC.sub(in_header, text) if "asic " in text else text
+    return _BASIC.sub(in_header, _URL_PASSWORD.sub(in_address, text)) if may_hold_login(text) else text
 
 
 @lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ..system.files import drafting
 from .secret_finding import (
     Replacement,
     Secret,
+    may_hold_login,
     secrets_in_environment,
     secrets_in_variable,
     url_passwords,
@@ -34,6 +35,7 @@ _GARBLED_STAND_IN = re.compile(r"secret[\W_]{0,3}([0-9a-f]{10})", re.IGNORECASE)
 
 _lock = threading.Lock()
 _kept: set[Secret] = set()
+_in_environment = secrets_in_environment()
 _concealed: LRUCache[str, str] = LRUCache(10_000)
 _seen_in_addresses: LRUCache[Secret, None] = LRUCache(200)
 _data_folder: Path | None = None
@@ -58,6 +60,7 @@ def redact(text: str) -> str:
 
 def redact_all(value: Any) -> Any:
     """The same, for every text inside plain data."""
+    _read_environment()
     return _hidden(value, _all_text(value), _known(), lambda secret: REDACTED)
 
 
@@ -80,6 +83,12 @@ def conceal(value: Any) -> Any:
     A password that was seen in an address stays hidden when a program takes it out of there. Anyone can write such an
     address, so `redact`, which cannot be undone, does not do the same.
     """
+    _read_environment()
+    return conceal_derived(value)
+
+
+def conceal_derived(value: Any) -> Any:
+    """The same, for what was made of concealed data with no tool's help. So the environment holds nothing new."""
     text = _all_text(value)
     with _lock:
         for password in url_passwords(text):
@@ -107,9 +116,15 @@ def require_revealable(value: Any) -> None:
         )
 
 
+def _read_environment() -> None:
+    global _in_environment
+    with _lock:
+        _in_environment = secrets_in_environment()
+
+
 def _known() -> frozenset[Secret]:
     with _lock:
-        return secrets_in_environment() | _kept
+        return _in_environment | _kept
 
 
 def _stand_in(secret: str) -> str:
@@ -121,6 +136,7 @@ def _stand_in(secret: str) -> str:
 
 def _secret_of(code: str) -> str | None:
     if code not in _concealed:  # an earlier process may have had it from the same variable
+        _read_environment()
         for secret in _known():
             _stand_in(secret.value)
     with _lock:
@@ -153,18 +169,19 @@ def _hidden(value: Any, all_text: str, secrets: Iterable[Secret], replacement: R
             text = secret.hidden_in(text, replacement)
         return text
 
-    return _each_text(value, clean)
+    return _each_text(value, clean) if present or may_hold_login(all_text) else value
 
 
 def _all_text(value: Any) -> str:
-    def texts(part: Any) -> Iterator[str]:
-        if isinstance(part, str):
-            yield part
-        elif isinstance(part, dict | list):
-            for item in [*part, *part.values()] if isinstance(part, dict) else part:
-                yield from texts(item)
-
-    return "\n".join(texts(value))
+    texts, unread = [], [value]
+    while unread:
+        if isinstance(part := unread.pop(), str):
+            texts.append(part)
+        elif isinstance(part, dict):
+            unread += [*part, *part.values()]
+        elif isinstance(part, list):
+            unread += part
+    return "\n".join(texts)
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

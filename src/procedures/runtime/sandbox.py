@@ -14,7 +14,7 @@ from pydantic import JsonValue
 
 from ...errors import InputError
 from ...formats.text import cut, shorten
-from ...settings.secrets import conceal, require_revealable, reveal
+from ...settings.secrets import conceal_derived, require_revealable, reveal
 from ...system import clock
 from ..source.program import Program
 from ..store.recording import Arguments
@@ -96,7 +96,7 @@ class Execution:
                 self.close()
             else:
                 self._advance({"return_value": self._reveal(reply)})
-        return replace(request, printed=conceal(self._printed))
+        return replace(request, printed=conceal_derived(self._printed))
 
     def close(self) -> None:
         self._steps.close()
@@ -112,11 +112,11 @@ class Execution:
         try:
             self._state = self._steps.send(result)
         except StopIteration as end:
-            self._state = Finished(conceal(end.value))
+            self._state = Finished(conceal_derived(end.value))
         except _Stop as stop:
             self._state = stop.args[0]
         except (monty.MontyError, InputError) as error:
-            self._state = HandedOver(shorten(conceal(str(error)), _LONGEST_ERROR))
+            self._state = HandedOver(shorten(conceal_derived(str(error)), _LONGEST_ERROR))
         self._seconds = self._deadline - time.monotonic()
 
     def _run(self, program: Program, args: Mapping[str, Any], depth: int) -> _Steps:
@@ -158,18 +158,18 @@ class Execution:
 
     def _print(self, stream: str, text: str) -> None:
         if stream == "stderr" and REPORT in text:
-            lacks = (shorten(conceal(error), _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
+            lacks = (shorten(conceal_derived(error), _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
             self._lack = self._lack or next(lacks, None)
         else:
             self._printed += text
             if len(self._printed) > 2 * _MOST_PRINTED:
-                self._printed = cut(conceal(self._printed), _MOST_PRINTED)
+                self._printed = cut(conceal_derived(self._printed), _MOST_PRINTED)
 
     def _serve(
         self, call: monty.FunctionSnapshot, program: Program, depth: int
     ) -> Generator[Request, monty.ExternalResult, monty.ExternalResult]:
         name, parts = str(call.function_name), count()
-        positional, keywords = conceal([plain(call.args, parts), plain(call.kwargs, parts)])
+        positional, keywords = conceal_derived([plain(call.args, parts), plain(call.kwargs, parts)])
         if name == "hand_over":
             reason = " ".join(map(as_answer, [*positional, *keywords.values()]))
             raise _Stop(HandedOver(shorten(reason, 1000) or "it gave no reason", is_crash=False))

@@ -11,7 +11,7 @@ from ...errors import InputError, OutageError, PengenuityError, StorageError
 from ...memory.store.store import Store
 from ...memory.store.transaction import Transaction
 from ...models.usage import Usage
-from ...settings.secrets import conceal
+from ...settings.secrets import conceal_derived
 from ...storage.schema import AnyRow
 from .. import events as ev
 from ..result import best_answer, summary_columns
@@ -108,7 +108,8 @@ class Lease:
         for event in events:
             if not isinstance(event, _WITHOUT_SECRETS):
                 data = event.model_dump(mode="json", exclude=_STAMP)
-                event = event if (safe := conceal(data)) == data else ev.EVENT.validate_python(safe | {"at": event.at})
+                if (safe := conceal_derived(data)) != data:
+                    event = ev.EVENT.validate_python(safe | {"at": event.at})
             stamp = {"number": len(self.run.events) + 1, "usage": self.usage, "seconds": round(self.seconds, 3)}
             self.run.apply(event.model_copy(update=stamp))
         self._also += [also] if also else []

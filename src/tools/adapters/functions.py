@@ -1,4 +1,4 @@
-"""A function as a tool. It is called directly, in a run that LangChain has no part in, which saves its import."""
+"""A function as a tool. It is called through LangChain only if that has a part in the call, which takes far longer."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ class Function:
         return model_problems(self.declaration.model, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if config or self.declaration.wants_config or _has_langchain():
+        if self.declaration.wants_config or _involves_langchain(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._apply(dict(self.declaration.model.model_validate(args)), None)
 
@@ -68,7 +68,7 @@ class RemoteFunction:
         return schema_problems(self._schema, args)
 
     def run(self, tool: Tool, args: dict[str, Any], config: "RunnableConfig | None", prefer_async: bool) -> Any:
-        if config or _has_langchain():
+        if _involves_langchain(config):
             return _through_langchain(tool).run(tool, args, config, prefer_async)
         return self._send(args)
 
@@ -78,10 +78,15 @@ class RemoteFunction:
         return parcel_tool(tool, tool.parameters, lambda given, config: self._send(given), is_async=False)
 
 
-def _has_langchain() -> bool:
-    """Nobody can have given it a callback before it is imported."""
+def _involves_langchain(config: "RunnableConfig | None") -> bool:
+    """Whether a callback listens, or the caller passes values on. Neither can be so before it is imported."""
     is_traced = "LANGSMITH_TRACING" in os.environ or "LANGCHAIN_TRACING_V2" in os.environ
-    return is_traced or "langchain_core.runnables.config" in sys.modules
+    if not (config or is_traced or "langchain_core.runnables.config" in sys.modules):
+        return False
+    from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
+
+    whole = ensure_config(config)
+    return bool(whole["configurable"] or get_callback_manager_for_config(whole).handlers)
 
 
 def _through_langchain(tool: Tool) -> Implementation:
