@@ -22,6 +22,7 @@ LIKE_EARLIER = "do_like_earlier"
 CLOSE = 0.6
 """The relevance at which the goal is more likely than not of the same kind."""
 _MOST_PROCEDURES, _MOST_SOLVED = 4, 3
+_RIVAL_SHARE = 0.7  # of the best offer's relevance; one that has less is hardly ever taken
 _MORE = {"type": "boolean", "description": "true if the goal asks for more than this"}
 
 
@@ -38,18 +39,22 @@ def nearby(
 ) -> Nearby:
     """The procedures `in_use` come first, since a follow-up may not say what it is about."""
     hits = nearest(library.store, goal)
+    solved = [each for each in solved_among(hits) if tools.keys() >= set(each.tools)]
+    offers_writing = is_capable and may_write and LIKE_EARLIER not in tools
+    unwritten = [each for each in solved if offers_writing and not each.declined]
     ids = [*in_use, *(hit.id for hit in hits)]
-    offers = [
-        offer
+    usable = {
+        procedure.id: offer
         for procedure in (library.with_ids(ids) if ids else ())
         if (offer := _offer(library, procedure, tools, is_capable=is_capable))
-    ][:_MOST_PROCEDURES]
-    solved = [each for each in solved_among(hits) if tools.keys() >= set(each.tools)]
-    unwritten = [each for each in solved if not each.declined][:_MOST_SOLVED]
-    if unwritten and is_capable and may_write and LIKE_EARLIER not in tools:
-        offers.append(_offer_to_write(unwritten))
-    offered = {id for offer in offers for id in (offer.procedure, *offer.precedents)}
-    return Nearby(offers, solved, any(hit.relevance >= CLOSE and hit.id in offered for hit in hits))
+    }
+    relevance = {hit.id: hit.relevance for hit in hits}
+    best = max((relevance.get(id, 0) for id in (*usable, *(each.id for each in unwritten))), default=0)
+    rivals = {*in_use, *(id for id in relevance if relevance[id] >= _RIVAL_SHARE * best)}
+    offers = [offer for id, offer in usable.items() if id in rivals][:_MOST_PROCEDURES]
+    if earlier := [each for each in unwritten if each.id in rivals][:_MOST_SOLVED]:
+        offers.append(_offer_to_write(earlier))
+    return Nearby(offers, solved, is_close=best >= CLOSE)
 
 
 def take(offer: ev.Offer, request: ev.Request, goal: str, author: Author) -> Start:

@@ -88,10 +88,7 @@ def turns(memory):
 )
 def test_each_form_gives_the_branch_in_view_and_only_once(memory, write):
     path = write()
-    assert (vars(memory.import_(path)), vars(memory.import_(path))) == (
-        {"added": 2, "skipped": 0},
-        {"added": 0, "skipped": 2},
-    )
+    assert [(each.added, each.skipped) for each in (memory.import_(path), memory.import_(path))] == [(2, 0), (0, 2)]
     assert turns(memory) == [("assistant", "A fine harbour", 2023), ("user", "My boat is in Tórshavn", 2023)]
 
 
@@ -107,7 +104,8 @@ def test_a_cut_off_export_says_so_and_an_odd_conversation_is_left_out(memory, ca
     whole = json.dumps([CHATGPT, {"mapping": 5}, CLAUDE])
     with pytest.raises(InputError, match="damaged or incomplete"):
         memory.import_(saved("cut.json", whole[:-50]))
-    assert vars(memory.import_(saved("whole.json", whole))) == {"added": 2, "skipped": 2}
+    imported = memory.import_(saved("whole.json", whole))
+    assert (imported.added, imported.skipped) == (2, 2)
     assert "conversation 2 is left out" in caplog.text
 
 

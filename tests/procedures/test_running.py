@@ -218,3 +218,17 @@ def test_a_procedure_that_was_just_added_is_offered_by_its_meaning_alone(server,
         agent.add_procedure(HOLDER)
         agent.run("Which person borrowed item number nine?")
     assert "holder" in brain.acting[0].tools
+
+
+def test_a_procedure_that_fits_far_less_than_another_is_not_offered(server, brain, lending):
+    goal = "Which member has the item of loan L-9?"
+    with Memory() as memory:
+        agent = Agent(tools=lending.tools, memory=memory)
+        agent.add_procedure(REMIND)
+        agent.run(goal, dry_run=True)
+        alone = brain.acting[0].tools
+        agent.add_procedure(HOLDER)
+        server.requests.clear()
+        agent.run(goal, dry_run=True)
+    assert "remind" in alone
+    assert {"holder", "remind"}.intersection(server.requests[0].tools) == {"holder"}

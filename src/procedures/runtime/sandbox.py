@@ -158,7 +158,9 @@ class Execution:
 
     def _print(self, stream: str, text: str) -> None:
         if stream == "stderr" and REPORT in text:
-            lacks = (shorten(conceal_derived(error), _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error))
+            lacks = (
+                shorten(conceal_derived(error), _LONGEST_ERROR) for error in text.split(REPORT)[1:] if is_lack(error)
+            )
             self._lack = self._lack or next(lacks, None)
         else:
             self._printed += text
