@@ -26,9 +26,9 @@ class Identity:
     """Fixed by the first start, so that no row becomes a new one because a column was added."""
 
     @classmethod
-    def find(cls, store: Store, output: Path, rows: Rows, *, has_goals: bool) -> Self:
-        """By the runs in its output, else by the hidden file beside that, else by the output's path."""
-        id = _batch_of_results(store, output) or _noted_id(output) or digest(store.namespace, output)
+    def find(cls, store: Store, output: Path, rows: Rows, *, has_goals: bool, id: str | None) -> Self:
+        """With no `id`: by the runs in its output, else by the hidden file beside that, else by the output's path."""
+        id = id or _batch_of_results(store, output) or _noted_id(output) or digest(store.namespace, output)
         known = select(batches.c.key_columns).where(batches.c.namespace == store.namespace, batches.c.id == id)
         with store.database.read() as connection:
             columns = connection.scalar(known) or (_GOAL_COLUMNS if has_goals else sorted(rows.identity))

@@ -48,6 +48,8 @@ class Batch:
     procedure: str | None = None
     labels: Sequence[str] = ()
     retries: bool = False
+    id: str | None = None
+    """What it is known by instead, if its output has no lasting place."""
 
 
 def run_batch(
@@ -64,7 +66,7 @@ def run_batch(
     path = checked_output(batch.output, Path(batch.rows) if isinstance(batch.rows, str | PathLike) else None)
     with ExitStack() as stack:
         rows = stack.enter_context(closing(load_rows(batch.rows, task)))
-        identity = Identity.find(store, path, rows, has_goals=task.has_goals)
+        identity = Identity.find(store, path, rows, has_goals=task.has_goals, id=batch.id)
         name = digest(store.namespace, identity.id)
         stack.enter_context(_only_runner(store.database.directory / f"batch-{name}.lock", batch.output))
         identity.save(store, path)
