@@ -100,11 +100,29 @@ def test_rows_are_a_runbooks_inputs_and_their_labels_are_scored(agent, paid, ser
 
 def test_a_file_that_a_spreadsheet_has_saved_again_has_the_same_rows(agent, paid, server):
     agent.add_procedure(DECIDE, runbook=RUNBOOK)
-    Path("rows.csv").write_text("Order,TOTAL,fee\nA48,48,7.50\n")
+    Path("rows.csv").write_text("Order,TOTAL,fee,day\nA48,48,7.50,2026-04-02\nA48,48,7.50,2026-04-02\n")
     agent.run_batch("rows.csv", "out.csv", runbook=RUNBOOK)
-    Path("rows.csv").write_text("fee;order;total\n1;A9;9\n7.5;A48;48\n")
-    agent.run_batch("rows.csv", "out.csv", runbook=RUNBOOK)
-    assert (paid, [row["total"] for row in table()], server.count) == (["A48", "A9"], ["9", "48"], 0)
+    first = {row["run_id"] for row in table()}
+    for saved in ("7,5;A48 ;48;02.04.2026\n", "7.5;A48;48.0;4/2/26\n"):
+        Path("rows.csv").write_text("fee;order;total;day\n1;A9;9;\n" + 2 * saved)
+        agent.run_batch("rows.csv", "out.csv", runbook=RUNBOOK)
+        assert (paid, {row["run_id"] for row in table()[1:]}, server.count) == (["A48", "A48", "A9"], first, 0)
+
+
+def test_a_row_that_only_looks_like_another_is_done_too(agent, paid):
+    agent.add_procedure(DECIDE, runbook=RUNBOOK)
+    for days, count in ((["2026-04-02"], 1), (["2026-02-04"], 2), (["2026-04-02", "2026-02-04", "2/4/2026"], 3)):
+        agent.run_batch([{"order": "A1", "total": 1, "day": day} for day in days], "out.csv", runbook=RUNBOOK)
+        assert len(paid) == count
+
+
+def test_a_row_that_failed_for_its_spelling_runs_once_that_is_mended(open_agent, paid, server):
+    server.script("")
+    agent = open_agent(retries=0)
+    agent.add_procedure(DECIDE, runbook=RUNBOOK)
+    for total, status in (("48,0", "failed"), ("48", "completed"), ("48.0", "completed")):
+        assert agent.run_batch([{"order": "A48", "total": total}], "out.csv", runbook=RUNBOOK).status == status
+    assert paid == ["A48"]
 
 
 def test_a_folders_files_are_inputs(agent, paid):

@@ -1,7 +1,5 @@
-"""Recognising a batch when it is started again, and its rows, wherever its folder has gone meanwhile."""
+"""Recognising a batch when it is started again, wherever its folder has gone meanwhile."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,7 +11,7 @@ from ...formats.text import digest
 from ...memory.store.store import Store
 from ..tables import batches, run_keys
 from .output import first_run_in
-from .rows import Row, Rows
+from .rows import Rows
 
 _SCOPE = "batch "
 _GOAL_COLUMNS = ["id", "goal"]
@@ -52,14 +50,6 @@ class Identity:
         row = {"namespace": store.namespace, "id": self.id, "key_columns": self.key_columns}
         with store.database.write() as connection:
             connection.execute(store.database.upsert(batches), row)
-
-    def keyed(self, rows: Rows) -> Iterator[tuple[str, Row]]:
-        """Equal rows are counted, so each has a key of its own."""
-        seen: Counter[int] = Counter()
-        for row in rows:
-            content = digest(*(row.identity.get(name, "") for name in self.key_columns), length=32)
-            seen[number := int(content, 16)] += 1
-            yield f"{content}-{seen[number]}", row
 
 
 def _note_beside(output: Path) -> Path:

@@ -1,7 +1,6 @@
 """The rows of a batch. All are checked before any runs, and wait in a temporary file, however many there are."""
 
 import json
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +27,6 @@ from ...system.files import files_in
 Source = str | PathLike[str] | Iterable[Any]
 
 _TEXT = ""  # the name of the one cell of a row that is a plain text
-_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 class Row(BaseModel):
@@ -184,9 +182,7 @@ def _file_rows(folder: Path, task: Task) -> Iterator[Row]:
 
 
 def _identity(cells: dict[str, Any]) -> dict[str, str]:
-    """A spreadsheet that saves the file again writes 7.50 as 7.5."""
-    texts = {column_key(name): _as_text(value) for name, value in _plain(cells).items()}
-    return {name: text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text for name, text in texts.items()}
+    return {column_key(name): _as_text(value) for name, value in _plain(cells).items()}
 
 
 def _plain(cells: dict[str, Any]) -> dict[str, Any]:

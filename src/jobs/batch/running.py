@@ -16,6 +16,7 @@ from ...errors import InputError, OutageError, work_has_begun
 from ...formats.text import digest
 from ...memory.memory import Memory
 from ...procedures.replay import require_runnable
+from ...procedures.runbooks.corrections import procedure_for
 from ...runs.caller import Approve
 from ...runs.journal import checked_goal
 from ...runs.run import RunOptions
@@ -26,6 +27,7 @@ from ..queue.queue import Queue
 from .feeder import Feeder
 from .helpers import Helpers
 from .identity import Identity
+from .keys import keyed_rows
 from .output import Output, checked_output
 from .progress import Progress
 from .rows import Source, Task, load_rows
@@ -75,7 +77,7 @@ def run_batch(
         queue.close_batch(name)
         queue.open(lane)
         feeder = Feeder(queue, lane, runner.journal, identity.scope, task.runbook, batch.options, batch.retries)
-        progress = Progress(feeder, identity.keyed(rows), output, Scorer(rows.count))
+        progress = Progress(feeder, keyed_rows(store, identity, rows), output, Scorer(rows.count))
         stopping = stop or threading.Event()
 
         def work() -> BatchSummary:
@@ -112,7 +114,7 @@ def _task(runner: Runner, batch: Batch) -> Task:
     labels = list(dict.fromkeys(filter(None, (str(name).strip() for name in names))))
     if batch.runbook is not None:
         runbook = checked_goal(batch.runbook, "runbook")
-        return Task(runbook, runner.library.for_runbook(runbook), labels=labels)
+        return Task(runbook, procedure_for(runner.library, runbook), labels=labels)
     if batch.procedure is None:
         return Task(labels=labels)
     procedure = runner.library.get(batch.procedure)
