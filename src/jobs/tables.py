@@ -1,6 +1,6 @@
 """What the queue knows beside its runs, the batches and triggers that feed it, and the notices to be sent."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, String, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, String, Table, Text
 
 from ..storage.schema import Moment, RowKey, metadata
 
@@ -35,6 +35,19 @@ batches = Table(
     Column("namespace", String, primary_key=True),
     Column("id", String, primary_key=True),
     Column("key_columns", JSON),  # those by which its rows are recognised
+)
+
+# The tables that were sent to the web app. Each is a batch with the same id.
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("namespace", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("procedure", String, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("state", JSON, nullable=False),  # an `Upload`
+    Column("content", LargeBinary, nullable=False),
+    Column("results", LargeBinary, nullable=False),  # as CSV
 )
 
 schedules = Table(

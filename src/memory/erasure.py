@@ -23,13 +23,13 @@ from .records import Record
 
 ERASED = "[erased]"
 # Below these names lies data that is not ours, whose keys and numbers may be copies too.
-_PAYLOADS = {"args", "value", "input", "output", "result", "data", "metadata"}
+_PAYLOADS = {"args", "value", "input", "output", "result", "data", "metadata", "effects"}
 _STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", "tool", "tools", "reason"}
 _STRUCTURE |= {"id", "call_id", "run", "run_id", "episode", "procedure", "model"}
 _SHOWN = 200  # characters of a text in a report
 
 Speaker = Literal["user", "tool", "agent"]
-Subject = Literal["memory", "run", "procedure", "test", "tool use"]
+Subject = Literal["memory", "run", "procedure", "test", "tool use", "upload"]
 Outcome = Literal["forgotten", "deleted", "redacted", "ended", "retired", "kept"]
 
 

@@ -23,7 +23,7 @@ from ...runs.journal import checked_goal
 from ...settings.secrets import conceal, redact
 from ...system.background import in_thread
 from ...tools.failures import describe
-from .files import SentFile
+from .files import SentFile, on_disk
 
 if TYPE_CHECKING:
     from ...procedures.runbooks.building import Builder, Proposal
@@ -149,6 +149,6 @@ class Builds:
 
 
 def cases_in(file: SentFile, expect: Sequence[str]) -> list[Recording]:
-    with file.on_disk() as path:
+    with on_disk(file.name, file.content) as path:
         cases = load_cases(path, expect)
     return [case.model_copy(update={"place": case.place.removeprefix(f"{path.parent}{sep}")}) for case in cases]

@@ -17,21 +17,8 @@ class SentFile(BaseModel):
     """Its ending says how it is read."""
     content: Base64Bytes
 
-    def save_in(self, folder: Path) -> Path:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / self.name).write_bytes(self.content)
-        except OSError as error:
-            raise InputError(f"Cannot store {self.name}: {error.strerror}.") from error
-        return folder / self.name
-
-    @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        with TemporaryDirectory() as folder, unnamed(Path(folder)):
-            yield self.save_in(Path(folder))
-
     def columns(self) -> list[str]:
-        with self.on_disk() as path:
+        with on_disk(self.name, self.content) as path:
             first = next(read_labelled_rows(path), None)
         if first is None:
             raise InputError(f"{self.name} holds no rows.")
@@ -39,9 +26,14 @@ class SentFile(BaseModel):
 
 
 @contextmanager
-def unnamed(folder: Path) -> Iterator[None]:
-    """Errors name a file as its sender knows it, without the folder that it was put in."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error).replace(f"{folder}{sep}", "")) from error
+def on_disk(name: str, content: bytes) -> Iterator[Path]:
+    """Errors name the file as its sender knows it, without the folder that it is put in."""
+    with TemporaryDirectory() as folder:
+        try:
+            Path(folder, name).write_bytes(content)
+        except OSError as error:
+            raise InputError(f"Cannot store {name}: {error.strerror}.") from error
+        try:
+            yield Path(folder, name)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}{sep}", "")) from error

@@ -1,49 +1,22 @@
-"""Tables of rows that were sent for a procedure. Each is a batch, with its rows and results in a folder of its own."""
+"""Tables of rows that were sent for a procedure. Each runs as a batch, in the background."""
 
-import shutil
 import threading
 from concurrent.futures import Future, wait
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, Field
 
 from ...agent.runner import Runner
-from ...errors import ConflictError, NotFoundError, PengenuityError
+from ...errors import ConflictError, PengenuityError
 from ...formats.text import digest
 from ...memory.internals import store_of
 from ...memory.memory import Memory
+from ...memory.records import new_id
 from ...runs.run import RunOptions
 from ...settings.secrets import redact
-from ...system import clock
 from ...system.background import in_thread
-from ...system.files import replacing
 from ..batch.running import Batch, run_batch
-from ..batch.summary import BatchSummary
-from .files import SentFile, unnamed
-
-_RECORD, _RESULTS = "upload.json", "results.csv"
-
-
-class Upload(BaseModel):
-    id: str
-    procedure: str
-    file: str
-    content: str
-    """Its digest."""
-    expect: list[str]
-    dry_run: bool
-    at: datetime = Field(default_factory=clock.now)
-    status: Literal["running", "unfinished", "finished"] = "unfinished"
-    ended: int = 0
-    rows: int = 0
-    summary: BatchSummary | None = None
-    """With it, there are results."""
-    error: str | None = None
+from .files import SentFile, on_disk
+from .upload_store import Stored, Upload, UploadStore
 
 
 @dataclass
@@ -57,7 +30,7 @@ class _Work:
 class Uploads:
     def __init__(self, options: RunOptions) -> None:
         self._options = options
-        self._working: dict[Path, _Work] = {}
+        self._working: dict[tuple[str, str], _Work] = {}  # by namespace and id
         self._lock = threading.Lock()
 
     def add(
@@ -65,52 +38,38 @@ class Uploads:
     ) -> Upload:
         """A file with the name or the content of an earlier one goes on with that batch, so no row is done twice.
 
-        Dry rows are run anew whenever anything differs.
+        Dry rows are always run anew, since what they look up may have changed.
         """
-        procedure, content = runner.library.get(name), digest(file.content)
-        if dry_run:
-            id = digest(procedure.id, procedure.version, content, *expect)
-        else:
-            same = (each for each in self.of_procedure(memory, procedure.id) if each.content == content)
-            id = next((each.id for each in same if not each.dry_run), digest(procedure.id, file.name.casefold()))
-        upload = Upload(id=id, procedure=procedure.id, file=file.name, content=content, expect=expect, dry_run=dry_run)
-        folder = _home(memory) / id
-        if folder in self._working:
-            raise ConflictError(f"{file.name} is still running. Wait for it, or stop it.")
-        file.save_in(folder / content)
-        try:
-            return self._start(memory, runner, folder, upload)
-        except PengenuityError:
-            if not (folder / _RECORD).exists():
-                shutil.rmtree(folder)
-            raise
+        procedure, content, store = runner.library.get(name).id, digest(file.content), _store(memory)
+        same = (each.id for each in store.of_procedure(procedure) if each.content == content and not each.dry_run)
+        id = new_id() if dry_run else next(same, digest(procedure, file.name.casefold()))
+        upload = Upload(id=id, procedure=procedure, file=file.name, content=content, expect=expect, dry_run=dry_run)
+        results = store.get(id).results if store.has(id) else b""
+        return self._start(memory, runner, Stored(upload, file.content, results))
 
     def resume(self, memory: Memory, runner: Runner, id: str) -> Upload:
-        folder = _folder(memory, id)
-        return self._start(memory, runner, folder, _read(folder))
+        return self._start(memory, runner, _store(memory).get(id))
 
     def of_procedure(self, memory: Memory, procedure: str) -> list[Upload]:
         """Newest first."""
-        working, folders = dict(self._working), (path.parent for path in _home(memory).glob(f"*/{_RECORD}"))
-        every = (working[folder].upload if folder in working else _read(folder) for folder in folders)
-        return sorted((each for each in every if each.procedure == procedure), key=lambda each: each.at, reverse=True)
+        working = self._working.copy()  # first, or one that ends meanwhile would show as unfinished
+        stored = _store(memory).of_procedure(procedure)
+        return [work.upload if (work := working.get((memory.namespace, each.id))) else each for each in stored]
 
-    def results(self, memory: Memory, id: str) -> Path:
-        folder = _folder(memory, id)
-        if folder in self._working or not _read(folder).summary:
+    def results(self, memory: Memory, id: str) -> bytes:
+        is_running, stored = (memory.namespace, id) in self._working, _store(memory).get(id)
+        if is_running or not stored.upload.summary:
             raise ConflictError("There are no results yet. They are written when the rows have ended, or are stopped.")
-        return folder / _RESULTS
+        return stored.results
 
     def stop(self, memory: Memory, id: str) -> None:
-        if work := self._working.get(_folder(memory, id)):
+        if work := self._working.get((memory.namespace, _store(memory).get(id).upload.id)):
             work.stop.set()
 
     def delete(self, memory: Memory, id: str) -> None:
-        """Its files go. Its runs stay in the journal."""
-        with self._lock:
-            if (folder := _folder(memory, id)) in self._working:
-                raise ConflictError("These rows are still running. Stop them first.")
-            shutil.rmtree(folder)
+        """Its rows and results go. Its runs stay in the journal."""
+        self._require_idle(memory, _store(memory).get(id).upload)
+        _store(memory).delete(id)
 
     def close(self) -> None:
         working = list(self._working.values())
@@ -118,60 +77,52 @@ class Uploads:
             work.stop.set()
         wait([work.done for work in working])
 
-    def _start(self, memory: Memory, runner: Runner, folder: Path, upload: Upload) -> Upload:
-        """Returns once the rows are checked, so that bad ones are refused here."""
+    def _require_idle(self, memory: Memory, upload: Upload) -> None:
+        if (memory.namespace, upload.id) in self._working:
+            raise ConflictError(f"{upload.file} is still running. Wait for it, or stop it.")
+
+    def _start(self, memory: Memory, runner: Runner, stored: Stored) -> Upload:
+        """Returns once the rows are checked, so that bad ones are refused here, and are not stored."""
+        work = _Work(stored.upload.model_copy(update={"status": "running", "error": None}))
         with self._lock:
-            if not (work := self._working.get(folder)):
-                work = self._working[folder] = _Work(upload.model_copy(update={"status": "running", "error": None}))
-                work.done = in_thread(partial(self._run, memory, runner, folder, work))
+            self._require_idle(memory, work.upload)
+            self._working[memory.namespace, work.upload.id] = work
+            work.done = in_thread(partial(self._run, memory, runner, stored, work))
         wait([work.begun, work.done], return_when="FIRST_COMPLETED")
         if not work.begun.done():
             work.done.result()
         return work.upload
 
-    def _run(self, memory: Memory, runner: Runner, folder: Path, work: _Work) -> None:
-        upload = work.upload
+    def _run(self, memory: Memory, runner: Runner, stored: Stored, work: _Work) -> None:
+        upload, store = work.upload, _store(memory)
+        results, summary = stored.results, upload.summary
 
         def note_progress(ended: int, rows: int) -> None:
             upload.ended, upload.rows = ended, rows
-            if not work.begun.done():
-                _write(folder, upload.model_copy(update={"status": "unfinished"}))  # as a killed process leaves it
+            if not work.begun.done():  # it is stored as a killed process would leave it
+                store.put(replace(stored, upload=upload.model_copy(update={"status": "unfinished"})))
                 work.begun.set_result(None)
+            elif not store.has(upload.id):  # it has been erased
+                work.stop.set()
 
         # Nobody watches each row, so a change that a model chooses waits for a person.
         options = self._options.model_copy(update={"dry_run": upload.dry_run, "model_may_act": False})
-        rows, results = folder / upload.content / upload.file, folder / _RESULTS
-        batch = Batch(rows, results, options, procedure=upload.procedure, labels=upload.expect)
         try:
-            with unnamed(folder), unnamed(rows.parent):
-                upload.summary = run_batch(memory, runner, batch, on_progress=note_progress, stop=work.stop)
+            with on_disk(upload.file, stored.content) as rows, on_disk("results.csv", results) as output:
+                batch = Batch(rows, output, options, procedure=upload.procedure, labels=upload.expect, id=upload.id)
+                summary = run_batch(memory, runner, batch, on_progress=note_progress, stop=work.stop)
+                results = output.read_bytes()
         except PengenuityError as error:
             upload.error = redact(str(error))
             raise
         finally:
-            is_finished = upload.summary and not (upload.summary.unfinished or upload.error)
-            upload.status = "finished" if is_finished else "unfinished"
-            with self._lock:
-                del self._working[folder]
+            status = "finished" if summary and not (summary.unfinished or upload.error) else "unfinished"
+            try:
                 if work.begun.done():
-                    _write(folder, upload)
+                    store.finish(upload.model_copy(update={"status": status, "summary": summary}), results)
+            finally:
+                del self._working[memory.namespace, upload.id]
 
 
-def _home(memory: Memory) -> Path:
-    return store_of(memory).database.directory / "uploads" / digest(memory.namespace)
-
-
-def _folder(memory: Memory, id: str) -> Path:
-    with suppress(OSError):  # too long for a name
-        if id.isalnum() and (_home(memory) / id / _RECORD).exists():
-            return _home(memory) / id
-    raise NotFoundError(f"There is no upload {id!r:.100}.")
-
-
-def _read(folder: Path) -> Upload:
-    return Upload.model_validate_json((folder / _RECORD).read_bytes())
-
-
-def _write(folder: Path, upload: Upload) -> None:
-    with replacing(folder / _RECORD) as file:
-        file.write(upload.model_dump_json())
+def _store(memory: Memory) -> UploadStore:
+    return UploadStore(store_of(memory))

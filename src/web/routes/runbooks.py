@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, fields
 
-from fastapi import APIRouter
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Response
 from pydantic import Field, JsonValue
 
 from ...jobs.workbench.builds import Build, cases_in
 from ...jobs.workbench.files import SentFile
 from ...jobs.workbench.scores import Score, score
-from ...jobs.workbench.uploads import Upload
+from ...jobs.workbench.upload_store import Upload
 from ...procedures.runbooks.past_runs import case_from_run
 from ...procedures.runbooks.reports import CaseResult
 from ...procedures.store import overview
 from ...procedures.store.overview import ProcedureView
 from ...procedures.store.recording import Labels
+from ...procedures.trust.decisions import Seen
 from ..context import Body, Page, TheLibrary, TheMemory, ThePaging, TheRunner, TheService
 from ..markdown import elements
 
@@ -29,6 +29,7 @@ class Runbook(ProcedureView):
 class NewBuild(Body):
     runbook: str
     name: str | None = None
+    revision: int | None = None
     cases: SentFile | None = None
     expect: list[str] = Field(default_factory=list)
 
@@ -87,6 +88,8 @@ def correct_runbook(name: str, correction: Correction, runner: TheRunner, servic
 @router.post("/builds", status_code=202)
 def start_build(new: NewBuild, runner: TheRunner, service: TheService) -> Build:
     """Write a runbook's program. A first one is stored, and a change is only proposed."""
+    if new.name and new.revision is not None:
+        Seen(revision=new.revision).require(runner.library.get(new.name))
     return service.builds.build(runner, new.runbook, new.name, cases_in(new.cases, new.expect) if new.cases else [])
 
 
@@ -140,10 +143,10 @@ def upload_rows(name: str, new: NewUpload, memory: TheMemory, runner: TheRunner,
     return service.uploads.add(memory, runner, name, new.rows, new.expect, dry_run=new.dry_run)
 
 
-@router.get("/uploads/{id}/results", response_class=FileResponse)
-def download_results(id: str, memory: TheMemory, service: TheService) -> FileResponse:
+@router.get("/uploads/{id}/results", response_class=Response)
+def download_results(id: str, memory: TheMemory, service: TheService) -> Response:
     """As CSV, with a line for each row."""
-    return FileResponse(service.uploads.results(memory, id), filename="results.csv")
+    return Response(service.uploads.results(memory, id), media_type="text/csv")
 
 
 @router.post("/uploads/{id}/resume", status_code=202)
