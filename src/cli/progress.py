@@ -43,7 +43,7 @@ def lines(event: ev.Event, width: int) -> Iterator[str]:  # noqa: C901  (one fla
         case ev.Consulted():
             yield line("Replay", f"asked the model, which said: {event.text}")
         case ev.PlanReviewed():
-            yield line("Replay", "has the model's go-ahead" if event.go else f"has no go-ahead. {event.reason}")
+            yield line("Review", "A model agreed to the plan." if event.go else f"A model objected. {event.reason}")
         case ev.CodeStarted():
             yield from _block("Code", event.source)
         case ev.CodeEnded():

@@ -248,7 +248,7 @@ class Builder:
         return task.try_out(self._author, task.named(program))
 
     def _write(self, conversation: Sequence[tuple[str, str]]) -> str:
-        self._report("The author is writing.")
+        self._report("The model is writing the program.")
         return self._model.write(conversation)
 
     def _compose(self, task: FromRunbook) -> Written:
@@ -270,7 +270,7 @@ class Builder:
     ) -> Proposal:
         program, links = written.program, link(written.program, self._tools, self._library)
         if held_out:
-            self._report(f"Scoring it on {len(held_out)} cases that the author has not seen.")
+            self._report(f"Scoring it on {len(held_out)} cases that the model has not seen.")
         tried = dict(zip(task.cases, written.trials, strict=True)) | task.trials(self._author, program, held_out)
         trials = {
             n: replace(tried[n], recording=recorded(task.given[n], tried[n], program, links)) for n in sorted(tried)

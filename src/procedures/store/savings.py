@@ -38,7 +38,7 @@ class Period:
 @dataclass(frozen=True)
 class Savings:
     total: Period | None
-    """Its `tokens_saved` are of all time, and so outlast the runs that cleanup drops."""
+    """Its `tokens_saved` and `writing_tokens` are of all time, and so outlast the runs that cleanup drops."""
     periods: list[Period]
 
 
@@ -57,7 +57,8 @@ def savings(store: Store) -> Savings:
     grouped: list[list[Entry]] = [[] for _ in groups]
     for entry in entries:
         grouped[places.get(entry.run or "", bisect_right(starts, entry.at) - 1)].append(entry)
-    total = replace(_period(ended, entries), tokens_saved=sum(each.tokens_saved for each in sums))
+    saved, writing = sum(each.tokens_saved for each in sums), sum(each.writing_tokens for each in sums)
+    total = replace(_period(ended, entries), tokens_saved=saved, writing_tokens=writing)
     return Savings(total, list(map(_period, groups, grouped)))
 
 

@@ -90,7 +90,7 @@ class FromRunbook:
             self._require_checks(written, link(program, author.tools, author.library))
         except InputError as error:
             self.last_refusal = str(error)
-            self.report(f"Sent back to the author: {shorten(str(error), 200)}")
+            self.report(f"Sent back to the model: {shorten(str(error), 200)}")
             raise
         return written
 
@@ -124,7 +124,7 @@ class FromRunbook:
         if self._looks > _MOST_LOOKS or not self.cases:
             raise InputError("There is nothing more to look at. Write the program, and hand over on any surprise.")
         author.check_runnable(program)
-        self.report("Reading real records for the author.")
+        self.report("Reading real records for the model.")
         links, calls, lines = link(program, author.tools, author.library), list[RecordedCall](), []
         for number, case in list(self.cases.items())[:_CASES_LOOKED_AT]:
             run = run_dry(program, case, links, author.look_up)
