@@ -3,6 +3,8 @@
 from itertools import pairwise
 
 from ..formats.text import cut
+from ..procedures.replay import is_made_by
+from ..procedures.runtime.labels import as_received
 from ..runs import events as ev
 from ..runs.run import Run, Step
 from ..tools.tool import Tool
@@ -14,9 +16,7 @@ _QUOTED_CHARS = 500
 
 def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
     """Why the call is not made again, in words for the model."""
-    same = [step for step in run.steps if step.tool == tool.name and step.called]
-    checked = _checked(tool, args) if same else args
-    same = [step for step in same if checked in (step.args, step.decided.args)]
+    same = [step for step in run.steps if step.tool == tool.name and step.called and is_made_by(step, tool, args)]
     if not same:
         return None
     last = same[-1]
@@ -36,18 +36,14 @@ def objection(run: Run, tool: Tool, args: ev.Arguments) -> str | None:
 
 def is_among(tool: Tool, args: ev.Arguments, requests: list[ev.Request]) -> bool:
     """Whether it is a change that one of `requests` makes too. It must wait for that, to be seen as a repeat."""
-    others = (_checked(tool, request.args) for request in requests if request.tool == tool.name)
-    return not tool.read_only and _checked(tool, args) in others
+    others = (as_received(tool, request.args) for request in requests if request.tool == tool.name)
+    return not tool.read_only and as_received(tool, args) in others
 
 
 def is_hopeless(run: Run, request: ev.Request) -> bool:
     """Whether the model has been told often enough, with nothing done in between."""
     since = run.steps[-1].decided.number if run.steps else 0
     return sum(event.number > since for event in _objections(run, request.tool, request.args)) >= _MOST_OBJECTIONS
-
-
-def _checked(tool: Tool, args: ev.Arguments) -> ev.Arguments:
-    return args if tool.objection(args) else tool.check(args)
 
 
 def _objections(run: Run, tool: str, args: ev.Arguments) -> list[ev.Handled]:

@@ -100,8 +100,8 @@ class Runner:
 
     def create_for_procedure(self, name: str, args: Mapping[str, object], options: RunOptions) -> str:
         """Queue a run of one procedure, and return its id."""
-        goal, call = direct_call(self.library, name, args, self.tools)
-        return self.journal.create(goal, options.model_copy(update={"procedure": call}))
+        goal, input, call = direct_call(self.library, name, args, self.tools)
+        return self.journal.create(goal, options.model_copy(update={"procedure": call}), input=input)
 
     def require_tools(self, run: Run) -> None:
         if lacking := lacking_tools(run, self.tools):

@@ -14,7 +14,7 @@ from . import verdicts
 from .replay import Pinned, recorded
 from .runbooks.past_runs import case_from_run
 from .source.program import INPUT
-from .store.basis import documents_read
+from .store.basis import documents_read, notes_shown
 from .store.figures import Entry
 from .store.library import Library
 from .store.procedure import Procedure
@@ -182,6 +182,7 @@ class Outcomes:
         if was_steered or lost_a_change or changed_earlier or not self.stands_alone():
             return None
         usage, calls, snippets = run.answered.usage, [recorded(step) for step in steps], _snippets(run)
+        store = self.library.store
         if snippets:
             calls = _without_repeated_reads(calls)
         return Recording(
@@ -190,7 +191,7 @@ class Outcomes:
             now=run.events[0].at.astimezone(clock.zone()),
             calls=calls,
             snippets=snippets,
-            documents=documents_read(self.library.store, calls),
+            documents=documents_read(store, calls) | notes_shown(store, run.goal, calls, run.memories),
             answer=run.answered.answer,
             confirmed=confirmed,
             cost=Cost(model_calls=usage.model_calls, tokens=usage.total_tokens),

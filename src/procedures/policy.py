@@ -14,7 +14,17 @@ from ..runs.run import Run
 from ..system import clock
 from ..tools.tool import Tool
 from .rehearsal import Planned, Rehearsal
-from .replay import JournalHost, NextMove, Pinned, ProgramHistory, Start, recorded, start_for_goal, turn_text
+from .replay import (
+    JournalHost,
+    NextMove,
+    Pinned,
+    ProgramHistory,
+    Start,
+    is_made_by,
+    recorded,
+    start_for_goal,
+    turn_text,
+)
 from .runbooks.corrections import corrections_since, procedure_for
 from .runtime.asking import Model
 from .runtime.host import Finished, ToolRequest
@@ -62,6 +72,8 @@ class ProcedurePolicy:
             procedure = procedure_for(self._library, run.goal) or write()
             if procedure and not (procedure.retired or link(procedure.program, self._tools, self._library).missing):
                 self.begin(Start.of(self._library, procedure, {INPUT: run.input}, self._tools))
+            elif corrections := self._corrections(run):
+                self._lease.note(ev.Prompted(text=corrections.strip()))
         elif found := start_for_goal(self._library, run.goal, self._tools, clock.local_now()):
             self.begin(found)
 
@@ -93,7 +105,7 @@ class ProcedurePolicy:
         return None
 
     def _execute(self, event: ev.Replaying) -> Execution:
-        self._pinned, self._history = Pinned.of(event), ProgramHistory(read=event.number)
+        self._pinned, self._history = Pinned.of(event), ProgramHistory.since(event, self._lease.run)
         self._host = JournalHost(self._lease, self._history, self._model, self._interrupt)
         dry_run = self._lease.run.options.dry_run
         self._gate = Gate(self._library, self._model, self._tools, event.procedure, self._pinned.sources, dry_run)
@@ -138,8 +150,9 @@ class ProcedurePolicy:
     def _why_not(self, run: Run, request: ToolRequest, planned: ev.PlannedCall) -> str | None:
         """Why this side effect needs a review. Raises InputError if the program is not to make it at all."""
         assert run.replaying
+        tool = self._tools[planned.tool]
         for step in (step for step in run.steps if step.decided.number < run.replaying.number):
-            if (step.tool, step.decided.args) == (planned.tool, planned.args) and step.outcome != "error":
+            if step.outcome != "error" and step.tool == planned.tool and is_made_by(step, tool, planned.args):
                 raise InputError(f"it would repeat a call of {planned.tool} from step {step.number}")
         is_unweighed = run.replaying.call_id is None and not all(map(_is_routine, self._earlier()))
         return self._gate.why_not(request) or (FOLLOW_UP if is_unweighed else None)

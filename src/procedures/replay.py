@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, JsonValue
 
@@ -16,11 +17,12 @@ from ..settings.secrets import conceal, require_revealable
 from ..tools.tool import Tool
 from .runtime.asking import Model
 from .runtime.host import NOT_RUN, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .runtime.labels import as_received
 from .runtime.linking import Links, link
 from .runtime.plain_data import as_answer
 from .runtime.sandbox import Execution
 from .runtime.testing import call_text
-from .source.program import read_source
+from .source.program import INPUT, read_source
 from .source.python_text import function_name
 from .store.library import Library, best_route
 from .store.procedure import Procedure
@@ -87,6 +89,14 @@ class Start:
         )
 
 
+class DirectCall(NamedTuple):
+    """What a run that needs no routing is made of."""
+
+    goal: str
+    input: JsonValue
+    procedure: ProcedureCall
+
+
 def require_runnable(library: Library, procedure: Procedure, tools: Mapping[str, Tool]) -> Links:
     if procedure.retired:
         raise InputError(f"{procedure.name} is retired: {procedure.reason}. `procedures --approve` brings it back.")
@@ -104,20 +114,21 @@ def start_for_goal(library: Library, goal: str, tools: Mapping[str, Tool], now: 
     return Start.of(library, *found, tools) if found else None
 
 
-def direct_call(
-    library: Library, name: str, args: Mapping[str, object], tools: Mapping[str, Tool]
-) -> tuple[str, ProcedureCall]:
+def direct_call(library: Library, name: str, args: Mapping[str, object], tools: Mapping[str, Tool]) -> DirectCall:
     procedure = library.get(name)
     require_runnable(library, procedure, tools)
     return call_of(procedure, args)
 
 
-def call_of(procedure: Procedure, args: Mapping[str, object]) -> tuple[str, ProcedureCall]:
-    """The goal and the `procedure` option of a run that needs no routing."""
+def call_of(procedure: Procedure, args: Mapping[str, object], *, is_row: bool = False) -> DirectCall:
+    """The goal is the user's word, so a row or an argument `input` stays out of it: someone else wrote those."""
     program = procedure.program
     checked = program.to_json(conceal(dict(args)))
-    goal = f"{shorten(program.description, 1000)}\n{shorten(call_text(program.name, checked), 10_000)}"
-    return goal, ProcedureCall(name=procedure.id, args=checked)
+    call, description = ProcedureCall(name=procedure.id, args=checked), shorten(program.description, 1000)
+    if checked and (is_row or INPUT in checked):
+        is_whole = checked.keys() == {INPUT} and str(checked[INPUT] or "").strip()
+        return DirectCall(procedure.runbook or description, checked[INPUT] if is_whole else checked, call)
+    return DirectCall(f"{description}\n{shorten(call_text(program.name, checked), 10_000)}", None, call)
 
 
 @dataclass
@@ -136,6 +147,12 @@ class ProgramHistory:
     reviews: int = 0
     cleared: list[ev.PlannedCall] = field(default_factory=list)
     """What the last review covers, and has not been called yet."""
+
+    @classmethod
+    def since(cls, start: ev.Replaying | ev.CodeStarted, run: Run) -> "ProgramHistory":
+        """It knows what the model told earlier programs, or mended code would word an old change anew."""
+        earlier = (event for event in run.events[: start.number] if isinstance(event, ev.Consulted))
+        return cls(read=start.number, replies={event.question: event.value for event in earlier})
 
     def catch_up(self, run: Run) -> None:
         for event in run.events[self.read :]:
@@ -182,8 +199,9 @@ class JournalHost:
         """The same question has the same reply, in a rehearsal and after a resume."""
         if question.key not in self._history.replies:
             reply = self._model.answer(question)
+            is_json, text = not isinstance(reply, str), as_answer(reply)
             self._lease.commit(
-                ev.Consulted(question=question.key, text=as_answer(reply), is_json=not isinstance(reply, str))
+                ev.Consulted(question=question.key, text=text, is_json=is_json, data=reply if is_json else None)
             )
             self._history.catch_up(self._lease.run)
         return self._history.replies[question.key]
@@ -203,6 +221,11 @@ def _check(request: ToolRequest, step: Step) -> None:
         raise InputError(step.text)
     if step.args != step.decided.args:
         raise InputError(f"the user changed its call of {step.tool}")
+
+
+def is_made_by(step: Step, tool: Tool, args: Arguments) -> bool:
+    """Whether this step of the tool had these arguments, as chosen or as edited. A default is as good as nothing."""
+    return as_received(tool, args) in (as_received(tool, step.args), as_received(tool, step.decided.args))
 
 
 def recorded(step: Step) -> RecordedCall:

@@ -1,6 +1,5 @@
 """Everything that can happen in a run. The journal stores these; the terminal, the web page and `stream` read them."""
 
-import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -129,10 +128,12 @@ class Consulted(BaseEvent):
     """A digest."""
     text: str
     is_json: bool = False
+    data: JsonValue = None
+    """The reply, if it is JSON. After a purge its `text` may no longer parse."""
 
     @property
     def value(self) -> JsonValue:
-        return json.loads(self.text) if self.is_json else self.text
+        return self.data if self.is_json else self.text
 
 
 class PlanReviewed(BaseEvent):

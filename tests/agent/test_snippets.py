@@ -131,6 +131,37 @@ def test_mended_code_skips_what_was_made_however_it_spells_the_call(desk, bills,
     assert told()[1].startswith("[1, 2, 3]\nChanges made: 1.\nSkipped, since this run has made them already: 2.")
 
 
+def test_mended_code_gets_the_models_earlier_reply_and_so_repeats_no_change(memory, server, bills):
+    source = "notify(text=ask_model('Greet the desk'))\n"
+    moves, greetings = [code(source + "1 / 0"), code(source), "Done."], ["Hello", "Good day"]
+    server.script(
+        lambda r: {k: [] for k in r.schema["required"]} if r.schema else (moves if r.tools else greetings).pop(0)
+    )
+    Agent(tools=bills.tools(), memory=memory).run("Greet them")
+    assert bills.changes == ["Hello"]
+
+
+def test_mended_code_reads_the_same_clock_after_a_pause(desk, bills, days):
+    source = "from datetime import date\nnotify(text=str(date.today()))\npay(id='B1')\n"
+    agent = desk(code(source + "1 / 0"), code(source), asking=["pay"])
+    waiting = agent.run("Tell and pay")
+    days(1)
+    assert agent.resume(waiting.run_id, approve=lambda *_: True).status == "completed"
+    assert bills.changes[1:] == ["B1"]
+
+
+def test_mended_code_does_not_add_again_to_what_it_has_changed(desk, bills, told):
+    source = "pay(id='B1', fee=1 + get_bill(id='B1')['is_paid'])\n"
+    desk(code(source + "1 / 0"), code(source + "pay(id='B2')"), code("pay(id='B2')")).run("Pay two")
+    assert bills.changes == ["B1", "B2"]
+    assert 'the broken code has made pay(id="B1", fee=1' in told()[1]
+
+
+def test_the_model_does_not_repeat_its_codes_change_by_naming_a_default(desk, bills):
+    desk(code("pay(id='B1')"), call("pay", id="B1", fee=0)).run("Pay it")
+    assert bills.changes == ["B1"]
+
+
 def test_an_approval_pauses_inside_code_and_another_agent_goes_on_there(desk, bills):
     waiting = desk(code(THREE), asking=["notify"]).run("Pay two")
     assert (waiting.waiting_for.tool, bills.changes) == ("notify", ["B1"])

@@ -82,7 +82,11 @@ def test_a_second_run_widens_the_guards_and_adds_its_wording():
 @pytest.mark.parametrize(
     ("goal", "end"),
     [
-        ("Which card has L-{}, if it is under 30 days old?", ASKED),
+        ("Which card has L-{}, if it is under 30 days old?", HANDED_OVER),
+        ("Which card has L-{}? Ask for it back if it is over 30 days old.", HANDED_OVER),
+        ("Which card has L-{}? Then renew it.", HANDED_OVER),
+        ("Nenne die Karte von L-{}, und sperre sie, falls sie alt ist", HANDED_OVER),
+        ("Tell me if L-{} has a card", "K-7"),
         ("Nenne die Karte von L-{}, falls es unter 30 Tage alt ist", HANDED_OVER),
         ("Which card has L-{}, if it is rare? Otherwise its reader.", HANDED_OVER),
         ("Which card has L-{}, unless its shelf is the usual one?", HANDED_OVER),

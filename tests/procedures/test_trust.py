@@ -193,6 +193,48 @@ def test_a_program_stops_when_its_document_changes_and_is_written_anew(memory, b
     assert (agent.run(CHASE(5)).usage.model_calls, "amount=8" in shown().source) == (0, True)
 
 
+@pytest.mark.parametrize("place", ["file", "note", "profile"])
+def test_a_program_stops_when_what_its_runs_were_told_changes(memory, brain, lending, shown, place):
+    def set_fee(amount):
+        text = f"To chase a late loan, charge a fee of {amount}."
+        if place == "file":
+            Path("agent_data/workspace").mkdir(exist_ok=True)
+            Path("agent_data/workspace/fees.md").write_text(text)
+        else:
+            memory.remember(text, id="fee", type="preference" if place == "profile" else None)
+
+    def by_model(amount):
+        reads = [call("read_file", path="fees.md")] if place == "file" else []
+        return [*reads, call("charge", member="M-401", amount=amount), *chases(4)]
+
+    with open_tools(memory, builtin=True) as built_in:
+        agent, four = Agent(tools=[*lending.tools, *built_in], memory=memory), {"loan_id": "L-4"}
+    set_fee(5)
+    brain.moves, brain.drafts = [*by_model(5), *by_model(5)], [written(REMIND, g1=four, g2=four)]
+    agent.run(CHASE(4), check=bool), agent.run(CHASE(4), check=bool)
+    memory.remember("The shed was painted green")
+    assert agent.run(CHASE(5)).usage.model_calls == 0
+
+    set_fee(8)
+    assert shown().trust == "draft"
+    brain.moves, brain.drafts = by_model(8), [written(REMIND.replace("amount=5", "amount=8"), g1=four)]
+    assert [step.args["amount"] for step in agent.run(CHASE(4), check=bool).steps if step.tool == "charge"] == [8]
+    assert (agent.run(CHASE(5)).usage.model_calls, "amount=8" in shown().source) == (0, True)
+
+
+def test_a_file_that_the_program_reads_itself_may_change(memory, brain, lending):
+    fee = Path("agent_data/workspace/fee.txt")
+    fee.parent.mkdir(exist_ok=True), fee.write_text("5")
+    with open_tools(memory, builtin=True) as built_in:
+        agent, four = Agent(tools=[*lending.tools, *built_in], memory=memory), {"loan_id": "L-4"}
+    brain.moves = [call("read_file", path="fee.txt"), call("charge", member="M-401", amount=5), *chases(4)] * 2
+    brain.drafts = [written(REMIND.replace("amount=5", 'amount=int(read_file(path="fee.txt"))'), g1=four, g2=four)]
+    agent.run(CHASE(4), check=bool), agent.run(CHASE(4), check=bool)
+    fee.write_text("8")
+    result = agent.run(CHASE(5))
+    assert (result.usage.model_calls, result.steps[2].args["amount"]) == (0, 8)
+
+
 def test_an_import_under_another_name_does_not_get_round_a_retirement(agent, memory, lending, shown):
     elsewhere = memory.in_namespace("elsewhere")
     Agent(tools=lending.tools, memory=elsewhere).add_procedure(REMIND.replace("remind(", "chase("))

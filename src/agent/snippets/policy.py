@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import datetime
+from itertools import pairwise
 from typing import NoReturn
 
 from ...errors import InputError, did_you_mean
@@ -52,7 +54,7 @@ class _Snippet:
     ) -> None:
         self.code = code
         self._lease, self._budget, self._tools, self._model = lease, budget, tools, model
-        self._history = ProgramHistory(read=code.number)
+        self._history = ProgramHistory.since(code, lease.run)
         self._host = self._new_host(self._interrupt)
         self._execution: Execution | None = None
         self._rehearsal: Rehearsal | None = None
@@ -86,12 +88,10 @@ class _Snippet:
         program = read_snippet(self.code.source)
         if unknown := sorted(program.calls - tools_called(program.calls, self._tools).keys()):
             raise InputError(
-                f"{unknown[0]} is no tool, and is not defined. Nothing is kept from earlier code."
+                f"{unknown[0]} is no tool, and is not defined. Code has no procedures, and nothing of earlier code."
                 f"{did_you_mean(unknown[0], self._tools)}"
             )
-        # Mended code reads the same clock, or a change that holds the time would look like a new one.
-        earlier = self._lease.run.events[: self.code.number]
-        now = next(event for event in reversed(earlier) if isinstance(event, ev.Started)).at.astimezone(clock.zone())
+        now = _clock_of(self._lease.run, self.code).astimezone(clock.zone())
         return Execution(program, {}, now, {}, min(SECONDS, self._budget.seconds_left()))
 
     def _new_host(self, new_call: NewCall) -> Unrepeated:
@@ -127,3 +127,15 @@ class _Snippet:
         self.close()
         calls = Counter(step.tool for step in (*self._history.steps, *self._history.rehearsed))
         self._lease.note(ev.CodeEnded(text=text, ok=ok, advice=advice, calls=calls))
+
+
+def _clock_of(run: Run, code: ev.CodeStarted) -> datetime:
+    """Mended code reads the same clock, even after a pause, or a change that holds the time would look like a new one.
+
+    It moves on when the user has replied to the model.
+    """
+    earlier = run.events[: code.number]
+    talk = (event for event in earlier if isinstance(event, ev.Asked | ev.UserReplied))
+    replies = [reply.number for asked, reply in pairwise(talk) if isinstance(asked, ev.Asked) and asked.call_id]
+    first = next(event for event in earlier[max(replies, default=0) :] if isinstance(event, ev.CodeStarted))
+    return next(event.at for event in reversed(earlier[: first.number]) if isinstance(event, ev.Started))

@@ -28,7 +28,7 @@ def advice(ending: HandedOver, steps: Sequence[Step], *, explains_sandbox: bool)
     """What mending takes: how far the changes got, and the shapes of the results."""
     if made := [step for step in steps if step.ok and not step.decided.read_only]:
         last = shorten(call_text(made[-1].tool, made[-1].args), 300)
-        yield f"The last change was {last}. Mended code may hold these changes again: they will be skipped."
+        yield f"The last change was {last}. Mended code may make these same calls again: they will be skipped."
     if ending.is_crash:
         for tool, shape in shapes_of((step.tool, step.value) for step in steps if step.ok).items():
             yield f"{tool} returns {shape}"

@@ -166,11 +166,10 @@ def _call_row(fields: dict[str, Any], procedure: Procedure) -> Row:
     cells = {column_key(name): value for name, value in fields.items()}
     parameters = procedure.program.parameters
     given = {name: cells[column_key(name)] for name in parameters if column_key(name) in cells}
-    goal, call = call_of(
-        procedure, {name: value for name, value in given.items() if value != "" or parameters[name].required}
-    )
+    args = {name: value for name, value in given.items() if value != "" or parameters[name].required}
+    goal, input, call = call_of(procedure, args, is_row=True)
     identity = _identity({"id": cells.get("id"), **given}) | {f"the procedure {procedure.name}": ""}
-    return Row(id=None, goal=goal, call=call, identity=identity)
+    return Row(id=None, goal=goal, input=input, call=call, identity=identity)
 
 
 def _file_rows(folder: Path, task: Task) -> Iterator[Row]:

@@ -51,10 +51,8 @@ class Task:
         """A run's goal, its input, and the call that it begins with. A schedule gives no `input`."""
         if self.procedure and self.is_by_name:
             if input is None:
-                goal, call = call_of(self.procedure, self.settings.args)
-                return goal, None, call
-            # The goal is the user's word, so the input stays out of it.
-            return self.goal, input, call_of(self.procedure, self.settings.args | {INPUT: input})[1]
+                return call_of(self.procedure, self.settings.args)
+            return self.goal, input, call_of(self.procedure, self.settings.args | {INPUT: input}).procedure
         if input is None and self.settings.runbook:
             input = self.settings.args or {"time": clock.local_now().isoformat(timespec="seconds")}
         return self.goal, input, None

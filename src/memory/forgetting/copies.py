@@ -96,5 +96,6 @@ def _is_mentioned(transaction: Transaction, record: Record) -> bool:
 def _erase_from_history(transaction: Transaction, erasers: dict[str, Eraser]) -> None:
     connection = transaction.connection
     for row in connection.execute(select(history).where(history.c.namespace == transaction.namespace)).all():
-        if row.id in erasers and (changes := erasers[row.id].applied(row.changes)) != row.changes:
-            connection.execute(update(history).where(history.c.number == row.number).values(changes=changes))
+        entry = {"reason": row.reason, "changes": row.changes}
+        if row.id in erasers and (erased := erasers[row.id].applied(entry)) != entry:
+            connection.execute(update(history).where(history.c.number == row.number).values(erased))

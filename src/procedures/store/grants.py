@@ -14,6 +14,9 @@ EVERY_SITE = "*"
 REVIEWS = 3
 NEW_RULE = "a standing rule has not been weighed against it yet"
 
+FILE, NOTE = "file:", "memory:"
+"""How a workspace file and a memory are named among the documents of a `Basis`."""
+
 Giver = Literal["person", "confirmed run", "agreeing runs", "reviews"]
 
 
@@ -101,3 +104,7 @@ class Grants(BaseModel):
 
 def tool_of(site: str) -> str:
     return site.partition("#")[0]
+
+
+def is_note(document: str) -> bool:
+    return document.startswith(NOTE)

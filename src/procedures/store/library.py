@@ -182,15 +182,16 @@ def remember(
     program = procedure.program
     text = "\n".join([program.description, *(example.goal for example in program.examples)])
     fields = {"text": text, "details": {"name": program.name, "prerequisites": sorted(program.calls)}}
+    # What a person took the trouble to write or show is not cleaned up.
+    is_a_persons = procedure.author == "person" or bool(procedure.runbook)
     if known := transaction.get(procedure.id):
-        explicit = known.explicit or procedure.author == "person" or bool(procedure.retired)
+        explicit = known.explicit or is_a_persons or bool(procedure.retired)
         transaction.change(
             procedure.id, reason, **fields, status="active" if revives else known.status, explicit=explicit
         )
         return
     labels = {"id": procedure.id, "kind": "procedural", "type": PROCEDURE, "origin": "agent", "importance": 0.7}
-    # What a person took the trouble to write or show is not cleaned up.
-    explicit = procedure.author == "person" or any(test.is_taught or test.labels for test in tests)
+    explicit = is_a_persons or any(test.is_taught or test.labels for test in tests)
     sources = [Source(run=test.run) for test in tests if not test.labels]
     record = Record.model_validate(labels | fields | {"explicit": explicit, "sources": sources})
     transaction.put([Prepared(record, None)])

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from ...errors import ConflictError
+from ...formats.inputs import runbook_key
 from ...memory.records import Record
 from ...memory.store.transaction import Transaction
 from ..source.edits import is_same_code, renamed
 from ..tables import procedures
-from .grants import Basis, Grants
+from .grants import Basis, Grants, is_note
 from .library import remember
 from .procedure import Procedure, Version
 from .recording import Recording
@@ -111,7 +112,9 @@ def _as_imported(attached: Any, *, trust: bool) -> Packed:
     for holder in filter(None, [whole.current, *whole.versions]):
         if (grants := holder.grants) is None:
             continue
-        if trust:  # a rule of the other store has not been withdrawn, just because this one lacks it
+        # A rule or a note of the other store has not been withdrawn, just because this one lacks it.
+        grants.basis.documents = {name: each for name, each in grants.basis.documents.items() if not is_note(name)}
+        if trust:
             grants.weighed, grants.basis.rules = [*grants.weighed, *grants.basis.rules], []
         else:
             why = grants.why_none if grants.needs_person else _IMPORTED
@@ -123,11 +126,14 @@ def _as_imported(attached: Any, *, trust: bool) -> Packed:
 def _counterpart(
     transaction: Transaction, id: str, theirs: Procedure, their_versions: Sequence[Version]
 ) -> Procedure | None:
-    """The one with this id, or else one of this name that has had the same code: it was taught in both stores."""
+    """The one with this id or runbook, or else one of this name that has had the same code: both were taught it."""
     connection, namespace = transaction.connection, transaction.namespace
     if known := Rows(connection, namespace, id).procedure():
         return known
-    for row in connection.execute(select(procedures).filter_by(namespace=namespace, name=theirs.name)).all():
+    here = select(procedures).filter_by(namespace=namespace)
+    if theirs.runbook and (row := connection.execute(here.filter_by(runbook=runbook_key(theirs.runbook))).first()):
+        return to_procedure(row)
+    for row in connection.execute(here.filter_by(name=theirs.name)).all():
         history = Rows(connection, namespace, row.id).versions()
         if any(_is_same(ours, other) for ours in history for other in their_versions):
             return to_procedure(row)

@@ -17,7 +17,7 @@ from ..store.basis import basis_now, documents_read
 from ..store.grants import Grants
 from ..store.known_tools import known_tools
 from ..store.library import Library
-from ..store.procedure import BY_HAND, Procedure
+from ..store.procedure import BY_HAND, Procedure, Version
 from ..store.recording import Recording
 
 
@@ -111,7 +111,7 @@ def retire(library: Library, name: str, reason: str | None = None) -> Procedure:
 def roll_back(library: Library, name: str, number: int | None = None, seen: Seen = ANY) -> Procedure:
     """Make an earlier version, by default the one before, the next one, with the grants that its code had.
 
-    A retired procedure stays so. Tests that only later versions pass are dropped.
+    A retired procedure stays so. Tests that it fails are dropped, but not cases that only lack a recording for it.
     """
     procedure = library.get(name)
     seen.require(procedure)
@@ -120,14 +120,18 @@ def roll_back(library: Library, name: str, number: int | None = None, seen: Seen
         raise NotFoundError(f"{procedure.name} has no earlier version.")
     if not (version := earlier.get(max(earlier) if number is None else number)):
         raise NotFoundError(f"The earlier versions of {procedure.name} are 1 to {max(earlier)}, and not {number}.")
-    if not is_same_code(procedure.source, version.source):
-        last = next(each for each in reversed(earlier.values()) if is_same_code(each.source, version.source))
+    if not _does_the_same(procedure, version):
+        last = next(each for each in reversed(earlier.values()) if _does_the_same(each, version))
         procedure.grants = last.grants or Grants(why_none="it is from before a retirement", needs_person=True)
     procedure.source, procedure.author, procedure.runbook = version.source, version.author, version.runbook
     links = link(procedure.program, known_tools(library.store), library)
     trials = [run_test(procedure.program, test, links) for test in library.tests(procedure.id)]
-    passed = [trial.recording for trial in trials if not trial.failure]
+    passed = [trial.recording for trial in trials if not trial.failure or trial.dry_run.unanswered]
     return library.save(procedure, f"rolled back to version {version.number}", passed)
+
+
+def _does_the_same(one: Procedure | Version, other: Version) -> bool:
+    return one.runbook == other.runbook and is_same_code(one.source, other.source)
 
 
 def _checked(source: str, runbook: str | None, tools: Mapping[str, Tool]) -> Program:
@@ -176,7 +180,8 @@ def _passed_tests(
     passed, old_links, links = [], link(old.program, tools, library), link(program, tools, library)
     for test in _unrefuted_tests(library, old):
         trial, before = run_test(program, test, links), run_test(old.program, test, old_links)
-        if not (failure := trial.failure or _other_reads(before, trial)):
+        is_unrecorded = trial.dry_run.unanswered and before.dry_run.unanswered
+        if is_unrecorded or not (failure := trial.failure or _other_reads(before, trial)):
             passed.append(trial.recording)
         elif not drop_tests:
             raise InputError(

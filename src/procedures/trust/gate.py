@@ -15,7 +15,7 @@ from ..runtime.linking import signatures
 from ..source.edits import is_same_code
 from ..source.program import read_source
 from ..store.basis import basis_now
-from ..store.grants import ANSWER, NEW_RULE, Basis, Grants
+from ..store.grants import ANSWER, NEW_RULE, NOTE, Basis, Grants, is_note
 from ..store.library import Library
 from ..store.procedure import Procedure
 from .retirement import may_earn_grants
@@ -42,6 +42,8 @@ class Gate:
                 raise InputError(f"{procedure.name} is retired: {procedure.reason}")
             if changed := procedure.grants.changed_document(now):
                 raise InputError(f"{changed}, so read that again")
+            if not self.dry_run and (notes := [name.removeprefix(NOTE) for name in now.documents if is_note(name)]):
+                self.library.store.uses.note(notes, times=0)  # what it rests on must not fade
         for procedure, now in running:
             if change is None:
                 reason = self._why_not_answer(procedure, now)

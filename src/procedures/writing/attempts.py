@@ -8,7 +8,7 @@ from ...errors import ConflictError
 from ...memory.profile import standing_rules
 from ..runtime.linking import link
 from ..runtime.testing import run_test
-from ..store.basis import basis_now, is_outdated
+from ..store.basis import has_read_anew, is_outdated
 from ..store.procedure import Procedure
 from ..store.recording import Arguments, Recording
 from ..store.solved_runs import SolvedRun, SolvedRuns, nearest, solved_among
@@ -40,8 +40,8 @@ def write_from(author: Author, earlier: Sequence[SolvedRun], recording: Recordin
 def extend(author: Author, procedure: Procedure, reason: str, recording: Recording) -> Stored | None:
     """A next version that also does what a model did after the procedure had handed over."""
     library = author.library
-    if not recording.documents and procedure.grants.changed_document(basis_now(library.store, procedure)):
-        return None  # the run has not shown what the document says now
+    if not has_read_anew(library.store, procedure, recording):
+        return None
     if procedure.author == "tracer":
         stored = _write(author, [*library.tests(procedure.id)[-_MOST_RUNS + 1 :], recording])
     else:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...formats.text import compact
 from ...memory.profile import standing_rules
 from ...memory.store.store import Store
 from ...tools.tool import Tool
 from ..runtime.linking import signatures
-from ..runtime.testing import Trial
+from ..runtime.testing import Trial, call_text
 from ..source.edits import is_same_code, renamed
 from ..source.program import Program
-from ..store.basis import basis_now, documents_read
-from ..store.grants import ANSWER, Basis, Grants
+from ..store.basis import READ_FILE, basis_now, documents_read, file_read
+from ..store.grants import ANSWER, FILE, NOTE, Basis, Grants
 from ..store.library import Library
 from ..store.procedure import Author, Procedure, signatures_of
 from ..trust.confirming import confirm
@@ -49,7 +50,7 @@ def keep_written(
     if author == "model":  # the tracer is shown no rules
         basis.rules = list(standing_rules(store))
     if author == "model" or procedure.acts:  # a traced look-up reads its documents again
-        basis.documents = basis_now(store, procedure).documents | documents_read(store, calls)
+        basis.documents = _documents_behind(store, procedure, trials)
     if not (replacing and _keeps_its_grants(store, replacing, procedure, author, draft)):
         procedure.author, procedure.grants, procedure.next_rewrite = author, Grants(basis=basis), 0
         if not procedure.retired and (retired := covering(library, procedure, tests)):
@@ -63,6 +64,27 @@ def keep_written(
     for trial in trials:
         confirm(library, procedure, trial)
     return library.save(procedure, reason, tests)
+
+
+def _documents_behind(store: Store, procedure: Procedure, trials: Sequence[Trial]) -> dict[str, str]:
+    """Each test is also marked with its files, so that a rewrite need not pass one whose file has changed."""
+    earlier = basis_now(store, procedure).documents
+    documents = {name: version for name, version in earlier.items() if not name.startswith((FILE, NOTE))}
+    for trial in trials:
+        test = trial.recording
+        test.documents = _files_taken_as_read(store, trial) | ({} if test.labels else test.documents)
+        documents |= test.documents | documents_read(store, test.calls)
+    return documents
+
+
+def _files_taken_as_read(store: Store, trial: Trial) -> dict[str, str]:
+    """Those that the run read and the program neither reads nor writes, so what they said may be in its code."""
+    test, versions = trial.recording, dict[str, str]()
+    made = [call_text(call.tool, call.args) for call in (*trial.dry_run.calls, *test.side_effects)] + trial.reads
+    for call in (call for call in test.calls if call.tool == READ_FILE and call.ok):
+        if not any(f"path={compact(call.args.get('path'))}" in each for each in made):
+            versions |= file_read(store, call, is_case=bool(test.labels))
+    return versions
 
 
 def _keeps_its_grants(store: Store, old: Procedure, new: Procedure, author: Author, draft: str | None) -> bool:

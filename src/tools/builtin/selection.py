@@ -16,7 +16,7 @@ BUILT_IN = "built-in"
 def builtin_tools(settings: Settings) -> Iterator[Tool]:
     """Those that the settings switch on."""
     chosen = settings.tools
-    files = Workspace(chosen.workspace or settings.directory / "workspace", settings.directory)
+    files = Workspace.of(settings)
 
     def offered(*functions: Callable[..., Any], **flags: Any) -> Iterator[Tool]:
         wanted = (function for function in functions if function.__name__ in chosen.builtin)

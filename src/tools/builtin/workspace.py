@@ -1,5 +1,6 @@
 """Files that the agent may list, search, read and change: those inside one folder."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -9,11 +10,12 @@ from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ...errors import InputError
 from ...formats.documents import CONVERTED, MAX_FILE_BYTES, file_text
 from ...formats.text import digest
+from ...settings.schema import Settings
 from ...settings.secrets import conceal
 from ...system.decoding import encoding_of
 from ..media import is_binary, is_image
@@ -34,6 +36,10 @@ class Workspace:
     def __init__(self, root: Path, data_folder: Path) -> None:
         self.root = Path(os.path.realpath(root.expanduser()))
         self._data_folder = Path(os.path.realpath(data_folder))
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.tools.workspace or settings.directory / "workspace", settings.directory)
 
     def list_files(self, folder: str = ".") -> list[str]:
         """List a folder of the workspace, or the files that match a pattern such as *.csv."""
@@ -115,6 +121,12 @@ class Workspace:
             place = self._inside(str(args.get("path")))
             status = place.stat() if place.exists() else None
             return Stamp(digest(place), f"{status.st_size} {status.st_mtime_ns}" if status else "")
+        return None
+
+    def version(self, path: str) -> str | None:
+        """A digest of what the file holds, if it can be read."""
+        with suppress(InputError, ValueError):
+            return hashlib.sha256(self._bytes(path)).hexdigest()[:16]
         return None
 
     def _matches(self, wanted: str, path: str, unread: list[str]) -> Iterator[str]:

@@ -108,9 +108,9 @@ def roll_back_procedure(name: str, back: RollBack, library: TheLibrary) -> Shown
 @router.post("/procedures/{name}/runs", status_code=202)
 def run_procedure(name: str, call: Call, memory: TheMemory, runner: TheRunner, service: TheService) -> RunDetail:
     """Run it with these arguments, in the background."""
-    goal, procedure = direct_call(runner.library, name, call.args, runner.tools)
+    goal, input, procedure = direct_call(runner.library, name, call.args, runner.tools)
     options = service.options.model_copy(update={"dry_run": call.dry_run, "procedure": procedure})
-    return get_run(service.start(memory, runner.journal.draft(goal, options)).run_id, memory)
+    return get_run(service.start(memory, runner.journal.draft(goal, options, input=input)).run_id, memory)
 
 
 @router.get("/savings")

@@ -1,4 +1,4 @@
-"""What the tracer reads in English. to follow a value. In other languages it follows fewer, and a model does more."""
+"""What the tracer reads in English, to follow a value. In other languages it follows fewer, and a model does more."""
 
 import re
 
@@ -20,6 +20,10 @@ YES_OR_NO = re.compile(
 FOLLOWS_A_SUBJECT = re.compile(r"['’]s\b|[:,]| (?:is|was|has|needs?|wants?|and|will|came|asked)\b", re.I)
 """A sentence's first word is a value only if it is not the verb of an order."""
 UNIT = re.compile(r"[- ](hour|day|week)s?\b", re.I)
+CONDITION = _any_of(r"(?<!\bme )(?<!\bcheck )(?<!\bsee )(?<!\bout )(?<!\bknow )if|unless|otherwise|in case|provided")
+"""Not the "if" of "tell me if"."""
+NEXT_CLAUSE = re.compile(r"(?:[.?!;,]|\b(?:and|then))\s+(?:(?:and|then|please|also)\s+)*(\w+)", re.I)
+"""Its first word."""
 _ENQUIRY = re.compile(
     r"(?:^|[.?!:,] )\W*(?:please |(?:can|could|would) you (?:please )?)?"
     r"(?:wh\w+|how|tell|show|list|name|give me|get|find|look|describe|explain|summari[sz]e|compare|count|track)\b",

@@ -1,5 +1,6 @@
 """From one recorded run to a plan: which calls mattered, and how far they can be made without a model."""
 
+import re
 from collections.abc import Collection
 
 from ...source.python_text import Names, function_name
@@ -109,12 +110,14 @@ class _Tracing:
         if failed := next((call for call in self.recording.calls if not call.read_only), None):
             return f"what was done rested on a failure of {failed.tool}"
         words = self.goal.fixed_words
-        if english.asks_for_information(words):
-            return None
+        is_question, later_clauses = english.asks_for_information(words), english.NEXT_CLAUSE.findall(words)
+        # In words that are not understood, any further clause may be one.
+        if english.CONDITION.search(words) or (actions and not is_question and re.search(r"\w\W*[,;] \w+ \w", words)):
+            return "the goal may have a condition, and a run shows only one way that it can go"
         verbs = english.terms(*(verb for action in actions for verb in english.in_words(action).split()[:1]))
-        if verbs & english.terms(words):
+        if verbs & english.terms(*(later_clauses if is_question else [words])):
             return "the goal may call for a change, and the run that was seen made none"
-        return None if answer else "what follows from these results has to be judged"
+        return None if is_question or answer else "what follows from these results has to be judged"
 
     def _guards(self) -> Guards:
         codes = [*(code for step in self.steps for code in step.args.values()), self.answer or ()]
