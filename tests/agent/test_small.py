@@ -255,6 +255,14 @@ def test_a_message_with_made_up_details_gives_way_to_the_users_words(agent, club
     assert club.changes == [("send_message", "Ben", "pay the fee")]
 
 
+def test_the_words_that_found_a_record_ask_for_no_second_change(agent, club, server):
+    server.script(commands(("list_classes",), ("cancel_class", "C-2"), ("add_guest", "fencing")))
+    assert (agent.run("Cancel the fencing class today.").status, club.changes) == (
+        "completed",
+        [("cancel_class", "C-2")],
+    )
+
+
 def test_an_id_is_taken_only_from_the_one_row_that_fits(agent, club, server):
     server.script(commands(("list_classes",), ("cancel_class", "C-1")))
     assert (agent.run("Cancel the rowing class today.").status, club.changes) == ("waiting", [])

@@ -65,9 +65,7 @@ class Changes:
         for choice in self.prompter.calls(
             f"{background}{known.request}", self.offer.listed, self.offer.changers, known
         ):
-            # It does not know when to stop, so a further call must bring words that no earlier one has used.
-            fresh = set(content_terms(_values([choice]))) - set(terms(_values(choices)))
-            if not choices or (fresh.intersection(terms(command)) and not choice.missing):
+            if not choices or _is_also_asked_for(choice, choices, command, known):
                 choices.append(choice)
         return choices
 
@@ -103,6 +101,19 @@ def report(steps: Sequence[Step | None]) -> str:
     if not all(step and step.outcome in ("ok", "planned") for step in steps):
         raise CannotError("\n".join(lines) or "The change was not made.")
     return "\n".join(lines)
+
+
+def _is_also_asked_for(choice: Choice, earlier: Sequence[Choice], command: str, known: Known) -> bool:
+    """It does not know when to stop, so a further call must bring words of the command that no earlier one has used.
+
+    The words that picked out an earlier call's record are used too, unless the command speaks of this further tool.
+    """
+    said, used = set(terms(command)), set(terms(_values(earlier)))
+    if said.isdisjoint(topic(choice.tool).difference(*(topic(each.tool) for each in earlier))):
+        given = [value for each in earlier for name, value in each.args.items() if is_identifier(name)]
+        records = [row for finding in known.findings for row in finding.rows or [finding.record(command)]]
+        used.update(*(terms(str(row)) for row in records if any(value in given for value in row.values())))
+    return not choice.missing and not said.isdisjoint(set(content_terms(_values([choice]))) - used)
 
 
 def _require_all_used(command: str, choices: Sequence[Choice], known: Known) -> None:
