@@ -56,6 +56,8 @@ wordings = Table(
     Column("namespace", String, primary_key=True),
     Column("id", String, primary_key=True),
     Column("pattern", String, primary_key=True),
+    Column("anchor", String),
+    Index("procedure_wordings_by_anchor", "namespace", "anchor"),
     sqlite_with_rowid=False,
 )
 

@@ -60,7 +60,9 @@ def to_format_3(op: Operations) -> None:
         rows = Rows(connection, row["namespace"], row["id"])
         history, tests = rows.versions(), rows.recordings()
         is_approved = _was_approved(old, history, tests, _ends(connection, row["namespace"], tests))
-        rows.put(_with_grants(old, history, row["namespace"], is_approved=is_approved))
+        procedure = _with_grants(old, history, row["namespace"], is_approved=is_approved)
+        rows.put(procedure)
+        rows.index(procedure)
         for version in (each for each in history if each.grants):
             granted = update(versions).values(grants=version.model_dump(mode="json")["grants"])
             connection.execute(granted.filter_by(namespace=row["namespace"], id=row["id"], number=version.number))

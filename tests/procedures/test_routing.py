@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, time, timedelta
 import pytest
 
 from pengenuity import Agent
-from pengenuity.procedures.routing import letters, patterns, route, with_example, without_example
+from pengenuity.procedures.routing import route, with_example, without_example
+from pengenuity.procedures.routing.index import anchor, letters, patterns, possible_anchors
 from pengenuity.procedures.source.program import read_source
 from pengenuity.system import clock
 
@@ -21,7 +22,8 @@ def args_of(goal, text, now=NOW, **known):
     """What a goal gives a procedure. Whatever routes must also be found by the index."""
     program = read_source(text)
     found = route(goal, [program], now, **known)
-    assert not found or any(fnmatch.fnmatchcase(letters(goal), each.replace("%", "*")) for each in patterns(program))
+    indexed = [each for each in patterns(program) if anchor(each) in possible_anchors(letters(goal))]
+    assert not found or any(fnmatch.fnmatchcase(letters(goal), each.replace("%", "*")) for each in indexed)
     return found and found.args
 
 

@@ -14,7 +14,8 @@ from ...memory.store.store import Store
 from ...memory.store.transaction import Prepared, Transaction
 from ...memory.tables.records import records
 from ...storage.lists import among
-from ..routing import Route, fitting, letters, route
+from ..routing import Route, fitting, route
+from ..routing.index import letters, possible_anchors
 from ..routing.matching import LONGEST_GOAL
 from ..source.program import Program
 from ..tables import procedures, recordings, wordings
@@ -28,7 +29,7 @@ _OF_RECORD = (records.c.namespace == procedures.c.namespace) & (records.c.id == 
 _STORED = select(procedures).where(procedures.c.namespace == _SPACE)
 _STATUS = select(records.c.status).where(_OF_RECORD).scalar_subquery()
 _ACTIVE = _STORED.where(_STATUS == "active")
-_FITS = bindparam("letters", type_=String).like(wordings.c.pattern)
+_FITS = among(wordings.c.anchor, "anchors") & bindparam("letters", type_=String).like(wordings.c.pattern)
 _WORDED = _ACTIVE.where(procedures.c.id.in_(select(wordings.c.id).where(wordings.c.namespace == _SPACE, _FITS)))
 _NAMED = _ACTIVE.where(among(procedures.c.name, "names"))
 _WITH_IDS = _ACTIVE.where(among(procedures.c.id, "ids"))
@@ -84,7 +85,10 @@ class Library:
 
     def worded_like(self, goal: str) -> list[Procedure]:
         """Those with an example that the goal may fit."""
-        return self._select(_WORDED, letters=letters(goal)) if len(goal) <= LONGEST_GOAL else []
+        if len(goal) > LONGEST_GOAL:
+            return []
+        written = letters(goal)
+        return self._select(_WORDED, letters=written, anchors=possible_anchors(written))
 
     def versions(self, id: str) -> list[Version]:
         with self.store.database.read() as connection:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, String, Table, bindparam, delete, insert, sel
 from ...formats.inputs import runbook_key
 from ...storage.schema import AnyRow
 from ...system import clock
-from ..routing import patterns
+from ..routing.index import anchor, patterns
 from ..tables import procedures, recordings, versions, wordings
 from .procedure import Procedure, Version
 from .recording import Recording
@@ -72,7 +72,7 @@ class Rows:
         self._set_grants(None)
 
     def index(self, procedure: Procedure) -> None:
-        self._replace(wordings, [{"pattern": pattern} for pattern in patterns(procedure.program)])
+        self._replace(wordings, [{"pattern": each, "anchor": anchor(each)} for each in patterns(procedure.program)])
 
     def add_versions(self, added: Sequence[Version]) -> None:
         self._add(versions, [each.model_dump(mode="json") | {"at": each.at} for each in added])
