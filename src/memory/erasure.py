@@ -16,8 +16,6 @@ from functools import lru_cache
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from sqlalchemy import Column, Connection, update
-
 from ..formats.text import shorten
 from .records import Record
 
@@ -97,17 +95,6 @@ class Eraser:
             return self._pattern.sub(ERASED, value)
         is_copy = self._pattern and is_payload and type(value) in (int, float) and self._pattern.fullmatch(str(value))
         return ERASED if is_copy else value
-
-    def rewrite(self, connection: Connection, namespace: str, *columns: Column[Any]) -> None:
-        """Apply it to columns of one table."""
-        table, changes = columns[0].table, []
-        query = table.select().with_only_columns(*table.primary_key, *columns)
-        for row in connection.execute(query.where(table.c.namespace == namespace)).mappings():
-            before = {column.name: row[column] for column in columns}
-            if (after := {name: self.applied(value) for name, value in before.items()}) != before:
-                changes.append(([column == row[column] for column in table.primary_key], after))
-        for where, values in changes:
-            connection.execute(update(table).where(*where).values(values))
 
     def _applied_to_fields(self, fields: Mapping[str, Any], is_payload: bool) -> dict[str, Any]:
         if "text" in fields and str(fields.get("id")) in self.ids:  # it may have been cut or reflowed
