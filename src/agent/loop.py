@@ -44,7 +44,7 @@ def run_loop(
                     ending.fail(reason)
 
 
-def tell(lease: Lease, reply: str) -> None:
+def record_reply(lease: Lease, reply: str) -> None:
     """The user's reply to the run's question. Like the goal, it is something that the user has said."""
     run, text = lease.run, checked_goal(reply, "reply")
     if run.asked is None:
@@ -70,7 +70,7 @@ def _wait_for_reply(lease: Lease, asked: ev.Asked, ask: Ask | None) -> None:
     if not (reply and reply.strip()):
         raise PauseError("waiting", f"It asks: {question}")
     if not asked.choices or _chosen(asked, reply) is not None:
-        tell(lease, reply)
+        record_reply(lease, reply)
 
 
 def _chosen(asked: ev.Asked, reply: str) -> str | None:

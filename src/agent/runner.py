@@ -35,7 +35,7 @@ from .answer_stream import AnswerStream
 from .ending import Ending
 from .learning.debrief import Debrief
 from .learning.episodes import keep_call
-from .loop import require_open, run_loop, tell
+from .loop import record_reply, require_open, run_loop
 from .new_rules import objection, rule_marks
 from .offering import Offering
 from .resuming import lacking_tools
@@ -112,7 +112,7 @@ class Runner:
         require_open(self.journal.load(name), asked)
         with self.journal.claim(name) as lease:
             require_open(lease.run, asked)
-            tell(lease, text)
+            record_reply(lease, text)
 
     def drive(self, run: str | Lease, caller: Caller = _NOBODY, *, options: RunOptions | None = None) -> RunResult:
         """Take a run, by its name or its lease, as far as it can go. Ctrl-C is recorded, and raised again."""

@@ -14,7 +14,7 @@ from ..models.gateway import Gateway
 from ..models.request import new_call_id
 from ..procedures.replay import Pinned
 from ..procedures.runtime.asking import Model
-from ..procedures.runtime.host import Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from ..procedures.runtime.host import CallFailedError, Finished, ModelQuestion, ToolRequest, UserQuestion
 from ..procedures.runtime.linking import Links, link
 from ..procedures.runtime.sandbox import SECONDS
 from ..procedures.runtime.testing import recorded_call
@@ -159,7 +159,7 @@ class _Hosted:
             value: JsonValue = made.outcome.value
             return value
         if self._reads(request):
-            raise ToolError(made.outcome.text)
+            raise CallFailedError(made.outcome.text)
         # A person's refusal looks like any other error, and no `except` may get round that.
         raise InputError(f"its call of {name} did not succeed")
 

@@ -16,12 +16,12 @@ from ..runs.run import ProcedureCall, Run, Step
 from ..settings.secrets import conceal, require_revealable
 from ..tools.tool import Tool
 from .runtime.asking import Model
-from .runtime.host import NOT_RUN, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .runtime.host import NOT_RUN, CallFailedError, ModelQuestion, ToolRequest, UserQuestion
 from .runtime.labels import as_received
 from .runtime.linking import Links, link
 from .runtime.plain_data import as_answer
 from .runtime.sandbox import Execution
-from .runtime.testing import call_text
+from .runtime.showing import call_text
 from .source.program import INPUT, read_source
 from .source.python_text import function_name
 from .store.library import Library, best_route
@@ -250,6 +250,6 @@ def turn_text(run: Run) -> str:
 def result_of(step: Step) -> JsonValue:
     """What a program gets for its call."""
     if step.outcome not in ("ok", "planned"):
-        raise ToolError(step.text)
+        raise CallFailedError(step.text)
     require_revealable(step.text)
     return step.value if step.ok else NOT_RUN

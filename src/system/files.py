@@ -1,7 +1,8 @@
 """Finding a folder's files, and writing one so that a crash or a full disk leaves the old one whole."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -19,7 +20,7 @@ def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith(_TEMPORARY_ENDINGS) or name in _SYSTEM_FILES
 
 
-def files_in(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path, is_left_out: Callable[[Path], bool] = lambda subfolder: False) -> Iterator[Path]:
     """By name, with those of its subfolders, and without litter."""
     try:
         entries = sorted(entry for entry in folder.iterdir() if not is_litter(entry.name))
@@ -28,23 +29,28 @@ def files_in(folder: Path) -> Iterator[Path]:
     for entry in entries:
         if entry.is_file():
             yield entry
-        elif entry.is_dir() and not entry.is_symlink():
-            yield from files_in(entry)
+        elif entry.is_dir() and not entry.is_symlink() and not is_left_out(entry):
+            yield from files_in(entry, is_left_out)
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """A private file beside `path`, which takes its place when the block ends well."""
+def drafting(path: Path, *, private: bool = True) -> Iterator[Path]:
+    """A file beside `path`, which takes its place when the block ends well.
+
+    Unless it is `private`, it gets the permissions that `path` had, or else the usual ones.
+    """
     if path.exists() and not path.is_file():
         raise StorageError(f"Cannot write {path}: it is not an ordinary file.")
     draft = path.with_name(f".{uuid4().hex[:12]}.tmp")
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.touch(mode=0o600)
+        path.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+        draft.touch(mode=0o600 if private or path.exists() else 0o666)
         try:
             yield draft
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
+            if not private and path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -53,6 +59,9 @@ def drafting(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    with drafting(path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as file:
+def replacing(path: Path, encoding: str = "utf-8", *, private: bool = True) -> Iterator[TextIO]:
+    with (
+        drafting(path, private=private) as draft,
+        draft.open("w", encoding=encoding, errors="replace", newline="") as file,
+    ):
         yield file

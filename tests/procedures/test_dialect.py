@@ -10,7 +10,7 @@ import pytest
 
 from pengenuity import InputError
 from pengenuity.procedures.replay import Pinned
-from pengenuity.procedures.runtime.host import Finished, ToolError
+from pengenuity.procedures.runtime.host import CallFailedError, Finished
 from pengenuity.procedures.runtime.sandbox import check_syntax, run_program
 from pengenuity.procedures.source.program import read_snippet, read_source
 from pengenuity.system import clock
@@ -86,7 +86,7 @@ def in_sandbox(source):
         try:
             return tool(**request.args)
         except RuntimeError as error:
-            raise ToolError(str(error)) from None
+            raise CallFailedError(str(error)) from None
 
     host = Noting(answer)
     ending = run_program(read_source(source), {}, NOW, host)

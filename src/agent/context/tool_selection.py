@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ...memory.language.words import content_terms
+from ...memory.language.words import content_terms, in_words
 from ...tools.tool import Tool
 
 
@@ -23,4 +23,4 @@ def _arguments(tool: Tool) -> list[str]:
 
 
 def _terms(name: str) -> list[str]:
-    return content_terms(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", name))
+    return content_terms(in_words(name))

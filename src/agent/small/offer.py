@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...memory.language.words import content_terms
+from ...memory.language.words import content_terms, in_words
 from ...models.request import Action
 from ...tools.builtin.selection import BUILT_IN
 from ...tools.tool import Tool
@@ -61,7 +61,7 @@ class Offer:
 
 
 def name_words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W_]+", in_words(name).lower())
 
 
 def name_terms(name: str) -> set[str]:

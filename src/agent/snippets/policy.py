@@ -21,7 +21,7 @@ from ...runs.policy import Call, CallTools, Move
 from ...runs.run import Run
 from ...system import clock
 from ...tools.tool import Tool
-from .report import advice, ending_text, plan_text
+from .report import advice, plan_text, result_text
 from .unrepeated import Unrepeated
 
 
@@ -71,7 +71,7 @@ class _Snippet:
         except _TooManyChangesError as plan:
             self._end(str(plan), ok=False)
             return None
-        text = ending_text(ending, self._history.steps, self._host.left_out)
+        text = result_text(ending, self._history.steps, self._host.left_out)
         if isinstance(ending, Finished):
             self._end(text, ok=True)
         else:

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...formats.text import cut, shorten
 from ...procedures.runtime.host import Ending, Finished, HandedOver
-from ...procedures.runtime.showing import prompt
-from ...procedures.runtime.testing import call_text
+from ...procedures.runtime.showing import call_text, prompt
 from ...runs import events as ev
 from ...runs.run import Step
 from ...tools.shapes import shapes_of
@@ -15,7 +14,7 @@ from ..context.loop_tools import CODE_OUTPUT_CHARS
 _CALLS_SHOWN = 5
 
 
-def ending_text(ending: Ending, steps: Sequence[Step], left_out: int) -> str:
+def result_text(ending: Ending, steps: Sequence[Step], left_out: int) -> str:
     value = ending.answer if isinstance(ending, Finished) and ending.value is not None else ""
     output = cut(f"{ending.printed.rstrip()}\n{value}".strip(), CODE_OUTPUT_CHARS, "Print less.")
     if not isinstance(ending, Finished):

@@ -8,10 +8,10 @@ from pydantic import JsonValue
 from ...errors import InputError
 from ...formats.text import compact
 from ...procedures.replay import result_of
-from ...procedures.runtime.host import Host, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from ...procedures.runtime.host import CallFailedError, Host, ModelQuestion, ToolRequest, UserQuestion
 from ...procedures.runtime.labels import as_received
 from ...procedures.runtime.linking import tools_called
-from ...procedures.runtime.testing import call_text
+from ...procedures.runtime.showing import call_text
 from ...runs import events as ev
 from ...runs.run import Run, Step
 from ...tools.tool import Tool
@@ -42,7 +42,7 @@ class Unrepeated:
                 self._broken.pop(made[0].number, None)
                 return result_of(made.pop(0))
             if key in self._refused:
-                raise ToolError(f"{self._refused[key]} Leave this call out.")
+                raise CallFailedError(f"{self._refused[key]} Leave this call out.")
             self._require_new(tool, request.args)
         return self._host.call(request)
 

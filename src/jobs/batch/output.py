@@ -15,7 +15,7 @@ from ...errors import InputError, StorageError
 from ...formats.tables import LONGEST_CELL
 from ...runs.events import Status
 from ...runs.result import RunResult
-from ...system.files import drafting
+from ...system.files import replacing
 from .rows import Row
 
 Line = dict[str, Any]
@@ -96,8 +96,7 @@ class Output:
         self._file.seek(0)
         # A table has a byte-order mark, or Excel misreads every accent.
         encoding = "utf-8-sig" if self._delimiter else "utf-8"
-        with drafting(self._path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as file:
-            shutil.copymode(self._path, draft)
+        with replacing(self._path, encoding, private=False) as file:
             if self._delimiter:
                 csv.writer(file, delimiter=self._delimiter).writerows(map(_cell, row) for row in self._table())
             else:

@@ -63,6 +63,11 @@ def words(text: str) -> list[str]:
     return found
 
 
+def in_words(name: str) -> str:
+    """A name from code, such as `order_id` or `orderId`, with spaces between its words."""
+    return re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", name)
+
+
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):

@@ -17,7 +17,8 @@ from ...tools.tool import Tool
 from ..runtime.asking import Model
 from ..runtime.labels import field_of
 from ..runtime.linking import link
-from ..runtime.testing import Trial, read_now, run_test
+from ..runtime.testing import read_now, run_test
+from ..runtime.trial import Trial
 from ..source.program import read_source
 from ..source.python_text import function_name, identifier
 from ..store.figures import Entry

@@ -22,7 +22,7 @@ from ...tools.tool import Tool
 from ..runtime.dry_run import ASK_MODEL
 from ..runtime.labels import as_received
 from ..runtime.linking import Links
-from ..runtime.testing import Trial
+from ..runtime.trial import Trial
 from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.recording import LARGEST, Arguments, Labels, RecordedCall, Recording

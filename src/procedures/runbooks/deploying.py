@@ -14,7 +14,8 @@ from ...tools.tool import Tool
 from ..runtime.dry_run import LookUp
 from ..runtime.linking import Links, link
 from ..runtime.sandbox import check_syntax
-from ..runtime.testing import Trial, read_now, run_test
+from ..runtime.testing import read_now, run_test
+from ..runtime.trial import Trial
 from ..source.program import Program
 from ..store.library import Library
 from ..store.procedure import Procedure

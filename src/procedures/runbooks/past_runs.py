@@ -17,7 +17,7 @@ from ..runtime.dry_run import ASK_MODEL, ASK_USER, DryRun, LookUp, run_dry
 from ..runtime.host import Finished, HandedOver
 from ..runtime.labels import as_received, is_prose
 from ..runtime.linking import Links, link
-from ..runtime.testing import ending_text
+from ..runtime.showing import ending_text
 from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.library import Library

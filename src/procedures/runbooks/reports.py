@@ -5,7 +5,7 @@ from difflib import unified_diff
 from pydantic import BaseModel, JsonValue
 
 from ...models.usage import Usage
-from ..runtime.testing import Trial
+from ..runtime.trial import Trial
 from ..store.recording import Labels, RecordedCall
 from .past_runs import Behaviour, ChangedRun
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...errors import InputError, StorageError, naming
 from ...formats.inputs import runbook_key
 from ...system.decoding import read_text
-from ...system.files import replacing
+from ...system.files import is_litter, replacing
 from ..source.program import Program, read_source
 from ..store.recording import Recording
 from .cases import as_line, read_cases
@@ -55,7 +55,7 @@ def skill_folders(root: Path) -> Iterator[Path]:
         yield root
         return
     for child in sorted(root.iterdir()):
-        if child.is_dir() and not child.name.startswith(".") and not root.resolve().is_relative_to(child.resolve()):
+        if child.is_dir() and not is_litter(child.name) and not root.resolve().is_relative_to(child.resolve()):
             yield from skill_folders(child)
 
 
@@ -75,16 +75,10 @@ def write_runbook(runbook: Runbook, text: str) -> None:
 def write_file(path: Path, text: str) -> None:
     """These files are for sharing, so they get the usual permissions."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        mode = path.stat().st_mode
-        with replacing(path) as file:
+        with replacing(path, private=False) as file:
             file.write(text)
-        path.chmod(mode)
-    except (OSError, StorageError) as error:
-        raise InputError(
-            f"Cannot write {path}: {getattr(error, 'strerror', error)}. Skills go into a folder."
-        ) from None
+    except StorageError as error:
+        raise InputError(f"{error} Skills go into a folder.") from None
 
 
 def _digest(runbook: str) -> str:

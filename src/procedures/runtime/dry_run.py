@@ -10,7 +10,7 @@ from ...tools.tool import Tool
 from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.recording import Arguments, RecordedCall, Recording
-from .host import NOT_RUN, Ending, Finished, ModelQuestion, ToolError, ToolRequest, UserQuestion
+from .host import NOT_RUN, CallFailedError, Ending, Finished, ModelQuestion, ToolRequest, UserQuestion
 from .labels import as_received
 from .linking import Links
 from .sandbox import run_program
@@ -140,5 +140,5 @@ class _DryHost:
             raise InputError("it never stops calling tools")
         self.run.calls.append(call)
         if not call.ok:
-            raise ToolError(call.result)
+            raise CallFailedError(call.result)
         return call.result

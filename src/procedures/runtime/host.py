@@ -57,15 +57,15 @@ class UserQuestion:
         return {"question": self.question, "choices": [*self.choices]} if self.choices else {"question": self.question}
 
 
-class ToolError(Exception):
+class CallFailedError(Exception):
     """A host's answer to a call that failed. The program gets a RuntimeError, which it may catch."""
 
 
 class Host(Protocol):
     """Answers a program: from a run's journal, from a recording, or from another agent's messages.
 
-    An InputError ends the program as handed over, whatever it would catch. Any other exception but ToolError leaves it
-    waiting at the same request.
+    An InputError ends the program as handed over, whatever it would catch. Any other exception but CallFailedError
+    leaves it waiting at the same request.
     """
 
     def call(self, request: ToolRequest) -> JsonValue: ...

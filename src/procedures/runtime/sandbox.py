@@ -23,13 +23,13 @@ from .dialect.lacks import REPORT, is_lack
 from .dialect.rewriting import Rewritten, rewritten
 from .host import (
     NOT_RUN,
+    CallFailedError,
     Ending,
     Finished,
     HandedOver,
     Host,
     ModelQuestion,
     Request,
-    ToolError,
     ToolRequest,
     UserQuestion,
 )
@@ -89,7 +89,7 @@ class Execution:
         while not isinstance(request := self._state, Ending):
             try:
                 reply = _ask(host, request)
-            except ToolError as error:
+            except CallFailedError as error:
                 self._advance({"exception": RuntimeError(self._reveal(str(error)))})
             except InputError as error:
                 self._state = HandedOver(str(error), is_crash=False)

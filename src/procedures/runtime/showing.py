@@ -1,5 +1,6 @@
-"""Tools and recorded calls as a model is shown them: briefly, and as Python."""
+"""Tools, calls and endings as a model or a person is shown them: briefly, and as Python."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
@@ -9,8 +10,9 @@ from typing import Any
 from ...formats.text import compact, cut_json, shorten
 from ...tools.tool import Tool
 from ..source.python_text import function_name
-from ..store.recording import RecordedCall
-from .testing import call_text
+from ..store.recording import Arguments, RecordedCall
+from .dry_run import ASK_MODEL, ASK_USER, DryRun
+from .host import HandedOver
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 _LEAST_ROOM = 300
@@ -59,3 +61,25 @@ def _type(schema: Mapping[str, Any]) -> str:
     if simple := _TYPES.get(str(schema.get("type"))):
         return f"{simple} as {schema['format']}" if "format" in schema else simple
     return compact({key: value for key, value in schema.items() if key not in ("description", "default", "title")})
+
+
+def call_text(tool: str, args: Arguments) -> str:
+    listed = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
+    return f"{function_name(tool)}({listed})"
+
+
+def ending_text(dry_run: DryRun) -> str | None:
+    """How it ended, if it did not return."""
+    if isinstance(ending := dry_run.ending, HandedOver):
+        return hand_over_text(ending)
+    if not (call := dry_run.unanswered):
+        return None
+    if call.tool == ASK_USER:
+        return f"it asked a person {shorten(str(call.args['question']), 300)!r}, and no reply is recorded"
+    if call.tool == ASK_MODEL:
+        return f"it asked a model {shorten(str(call.args['prompt']), 100)!r}, and no reply is recorded"
+    return f"it called {shorten(call_text(call.tool, call.args), 600)}, and no result is recorded"
+
+
+def hand_over_text(ending: HandedOver) -> str:
+    return f"it {'failed at' if ending.is_crash else 'handed over:'} {ending.reason}"

@@ -1,7 +1,7 @@
 """A confirmed run that a version reproduces grants the call sites that it reached."""
 
 from ...system import clock
-from ..runtime.testing import Trial
+from ..runtime.trial import Trial
 from ..store.basis import basis_now
 from ..store.grants import ANSWER
 from ..store.library import Library

@@ -10,7 +10,8 @@ from ...system import clock
 from ...tools.tool import Tool
 from ..runtime.linking import Links, link, signatures
 from ..runtime.sandbox import check_syntax
-from ..runtime.testing import Trial, run_test
+from ..runtime.testing import run_test
+from ..runtime.trial import Trial
 from ..source.edits import is_same_code
 from ..source.program import Program, read_source
 from ..store.basis import basis_now, documents_read

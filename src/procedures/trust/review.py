@@ -11,8 +11,7 @@ from ...formats.text import compact, shorten
 from ...memory.records import Record
 from ..runtime.answers import leaves
 from ..runtime.host import ToolRequest
-from ..runtime.showing import calls_text, moment_text, prompt
-from ..runtime.testing import call_text
+from ..runtime.showing import call_text, calls_text, moment_text, prompt
 from ..store.procedure import Procedure
 from ..store.recording import RecordedCall
 

@@ -13,7 +13,7 @@ from ..runtime.asking import Conversation
 from ..runtime.dry_run import Ask, LookUp
 from ..runtime.sandbox import check_syntax
 from ..runtime.showing import prompt, tool_text
-from ..runtime.testing import Trial
+from ..runtime.trial import Trial
 from ..source.program import Program
 from ..source.python_text import function_name
 from ..store.library import Library

@@ -12,8 +12,9 @@ from ..runtime.answers import agree
 from ..runtime.dry_run import ASK_MODEL, run_dry
 from ..runtime.host import Finished
 from ..runtime.linking import Links, link
-from ..runtime.showing import calls_text, moment_text
-from ..runtime.testing import Trial, ending_text, run_test
+from ..runtime.showing import calls_text, ending_text, moment_text
+from ..runtime.testing import run_test
+from ..runtime.trial import Trial
 from ..source.edits import renamed
 from ..source.program import Program, read_source
 from ..store.recording import RecordedCall, Recording

@@ -7,7 +7,8 @@ from ...memory.profile import standing_rules
 from ...memory.store.store import Store
 from ...tools.tool import Tool
 from ..runtime.linking import signatures
-from ..runtime.testing import Trial, call_text
+from ..runtime.showing import call_text
+from ..runtime.trial import Trial
 from ..source.edits import is_same_code, renamed
 from ..source.program import Program
 from ..store.basis import READ_FILE, basis_now, documents_read, file_read

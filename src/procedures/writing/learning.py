@@ -7,7 +7,8 @@ from ...errors import ConflictError
 from ...tools.tool import Tool
 from ..routing import route
 from ..runtime.linking import link
-from ..runtime.testing import Trial, run_test
+from ..runtime.testing import run_test
+from ..runtime.trial import Trial
 from ..source.edits import renamed
 from ..source.program import read_source
 from ..store.known_tools import note_tools

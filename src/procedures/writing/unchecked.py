@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from ..runtime.answers import leaves
 from ..runtime.dry_run import ASK_MODEL, run_dry
 from ..runtime.linking import Links
-from ..runtime.testing import Trial
+from ..runtime.trial import Trial
 from ..source.program import Program
 
 _ID_OR_AMOUNT = re.compile(r"(^|_)(ids?|amount|total|price)$|[a-z](Ids?|Amount)$")

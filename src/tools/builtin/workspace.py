@@ -3,8 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
@@ -18,6 +16,7 @@ from ...formats.text import digest
 from ...settings.schema import Settings
 from ...settings.secrets import conceal
 from ...system.decoding import encoding_of
+from ...system.files import drafting
 from ..media import is_binary, is_image
 from ..plain_data import MAX_RESULT_CHARS
 from ..tool import Stamp
@@ -172,15 +171,8 @@ class Workspace:
             place = self._inside(path)
             if place == self.root or place.is_dir():
                 raise InputError(f"{path} is a folder")
-            place.parent.mkdir(parents=True, exist_ok=True)
-            draft = place.with_name(f".{uuid.uuid4().hex}.tmp")
-            try:
-                draft.write_bytes(data)
-                if place.exists():
-                    shutil.copymode(place, draft)
-                draft.replace(place)
-            finally:
-                draft.unlink(missing_ok=True)
+        with drafting(place, private=False) as draft:
+            draft.write_bytes(data)
         return place
 
     def _inside(self, path: str) -> Path:

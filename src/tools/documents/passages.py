@@ -13,13 +13,14 @@ from ...formats.markdown import sections
 from ...formats.tables import delimited_rows, json_rows
 from ...formats.text import storable
 from ...system.decoding import decode, read_bytes
+from ...system.files import files_in
 
 _PASSAGE_CHARS = 800
 _OVERLAP_CHARS = 100
 _TITLE_CHARS = 200
 _BREAKS = [r"\n\s*\n", r"\n(?=\|)", r"(?<=[.!?])\s+|(?<=[。！？])", r"\n", r" ", ""]
 _TABLE_HEAD = re.compile(r"^\|.*\n\|[-:| ]+$", re.MULTILINE)
-_NOT_DOCUMENTS = (".", "~$", "node_modules", "__pycache__", "__MACOSX")  # `~$` starts Word's lock files
+_NOT_DOCUMENTS = ("node_modules", "__pycache__")
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,8 @@ def find_files(root: Path, data_folder: Path) -> list[Path]:
         if root.suffix.lower() not in _READERS:
             raise InputError(f"{root} is not a kind of document that can be searched. The kinds are {KINDS}.")
         return [root]
-    found = []
-    for folder, folders, names in os.walk(root, onerror=_refuse_folder):
-        folders[:] = [n for n in folders if not n.startswith(_NOT_DOCUMENTS) and Path(folder, n) != data_folder]
-        paths = (Path(folder, name) for name in names if not name.startswith(_NOT_DOCUMENTS))
-        found += [path for path in paths if path.suffix.lower() in _READERS and path.is_file()]
-    return sorted(found)
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+    found = files_in(root, lambda folder: folder == data_folder or folder.name in _NOT_DOCUMENTS)
+    return [path for path in found if path.suffix.lower() in _READERS]
 
 
 def read_passages(path: Path) -> list[Passage]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ....memory.language.words import content_terms
+from ....memory.language.words import content_terms, in_words
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -42,10 +42,6 @@ READING_VERB = re.compile(r"^(?:get|find|list|search|read|fetch|look_?up|check|l
 
 def asks_for_information(goal: str) -> bool:
     return bool(_ENQUIRY.search(goal) or YES_OR_NO.search(goal))
-
-
-def in_words(name: str) -> str:
-    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def terms(*texts: str) -> set[str]:

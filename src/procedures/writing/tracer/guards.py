@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ....memory.language.words import in_words
 from ...routing.folding import fold
 from ...source.python_text import constant
 from . import english
@@ -36,7 +37,7 @@ class Guarding:
                 if of == expression:
                     self._visit(name, value[index], field, in_item=True)
         else:
-            self._leaf(expression, value, english.in_words(field), in_item)
+            self._leaf(expression, value, in_words(field), in_item)
             if isinstance(value, str) and in_item:
                 self._match(expression, value)
 

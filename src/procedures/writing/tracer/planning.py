@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from ....memory.language.words import in_words
 from ...source.python_text import Names, function_name
 from ...store.recording import RecordedCall, Recording
 from . import english
@@ -114,7 +115,7 @@ class _Tracing:
         # In words that are not understood, any further clause may be one.
         if english.CONDITION.search(words) or (actions and not is_question and re.search(r"\w\W*[,;] \w+ \w", words)):
             return "the goal may have a condition, and a run shows only one way that it can go"
-        verbs = english.terms(*(verb for action in actions for verb in english.in_words(action).split()[:1]))
+        verbs = english.terms(*(verb for action in actions for verb in in_words(action).split()[:1]))
         if verbs & english.terms(*(later_clauses if is_question else [words])):
             return "the goal may call for a change, and the run that was seen made none"
         return None if is_question or answer else "what follows from these results has to be judged"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from ....memory.language.words import in_words
 from ....settings.validation import is_number
 from ...routing.spans import spans_of_text
 from ...source.python_text import Names, constant
@@ -140,7 +141,7 @@ class Results:
                     not wanted
                     and earlier
                     and re.fullmatch(CODE, str(value))
-                    and "id" in english.in_words(field).lower().split()
+                    and "id" in in_words(field).lower().split()
                 ):
                     wanted = tuple(filter(None, [self._expression(earlier[0])]))
                 if wanted:
