@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import BigInteger, Column, ColumnElement, Table, func, literal_column, select, type_coerce
+from sqlalchemy import Column, ColumnElement, Connection, Select, bindparam, func, select
 
 from ..errors import InputError
 from ..formats.dates import read_time
@@ -17,7 +17,6 @@ from ..runs.tables import runs
 from ..system import clock
 
 NO_PROCEDURE, NO_TRIGGER, NO_RUN = "(model alone)", "(no trigger)", "(outside runs)"
-_SLOT = timedelta(minutes=15)  # a day begins on one of these in every time zone
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HOURS = {"h": 1, "d": 24, "w": 168}
 _SUMMED = ("input_tokens", "output_tokens", "cached_tokens", "cost")
@@ -52,7 +51,7 @@ def costs(store: Store, since: datetime | None = None) -> Costs:
     for row in _sums(store, since):
         is_outside = row.pop("is_outside", False)
         labels = {
-            "day": (_EPOCH + int(row.pop("slot")) * _SLOT).astimezone(clock.zone()).date().isoformat(),
+            "day": row.pop("day"),
             "procedure": names.get(id := row.pop("procedure"), id) or (NO_RUN if is_outside else NO_PROCEDURE),
             "trigger": row.pop("trigger") or (NO_RUN if is_outside else NO_TRIGGER),
             "model": row.pop("model", None),
@@ -78,25 +77,39 @@ def start_of(period: str) -> datetime:
         raise InputError(f"--since takes a date, or a length such as 7d. {period!r:.60}: {error}") from None
 
 
-def _sums(store: Store, since: datetime | None) -> Iterator[dict[str, Any]]:
-    def grouped(table: Table, time: Column[Any], *keys: ColumnElement[Any]) -> Any:
-        slot = type_coerce(time, BigInteger) // literal_column(str(_SLOT // timedelta(microseconds=1)), BigInteger)
-        keys = (slot.label("slot"), table.c.procedure, table.c.trigger, *keys)
-        query = select(*keys).where(table.c.namespace == store.namespace).group_by(*keys)
-        return query.where(time >= since) if since else query
+def _sums(store: Store, since: datetime | None) -> list[dict[str, Any]]:
+    def grouped(moment: Column[Any], *more: ColumnElement[Any]) -> Select[Any]:
+        keys = (moment.table.c.procedure, moment.table.c.trigger, *more)
+        return select(*keys).group_by(*keys)
 
-    of_runs = grouped(runs, runs.c.created_at).add_columns(func.count().label("runs"))
-    of_requests = grouped(
-        model_requests, model_requests.c.at, model_requests.c.model, model_requests.c.run.is_(None).label("is_outside")
-    )
-    of_requests = of_requests.add_columns(
+    requests = model_requests.c
+    of_runs = grouped(runs.c.created_at).add_columns(func.count().label("runs"))
+    of_requests = grouped(requests.at, requests.model, requests.run.is_(None).label("is_outside")).add_columns(
         func.count().label("model_calls"),
-        (func.count() - func.count(model_requests.c.cost)).label("unpriced_calls"),
-        *(func.sum(model_requests.c[name]).label(name) for name in _SUMMED),
+        (func.count() - func.count(requests.cost)).label("unpriced_calls"),
+        *(func.sum(requests[name]).label(name) for name in _SUMMED),
     )
     with store.database.read() as connection:
-        rows = [*connection.execute(of_runs), *connection.execute(of_requests)]
-    return (row._asdict() for row in rows)
+        return [
+            *_by_day(connection, store.namespace, of_runs, runs.c.created_at, since or _EPOCH),
+            *_by_day(connection, store.namespace, of_requests, requests.at, since or _EPOCH),
+        ]
+
+
+def _by_day(
+    connection: Connection, namespace: str, query: Select[Any], moment: Column[Any], start: datetime
+) -> Iterator[dict[str, Any]]:
+    """One query for each day that has rows, since SQLite knows no time zones."""
+    onwards, zone = (moment.table.c.namespace == namespace, moment >= bindparam("start")), clock.zone()
+    earliest, of_day = select(func.min(moment)).where(*onwards), query.where(*onwards, moment < bindparam("end"))
+    while first := connection.scalar(earliest, {"start": start}):
+        day = first.astimezone(zone).date()
+        end = datetime.combine(day + timedelta(days=1), time(), zone)
+        if end <= first:  # the clocks were put back across midnight
+            end = end.replace(fold=1)
+        for row in connection.execute(of_day, {"start": start, "end": end}):
+            yield {"day": day.isoformat(), **row._asdict()}
+        start = end
 
 
 def _procedure_names(store: Store) -> dict[str, str]:

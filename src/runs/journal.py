@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, literal_column, select, type_coerce, update
 
 from ..errors import InputError, NotFoundError
 from ..formats.inputs import checked_input, input_text, runbook_key
@@ -18,7 +18,7 @@ from ..memory.store.transaction import Transaction
 from ..models.usage import Usage
 from ..settings.secrets import conceal
 from ..storage.lists import among
-from ..storage.schema import AnyRow
+from ..storage.schema import AnyRow, Moment
 from ..system import clock
 from . import events as ev
 from .ownership.lease import Lease, RunBusyError
@@ -33,6 +33,8 @@ _MAX_THREAD_CHARS = 500
 _SUMMARY_INPUT_CHARS = 200
 _OWNER_DIED = "The process that ran it has ended."
 _NEVER_BEGUN = "The process that queued it has ended."
+# With this, a count keeps to the index by status. The one by date would have it read every row.
+_UNINDEXED_DATE = type_coerce(runs.c.created_at + literal_column("0"), Moment)
 _ADD_RUN = insert(runs)
 _WITH_ID = select(runs).where(runs.c.namespace == bindparam("space"), runs.c.id == bindparam("run"))
 _EVENTS = (
@@ -184,7 +186,8 @@ class Journal:
 
     def count(self, **which: Unpack[RunFilter]) -> int:
         with self._database.read() as connection:
-            return connection.scalar(select(func.count()).where(*self._conditions(connection, which))) or 0
+            conditions = self._conditions(connection, which, _UNINDEXED_DATE)
+            return connection.scalar(select(func.count()).where(*conditions)) or 0
 
     def summary(self, name: str) -> RunSummary:
         return self._summary(self._find(name))
@@ -242,17 +245,18 @@ class Journal:
             rows = connection.execute(query.order_by(runs.c.key.desc()).limit(most)).all()
         return [self._replay_events(row) for row in rows]
 
-    def _conditions(self, connection: Connection, which: RunFilter) -> Iterator[ColumnElement[bool]]:
-        yield self._ours
+    def _conditions(
+        self, connection: Connection, which: RunFilter, date: ColumnElement[datetime] = runs.c.created_at
+    ) -> Iterator[ColumnElement[bool]]:
+        status = which.get("status")
+        yield has_status(connection, self.namespace, status) if status else self._ours
         for name in ("thread", "procedure", "trigger"):
             if (value := which.get(name)) is not None:
                 yield runs.c[name] == value
         if since := which.get("since"):
-            yield runs.c.created_at >= since
+            yield date >= since
         if until := which.get("until"):
-            yield runs.c.created_at < until
-        if status := which.get("status"):
-            yield has_status(connection, self.namespace, status)
+            yield date < until
         if which.get("undismissed"):
             yield runs.c.dismissal.is_(None)
 

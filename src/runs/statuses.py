@@ -23,10 +23,10 @@ def status_of(row: AnyRow) -> Status:
 
 
 def has_status(connection: Connection, namespace: str, status: Status) -> ColumnElement[bool]:
-    """The same as a condition. A rare status is given as a list of keys, so that no other filter's index is scanned."""
+    """The same as a condition, on the namespace too. A rare status is a list of keys, so that no index is scanned."""
     ours, is_out_of_queue = runs.c.namespace == namespace, runs.c.lane.is_(None)
     if status == "completed":
-        return runs.c.status == status
+        return ours & (runs.c.status == status)
     keys = select(runs.c.key).correlate(None)
     # Only these few depend on whether a process lives.
     states = select(runs.c.key, *STATUS_COLUMNS).where(ours)
@@ -38,4 +38,5 @@ def has_status(connection: Connection, namespace: str, status: Status) -> Column
         parts.append(keys.where(runs.c.lane.is_not(None), runs.c.status != "running"))
     elif status != "running":
         parts.append(keys.where(ours, runs.c.status == status, is_out_of_queue))
-    return runs.c.key.in_(union_all(*parts))
+    # As an expression, the namespace cannot lead the database to one of the indexes that begin with it.
+    return runs.c.key.in_(union_all(*parts)) & (runs.c.namespace.concat("") == namespace)

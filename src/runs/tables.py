@@ -48,9 +48,9 @@ runs = Table(
     Index("runs_by_runbook", "namespace", "runbook", "key"),
     Index("runs_by_thread", "namespace", "thread", "key"),
     Index("runs_by_trigger", "namespace", "trigger", "key"),
-    Index("runs_by_date", "namespace", "created_at"),
+    Index("runs_by_date", "namespace", "created_at", "key", "trigger"),
     Index("runs_by_procedure", "namespace", "procedure", "key"),
-    Index("runs_by_status", "namespace", "status", "key"),
+    Index("runs_by_status", "namespace", "status", "key", "procedure", "trigger", "created_at"),  # counts read no row
     Index("runs_by_lane", "lane", "owner", "key", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
     Index("runs_unreported", "namespace", "key", sqlite_where=_IS_UNREPORTED, postgresql_where=_IS_UNREPORTED),
     sqlite_autoincrement=True,
