@@ -92,8 +92,9 @@ def served(serve, request):
     return serve(embeddings=WordEmbeddings() if getattr(request, "param", None) == "with an embedder" else "none")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """Not for the session: Playwright holds this thread's event loop, which other packages' tests need."""
     with chromium_page() as page:
         yield page.context.browser
 

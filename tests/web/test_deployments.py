@@ -45,7 +45,7 @@ def test_a_run_is_approved_and_what_it_learned_is_on_every_page(request, tab, se
     click(page, "Approve")
     until(lambda: served.get("/api/runs/counts").json()["completed"])
     for address, text in [
-        ("runs?status=completed", "Book a room"),
+        ("runs?status=completed&since=2020-01-01", "Book a room"),
         ("costs", "By procedure"),
         ("runbooks", "No runbooks yet"),
         ("learning", "goals solved"),

@@ -59,6 +59,16 @@ def test_a_detail_opens_in_sight_and_the_list_stays(tab, served, width):
     expect(items).to_have_count(40)
 
 
+def test_a_tag_is_found_as_it_is_shown_or_typed(tab, served):
+    served.memory.remember("The tap drips", tags=["home", "Repairs"])
+    served.memory.remember("The printer jams", tags=["repairs"])
+    page = tab("memory")
+    expect(page.locator("a.item")).to_have_count(2)
+    page.get_by_label("Tag", exact=True).fill("#Home, repairs")
+    page.keyboard.press("Enter")
+    expect(page.locator("a.item")).to_have_text([re.compile("The tap drips")])
+
+
 @pytest.mark.parametrize("served", ["with an embedder"], indirect=True)
 def test_a_search_says_that_nothing_matches(tab, served):
     served.memory.remember_many({"text": f"The red bicycle {n} stands in the shed behind the house"} for n in range(25))

@@ -1,10 +1,12 @@
 import base64
 import csv
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.deposits import RUNBOOK, SOURCE, Desk, Models, case, reply
+from tests.support.services import new_database
 from tests.web.support import click, overflows, press, until
 
 CASES = "loan;Decision\nL48;repay\nL150;keep\nL60;keep\n"
@@ -41,6 +43,13 @@ def sent(name, text):
     return {"name": name, "content": base64.b64encode(text.encode()).decode()}
 
 
+def uploaded(served, procedure, name, text):
+    """The list of its uploads, once this one has finished."""
+    path = f"/api/runbooks/{procedure}/uploads"
+    served.post(path, json={"rows": sent(name, text)}).raise_for_status()
+    return until(lambda: (items := served.get(path).json()["items"])[0]["status"] == "finished" and items)
+
+
 def build_of(served, started):
     path = f"/api/builds/{started.json()['id']}"
     return until(lambda: (build := served.get(path).json())["status"] != "working" and build)
@@ -48,12 +57,14 @@ def build_of(served, started):
 
 @pytest.mark.browser
 def test_a_runbook_is_written_built_on_a_table_and_tried(tab, models, desk):
-    models.drafts = [reply(SOURCE, notes=["It says nothing of waived deposits."], contradicted=[3])]
     page = tab("runbooks")
     page.get_by_label("Runbook", exact=True).fill(RUNBOOK)
     choose(page, "may.csv", CASES)
     page.get_by_label("Decision", exact=True).check()
     press(page, "Build")
+    expect(page.get_by_label("Build", exact=True)).to_contain_text("Nothing was stored")
+    models.drafts = [reply(SOURCE, notes=["It says nothing of waived deposits."], contradicted=[3])]
+    click(page, "Build")  # the table is still chosen
     expect(page.get_by_label("Build", exact=True)).to_contain_text("It says nothing of waived deposits.")
     cases = page.get_by_label("Cases", exact=True)
     expect(cases).to_contain_text("2 of 3 pass")
@@ -127,11 +138,67 @@ def test_an_upload_outlasts_a_restart_and_a_bad_one_leaves_nothing(served, serve
 
 
 def test_a_renamed_copy_of_a_table_is_not_done_again(served, built, desk):
-    path = f"/api/runbooks/{built.id}/uploads"
-    for name in ("june.csv", "june (1).csv"):
-        served.post(path, json={"rows": sent(name, ROWS)})
-        until(lambda: served.get(path).json()["items"][0]["status"] == "finished")
-    assert ([each["file"] for each in served.get(path).json()["items"]], desk.repaid) == (["june (1).csv"], ["L5"])
+    uploaded(served, built.id, "june.csv", ROWS)
+    [only] = uploaded(served, built.id, "june (1).csv", ROWS)
+    assert (only["file"], desk.repaid) == ("june (1).csv", ["L5"])
+
+
+def files_holding(text):
+    return [path for path in Path("agent_data").rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+@pytest.fixture(params=["SQLite", pytest.param("PostgreSQL", marks=pytest.mark.services)])
+def database(request, monkeypatch):
+    if request.param == "PostgreSQL":
+        monkeypatch.setenv("AGENT_DATABASE_URL", new_database())
+
+
+def test_erasing_reaches_the_uploads_that_hold_a_copy(database, served, built, desk):
+    rows, path = "loan,note\nL5,ZK-2291\n", f"/api/runbooks/{built.id}/uploads"
+    uploaded(served, built.id, "june.csv", rows)
+    uploaded(served, built.id, "july.csv", "loan,note\nL6,QX-7713\n")
+    note = served.memory.remember("The locker code is ZK-2291")
+    assert served.memory.forget(note.id, purge=True, dry_run=True).totals["upload"] == {"deleted": 1}
+    assert len(served.get(path).json()["items"]) == 2
+    served.memory.forget(note.id, purge=True)
+    assert ([each["file"] for each in served.get(path).json()["items"]], files_holding("ZK-2291")) == (["july.csv"], [])
+    uploaded(served, built.id, "june.csv", rows)
+    assert desk.repaid == ["L5", "L6"]
+    served.memory.forget_all()
+    assert files_holding("QX-7713") == []
+
+
+def test_cleanup_drops_an_old_upload(days, served, built):
+    [upload] = uploaded(served, built.id, "june.csv", ROWS)
+    for age, status in [(89, 200), (2, 404)]:
+        days(age)
+        served.post("/api/memory/cleanup")
+        assert served.get(f"/api/uploads/{upload['id']}/results").status_code == status
+
+
+@pytest.mark.browser
+def test_a_stale_tab_cannot_undo_a_correction(tab, served, models, built):
+    page = tab(f"runbooks/{built.id}")
+    click(page, "Edit")
+    models.drafts = [reply(SOURCE.replace("100", "120"))]
+    served.agent.correct(built.id, "Up to 120.")
+    click(page, "Build again")
+    expect(page.get_by_label("Policy").get_by_role("alert")).to_contain_text("has been changed meanwhile")
+
+
+@pytest.mark.browser
+def test_a_case_keeps_the_lines_of_its_answer(tab, served):
+    source = 'def greet(input):\n    return {"reply": f"Dear {input},\\nWelcome."}\n'
+    served.agent.add_procedure(source, runbook="Greet.")
+    page = tab(f"runs/{served.agent.run('Greet.', input='Ann').run_id}")
+    click(page, "Make a case of it")
+    expect(page.get_by_label("The right answer").get_by_role("textbox")).to_have_value("Dear Ann,\nWelcome.")
+
+
+def test_savings_name_the_writing_that_came_before_the_first_run(served, built):
+    served.agent.run(RUNBOOK, input={"loan": "L7"})
+    total = served.get("/api/savings").json()["total"]
+    assert total["writing_tokens"] == -total["tokens_saved"] == built.usage.total_tokens > 0
 
 
 def test_a_proposal_cannot_be_kept_over_a_later_decision(served, models, built):

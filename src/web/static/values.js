@@ -39,7 +39,9 @@ export function valueEditor(label, example) {
     const box = h("textarea", { rows: 3, "aria-label": label }, example == null ? "" : spelled(example));
     return { nodes: box, read: () => typed(box.value, example) };
   }
-  const fields = Object.entries(example).map(([name, value]) => [name, h("input", { value: spelled(value) })]);
+  // An input would drop the line breaks of a text.
+  const fieldFor = (text) => (/[\r\n]/.test(text) ? h("textarea", { rows: 3 }, text) : h("input", { value: text }));
+  const fields = Object.entries(example).map(([name, value]) => [name, fieldFor(spelled(value))]);
   return {
     nodes: h("div", { class: "fields narrow", role: "group", "aria-label": label }, fields.map(([name, field]) => h("label", {}, name, field))),
     read: () => Object.fromEntries(fields.map(([name, field]) => [name, typed(field.value, example[name])])),

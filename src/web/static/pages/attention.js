@@ -53,6 +53,7 @@ export async function attentionPage({ signal }) {
   async function drawOthers() {
     const attention = await get("/attention");
     if (JSON.stringify(attention) === othersShown) return;
+    if (othersShown) lookAgain(); // the count in the navigation follows at once
     othersShown = JSON.stringify(attention);
     put(others, attention.count === 0 && calm(), attention.triggers.map(triggerCard), attention.drafts.length > 0 && drafts(attention.drafts));
   }

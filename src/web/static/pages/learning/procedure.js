@@ -7,6 +7,7 @@ import { badge, callout, card, count, figures, folded, h, link, pairs, prose, pu
 import { paged } from "../../lists.js";
 import { callText, diffView } from "../../values.js";
 import { runItem } from "../runs/summary.js";
+import { netSaving } from "./savings.js";
 
 export const NEW = "+"; // no procedure can have this name
 const AUTHORS = { person: "a person", model: "a model", tracer: "copying a run" };
@@ -72,7 +73,7 @@ export async function procedureView(id, onChange) {
     procedure.reason && callout(trust, prose(`It is ${trust === "draft" ? "a draft" : trust}: ${procedure.reason.replace(/\.$/, "")}.`)),
     isPartlyGranted && callout("draft", "Until you approve all of it, a change that no case or confirmed run has reached is checked before it is made."),
     figures([whole(procedure.attempts), "runs"], [whole(procedure.successes), "succeeded"], [whole(procedure.hand_overs), "handed over"],
-      procedure.tokens_saved !== 0 && [whole(procedure.tokens_saved), "tokens saved, net"]),
+      procedure.tokens_saved !== 0 && netSaving(procedure.tokens_saved)),
     code,
     !archived && trust !== "retired" && part("Run it", runForm(procedure)),
     procedure.wordings.length > 0 && part("Goals that need no model", procedure.wordings.map(wording)),

@@ -8,6 +8,8 @@ const percent = (part, all) => `${Math.round((100 * part) / (all || 1))}%`;
 const perGoal = (period) => period.tokens / period.goals;
 const describe = (period) => `${when(period.first_at)}: ${count(perGoal(period), "token")} a goal, ${percent(period.by_procedures, period.goals)} by procedures`;
 
+export const netSaving = (saved) => [whole(Math.abs(saved)), saved < 0 ? "tokens spent, net" : "tokens saved, net"];
+
 const COST = [
   ["solving", "ok", (period) => (period.tokens - period.writing_tokens) / period.goals],
   ["writing procedures", "draft", (period) => period.writing_tokens / period.goals],
@@ -24,7 +26,7 @@ export async function savingsView() {
   const most = Math.max(1, ...periods.map(perGoal));
   return h("section", { class: "card stack", "aria-label": "Savings" },
     h("h2", {}, "Savings"),
-    figures([whole(total.tokens_saved), "tokens saved, net of writing"], [percent(total.by_procedures, total.goals), "of goals done by procedures"],
+    figures(netSaving(total.tokens_saved), [percent(total.by_procedures, total.goals), "of goals done by procedures"],
       [`${whole(total.solved)} of ${whole(total.goals)}`, "goals solved"], [whole(total.writing_tokens), "tokens spent on writing"]),
     columns({ title: "Tokens a goal", items: periods, series: COST, most, top: whole(most), describe }),
     columns({ title: "Who did them", items: periods, series: SHARES, most: 1, top: "100%", describe, isLow: true }),

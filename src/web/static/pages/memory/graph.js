@@ -85,10 +85,11 @@ class Graph {
       Object.assign(a, { x: a.x + dx * share, y: a.y + dy * share });
       Object.assign(b, { x: b.x - dx * share, y: b.y - dy * share });
     };
+    const [narrowing, flattening] = innerWidth > innerHeight ? [0.996, 0.985] : [0.96, 0.996]; // to the shape of the screen
     for (let round = 0; round < Math.min(200, 20000 / nodes.length); round++) {
       nodes.forEach((a, index) => nodes.slice(index + 1).forEach((b) => push(a, b, (distance) => 60000 / distance ** 2)));
       for (const { a, b } of this.edges.values()) push(a, b, (distance) => (LINK_LENGTH - distance) * 0.05);
-      for (const node of nodes) Object.assign(node, { x: node.x * 0.996, y: node.y * 0.985 });
+      for (const node of nodes) Object.assign(node, { x: node.x * narrowing, y: node.y * flattening });
     }
   }
 
@@ -143,10 +144,10 @@ class Graph {
     this.labelledAt = zoom;
   }
 
-  // A label that would cover another shows only under the pointer, or after zooming in. Nodes go before links.
+  // A label that would cover another, or a node, shows only under the pointer, or after zooming in. Nodes go before links.
   hideOverlaps() {
     const labels = new Set(["[aria-current] text", "[role] text", "text"].flatMap((which) => [...this.canvas.querySelectorAll(which)]));
-    const taken = [];
+    const taken = [...this.canvas.querySelectorAll("circle")].map((circle) => circle.getBoundingClientRect());
     for (const [label, box] of [...labels].map((each) => [each, each.getBoundingClientRect()])) {
       const isCovered = taken.some((other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom);
       label.classList.toggle("covered", isCovered);

@@ -9,6 +9,7 @@ import { changer, editor, erase, openEditor } from "./changes.js";
 
 const KINDS = ["semantic", "episodic", "procedural", "strategic"];
 const LAYERS = ["working", "short", "long"];
+const TYPES = { precedent: "solved goal", tool_call: "tool call" };
 const SHORT_CHANGE = 300;
 const named = (values) => values.map((value) => [value, value]);
 
@@ -49,7 +50,7 @@ export async function memoryPage(page) {
 
 const labels = (memory) => [
   badge(memory.kind),
-  memory.type && badge(memory.type, ""),
+  memory.type && badge(Object.hasOwn(TYPES, memory.type) ? TYPES[memory.type] : memory.type, ""),
   memory.pinned && badge("pinned"),
   memory.status !== "active" && badge(memory.status, "archive"),
   memory.details.valid_until && badge("superseded", "archive"),

@@ -38,7 +38,7 @@ export async function priorityPage({ query, reload }) {
       return page;
     };
     await paged(removals, load,
-      (items) => table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Run ${id}`, 110), badge(action), reason])),
+      (items) => table(["What", "Would", "Why"], items.map(({ id, action, reason }) => [shorten(texts[id] ?? `Log ${id}`, 110), badge(action), reason])),
       "Nothing would be removed.");
     const sums = Object.entries(totals).map(([action, number]) => `${action} ${whole(number)}`);
     put(outcome, h("p", {}, `In all it would: ${sums.join(", ")}.`), removals,

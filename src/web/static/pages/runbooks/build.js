@@ -4,7 +4,7 @@ import { here } from "../../address.js";
 import { get, NotFound, post } from "../../api.js";
 import { button } from "../../controls.js";
 import { callout, count, figures, folded, h, money, prose, put, row, tokens, whole } from "../../dom.js";
-import { poll } from "../../polling.js";
+import { lookAgain, poll } from "../../polling.js";
 import { diffView } from "../../values.js";
 import { changedRun, failingCase, firstFew } from "./cases.js";
 
@@ -24,7 +24,7 @@ export async function buildPanel(runbook, signal, onKept) {
   const element = h("section", { class: "card stack need", "aria-label": "Build" });
   const close = () => (forgetBuild(runbook), put(element));
   const discard = async () => (await post(`/builds/${id}/discard`), close());
-  const keep = async (relabel) => show(await post(`/builds/${id}/keep`, { relabel }));
+  const keep = async (relabel) => (show(await post(`/builds/${id}/keep`, { relabel })), lookAgain());
   let shown;
 
   function show(build) {

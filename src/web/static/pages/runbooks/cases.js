@@ -21,7 +21,7 @@ export const trialView = ({ got, calls, failure }) =>
 
 export const failingCase = ({ place, input, expected, got, calls, failure, held_out, contradicted }) =>
   h("article", { class: "stack case", "aria-label": place },
-    row(h("h3", {}, place), held_out && badge("not shown to the author", ""), contradicted && badge("contradicts the runbook", "draft")),
+    row(h("h3", {}, place), held_out && badge("unseen while building", ""), contradicted && badge("contradicts the runbook", "draft")),
     inputView(input),
     h("div", { class: "beside" }, side("Expected", "completed", expected), side("Got", "failed", got)),
     h("small", { class: "text" }, `It fails because ${failure}.`), reads(calls));

@@ -4,7 +4,7 @@ import { api, download, get, post } from "../../api.js";
 import { button, confirm, form } from "../../controls.js";
 import { badge, callout, count, h, link, prose, row, when, whole } from "../../dom.js";
 import { paged } from "../../lists.js";
-import { poll } from "../../polling.js";
+import { lookAgain, poll } from "../../polling.js";
 import { spent } from "../runs/summary.js";
 import { tablePicker } from "./tables.js";
 
@@ -13,13 +13,14 @@ const TONES = { running: "running", unfinished: "waiting", finished: "completed"
 
 export async function rowsPart(path, signal) {
   const [list, picker] = [h("div", { class: "stack" }), tablePicker("A table, with one input a row", { required: true })];
-  const refresh = await paged(list, (paging) => get(`${path}/uploads`, paging), (uploads) => uploads.map((upload) => uploadView(upload, () => refresh())));
+  const onChange = () => refresh().then(lookAgain); // so that the poll takes up its quicker pace
+  const refresh = await paged(list, (paging) => get(`${path}/uploads`, paging), (uploads) => uploads.map((upload) => uploadView(upload, onChange)));
   poll(signal, () => REFRESH_MILLISECONDS * (list.querySelector("progress") ? 1 : 5), refresh);
   const start = async ({ mode }) => {
     const { file, expect } = await picker.read();
     await post(`${path}/uploads`, { rows: file, expect, dry_run: mode !== "real" });
     if (mode === "real") picker.clear();
-    await refresh();
+    await onChange();
   };
   return [
     form({ class: "stack" }, start, picker.nodes,

@@ -17,7 +17,6 @@ function note(text) {
 
 // Events that only add rows. What the loop tells the model is left out.
 const ROWS = {
-  ended: (e) => [["interrupted", "stopped"].includes(e.status) && ["Paused", prose(e.reason ?? "")]],
   replaying: (e) => [["Procedure", link("learning", e.procedure, h("code", {}, e.name)),
     e.tokens_before > 0 && h("div", { class: "soft" }, `A model alone took ${count(e.tokens_before, "token")} for such a goal.`)]],
   replay_abandoned: (e) => [["Hand-over", `The model takes over: ${e.reason}`]],
@@ -82,6 +81,9 @@ export class Timeline {
     return bubble;
   }
 
+  // A pause becomes a step once the run goes on. Until then its reason stands beside the controls.
+  on_ended = ({ status, reason }) => (this.pause = ["interrupted", "stopped"].includes(status) && ["Paused", prose(reason ?? "")]);
+  on_started = () => (this.addRows([this.pause]), (this.pause = null));
   on_replaying = () => (this.isProgram = true);
   on_replay_abandoned = () => (this.isProgram = false);
   on_returned = () => (this.isProgram = false);
