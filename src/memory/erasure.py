@@ -22,7 +22,7 @@ from .records import Record
 ERASED = "[erased]"
 # Below these names lies data that is not ours, whose keys and numbers may be copies too.
 _PAYLOADS = {"args", "value", "input", "output", "result", "data", "metadata", "effects"}
-_STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", "tool", "tools", "reason"}
+_STRUCTURE = {"type", "status", "outcome", "decision", "verdict", "kind", "at", "tool", "tools"}
 _STRUCTURE |= {"id", "call_id", "run", "run_id", "episode", "procedure", "model"}
 _SHOWN = 200  # characters of a text in a report
 
@@ -106,7 +106,8 @@ class Eraser:
             key = self.applied(name) if is_payload else name
             if key != name and key in erased:
                 key = f"{key} {len(erased)}"
-            is_structure = not is_payload and name in _STRUCTURE and isinstance(item, str) and " " not in item
+            is_ours = name in _STRUCTURE or (name, fields.get("type")) == ("reason", "advised")  # others are prose
+            is_structure = not is_payload and is_ours and isinstance(item, str) and " " not in item
             erased[key] = item if is_structure else self.applied(item, is_payload=is_payload or name in _PAYLOADS)
         return erased
 

@@ -195,6 +195,15 @@ def test_a_procedure_is_retired_only_if_its_code_held_a_copy(memory, value, outc
     assert memory.forget(memory.remember(value).id, purge=True).totals.get("procedure") == outcome
 
 
+def test_a_purge_reaches_the_reason_for_a_hand_over(memory, server):
+    server.script(in_order("Done."))
+    agent = Agent(tools=[look_up(ADDRESS)], memory=memory)
+    agent.add_procedure(CHECK.replace("return zebra", "hand_over(zebra)"))
+    agent.run("Check it")
+    memory.forget(memory.remember(f"Ines is at {ADDRESS}").id, purge=True)
+    assert "ines.k77" not in exported(memory)
+
+
 def test_a_purged_procedure_leaves_its_runs(memory):
     agent = Agent(tools=[look_up("fine")], memory=memory)
     id = agent.add_procedure(CHECK)
