@@ -9,10 +9,10 @@ from itertools import accumulate
 from pathlib import Path
 
 import pytest
-import typer
+from typer.testing import CliRunner
 
 from pengenuity import Agent, Memory
-from pengenuity.cli.commands.batches import batch
+from pengenuity.cli.commands.batches import commands
 from pengenuity.jobs.batch import helpers
 from tests.support import services
 from tests.support.chat_server import error
@@ -198,8 +198,7 @@ def test_a_busy_batch_spreads_over_processes_within_its_jobs(cli, server, monkey
     Path("twice.py").write_text(PROCEDURE)
     cli("teach", "twice.py", "--tools", "tools.py")
     write_goals(150)
-    with pytest.raises(typer.Exit):
-        batch(Path("goals.csv"), Path("out.jsonl"), jobs=2, files=[Path("tools.py")])
+    assert CliRunner().invoke(commands, [*BATCH, "--jobs", "2"]).exit_code == 0  # in this process, which is patched
     log = [line.split() for line in Path("calls.log").read_text().splitlines()]
     assert ([row["answer"] for row in lines()], server.count) == ([str(2 * n) for n in range(1, 151)], 0)
     assert sorted(int(number) for _, way, number in log if way == "in") == list(range(1, 151))

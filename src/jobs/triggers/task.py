@@ -10,10 +10,9 @@ from ...errors import InputError
 from ...procedures.replay import call_of
 from ...procedures.runbooks.corrections import procedure_for
 from ...procedures.runbooks.folder import read_runbook
-from ...procedures.runbooks.skill import SOURCE
+from ...procedures.runbooks.taught import program_of, why_untaught
 from ...procedures.runtime.linking import link
-from ...procedures.source.edits import is_same_code, renamed
-from ...procedures.source.program import INPUT, Program, read_source
+from ...procedures.source.program import INPUT, Program
 from ...procedures.source.python_text import function_name
 from ...procedures.store.library import Library
 from ...procedures.store.procedure import Procedure
@@ -21,7 +20,6 @@ from ...runs.journal import checked_goal
 from ...runs.run import ProcedureCall
 from ...settings.triggers import TriggerSettings
 from ...system import clock
-from ...system.decoding import read_text
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def read_task(library: Library, settings: TriggerSettings) -> Task:
 
 def _of_runbook(library: Library, settings: TriggerSettings, place: Path) -> Task:
     runbook = read_runbook(place)
-    program = _program_in(runbook.folder) if runbook.folder else None
+    program = program_of(runbook)
     if is_by_name := program is not None and list(program.parameters) != [INPUT]:
         assert program
         _check_arguments(settings, program)
@@ -80,31 +78,7 @@ def _of_runbook(library: Library, settings: TriggerSettings, place: Path) -> Tas
         raise InputError("a runbook takes its input, and no args.")
     else:
         procedure = procedure_for(library, runbook.text)
-    untaught = None
-    if program and not (procedure and _was_taught(library, procedure, program)):
-        untaught = f"{runbook.folder} has not been taught as it is now. Run `pengenuity teach {runbook.folder}`."
-    return Task(settings, runbook.text, procedure, is_by_name, untaught)
-
-
-def _program_in(folder: Path) -> Program | None:
-    if not (folder / SOURCE).exists():
-        return None
-    try:
-        return read_source(read_text(folder / SOURCE))
-    except InputError as error:
-        raise InputError(f"{folder / SOURCE}: {error}") from None
-
-
-def _was_taught(library: Library, procedure: Procedure, program: Program) -> bool:
-    """The store may be ahead of the folder, as after a correction. It may not hold what another `teach` put there."""
-    if is_same_code(procedure.source, program.source):
-        return True
-    for version in reversed(library.versions(procedure.id)):
-        if is_same_code(renamed(version.source, program.name), program.source):
-            return True
-        if version.reason.startswith("taught from"):
-            break
-    return False
+    return Task(settings, runbook.text, procedure, is_by_name, why_untaught(library, runbook, program, procedure))
 
 
 def _check_arguments(settings: TriggerSettings, program: Program) -> None:
