@@ -1,7 +1,7 @@
 """Writes docs/reference.md from the code."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +12,27 @@ from . import surface
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/reference.md"
 _EVERYWHERE = ("--dir", "--namespace", "--json")
+_OPTION_GROUPS = {
+    "TOOLS": ("--tools", "--docs", "--mcp", "--openapi", "--no-builtin-tools"),
+    "BUDGETS": ("--max-steps", "--max-tokens", "--max-cost", "--timeout"),
+}
 
 
 def page() -> str:
     intro = [
         "# Reference",
         "",
-        "Everything that is public. What is not listed here is private, and may change.",
-        "`make reference` writes this page from the code.",
+        "What is not listed here is private, and may change. `make reference` writes this page from the code.",
     ]
-    return "\n".join([*intro, *_commands(), *_python(), *_settings(), *_routes()]) + "\n"
+    return "\n".join([*intro, *_commands(), *_python(), *_results(), *_settings(), *_routes()]) + "\n"
 
 
-def _table(title: str, *headings: str) -> list[str]:
-    return ["", title, "", _row(*headings), _row(*["---"] * len(headings))]
+def _item(term: str, meaning: str) -> str:
+    return f"- {term}: {' '.join(meaning.split())}"
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(' '.join(str(cell).split()).replace('|', '&#124;') for cell in cells)} |"
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _summary(thing: Any) -> str:
@@ -42,56 +45,90 @@ def _call(name: str, function: Any) -> str:
 
 
 def _commands() -> Iterator[str]:
-    title = "## Commands\n\nEvery command takes `--dir` and `--namespace`, and every one that reports takes `--json`."
-    yield from _table(
-        f"{title}\n`pengenuity COMMAND --help` explains each option.", "Command", "What it does", "Options"
-    )
+    yield from ("", "## Commands", "")
+    yield "`pengenuity COMMAND --help` explains each option. Every command takes `--dir` and `--namespace`, and every"
+    yield "one that reports takes `--json`."
+    yield from (f"`[{group}]` stands for {_names(flags)}." for group, flags in _OPTION_GROUPS.items())
+    yield ""
     for path, command in surface.commands():
-        arguments = [p for p in command.params if p.param_type_name == "argument"]
-        usage = [
-            path.removeprefix("pengenuity "),
-            *(p.name.upper() if p.required else f"[{p.name.upper()}]" for p in arguments),
-        ]
-        flags = [f"`{p.opts[0]}`" for p in command.params if p not in arguments and p.opts[0] not in _EVERYWHERE]
-        yield _row(f"`{' '.join(usage)}`", command.help, " ".join(flags))
+        yield _item(f"`{_usage(path, command)}`", command.help)
+
+
+def _usage(path: str, command: Any) -> str:
+    arguments = [p for p in command.params if p.param_type_name == "argument"]
+    flags = [p.opts[0] for p in command.params if p not in arguments and p.opts[0] not in _EVERYWHERE]
+    for group, members in _OPTION_GROUPS.items():
+        if set(members) <= set(flags):
+            flags = [*(flag for flag in flags if flag not in members), group]
+    places = [p.name.upper() if p.required else f"[{p.name.upper()}]" for p in arguments]
+    needed = {p.opts[0] for p in command.params if p.required}
+    options = [flag if flag in needed else f"[{flag}]" for flag in flags]
+    return " ".join([path.removeprefix("pengenuity "), *places, *options])
 
 
 def _python() -> Iterator[str]:
     yield from ("", "## Python")
+    errors = []
     for path, value in surface.names():
-        is_error = inspect.isclass(value) and issubclass(value, BaseException)
-        called = (
-            []
-            if is_error or surface.fields(value if inspect.isclass(value) else object)
-            else [_call(value.__name__, value), ""]
-        )
-        text = inspect.getdoc(value).replace("\nArgs:\n", "\n").replace("\n        ", " ").replace("\n    ", "\n- ")
-        yield from ("", f"### {path}", "", *called, text)
-        found = surface.members(value) if inspect.isclass(value) else {}
-        yield from _table("", "Member", "What it does")[2:] if found else ()
-        for name, member in found.items():
-            function = surface.function_of(member)
-            yield _row(f"`{name}`" if surface.is_property(member) else _call(name, function), _summary(function))
-    yield from _table("### What calls return\n\nThese are read by attribute, and not imported.", "Type", "Fields")
-    for name, kind in surface.result_types().items():
-        yield _row(name, ", ".join(f"`{field}`" for field in (*surface.fields(kind), *surface.members(kind))))
+        if inspect.isclass(value) and issubclass(value, BaseException):
+            errors.append(_item(f"`{path}`", _summary(value)))
+            continue
+        yield from ("", f"### {path}", "")
+        if not (inspect.isclass(value) and surface.fields(value)):
+            yield from (_call(value.__name__, value), "")
+        yield inspect.getdoc(value).replace("\nArgs:\n", "\n").replace("\n        ", " ").replace("\n    ", "\n- ")
+        if inspect.isclass(value) and surface.members(value):
+            yield from ("", "Members:", "", *_members(value))
+    yield from ("", "### Errors", "", *errors)
+
+
+def _members(owner: type) -> Iterator[str]:
+    """Those that say the same share a line."""
+    terms: dict[str, list[str]] = {}
+    for name, member in surface.members(owner).items():
+        function = surface.function_of(member)
+        term = f"`{name}`" if surface.is_property(member) else _call(name, function)
+        terms.setdefault(_summary(function), []).append(term)
+    return (_item(", ".join(alike), summary) for summary, alike in terms.items())
+
+
+def _results() -> Iterator[str]:
+    yield from ("", "### What calls return", "", "These are read by attribute, and not imported.", "")
+    kinds = surface.result_types()
+    for name, kind in kinds.items():
+        base = kind.__base__
+        if base in kinds.values():
+            added = [attribute for attribute in _attributes(kind) if attribute not in _attributes(base)]
+            yield _item(name, f"all of {base.__name__}, and {_names(added)}")
+        else:
+            yield _item(name, _names(_attributes(kind)))
+
+
+def _attributes(kind: type) -> list[str]:
+    return [*surface.fields(kind), *surface.members(kind)]
 
 
 def _settings() -> Iterator[str]:
-    variables = {name: f"`{variable}`" for variable, name in ENVIRONMENT.items()}
-    yield from _table(
-        "## Settings\n\nA dot stands for nesting in `config.yaml`.", "Setting", "Variable", "Default", "Meaning"
-    )
+    yield from ("", "## Settings", "", "A dot stands for nesting in `config.yaml`. Defaults are in parentheses.", "")
+    variables = {name: variable for variable, name in ENVIRONMENT.items()}
     for name, field in surface.settings():
+        term = f"`{name}` or `{variables[name]}`" if name in variables else f"`{name}`"
         default = field.get_default(call_default_factory=True)
-        shown = ", ".join(default) if isinstance(default, tuple) else "" if default in (None, {}) else default
-        yield _row(f"`{name}`", variables.get(name, ""), shown, field.description)
+        if default not in (None, "", (), [], {}):
+            term += f" ({', '.join(default) if isinstance(default, tuple) else default})"
+        yield _item(term, field.description)
 
 
 def _routes() -> Iterator[str]:
-    yield from _table("## Routes", "Route", "What it does", "Takes")
-    for route, operation, taken in surface.routes():
-        yield _row(f"`{route}`", operation["description"], ", ".join(f"`{name}`" for name in taken))
+    routes = list(surface.routes())
+    storewide = [route for route, taken in routes if "namespace" not in taken]
+    yield from ("", "## Routes", "")
+    yield "Each stands with its parameters and body fields, and a running server explains it at `/docs`."
+    yield f"All take `namespace`, except {_names(storewide)}."
+    yield ""
+    for route, taken in routes:
+        own = [name for name in taken if name != "namespace"]
+        yield _item(f"`{route}`", _names(own)) if own else f"- `{route}`"
 
 
 if __name__ == "__main__":

@@ -119,12 +119,12 @@ def _classes() -> dict[str, type]:
     return {f"{kind.__module__}.{kind.__name__}": kind for kind in kinds}
 
 
-def routes() -> Iterator[tuple[str, dict[str, Any], list[str]]]:
-    """Each route with its OpenAPI description, and the names of its parameters and body fields."""
+def routes() -> Iterator[tuple[str, list[str]]]:
+    """Each route with the names of its parameters and body fields."""
     spec = create_api().openapi()
     for path, methods in spec["paths"].items():
         for method, operation in methods.items():
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
             shape = spec["components"]["schemas"].get(body.get("$ref", "").rpartition("/")[2], {})
             taken = [entry["name"] for entry in operation.get("parameters", ()) if entry["in"] == "query"]
-            yield f"{method.upper()} {path}", operation, [*taken, *shape.get("properties", ())]
+            yield f"{method.upper()} {path}", [*taken, *shape.get("properties", ())]
