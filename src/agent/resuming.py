@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from ..procedures.replay import Pinned
 from ..procedures.runtime.linking import tools_called
 from ..procedures.source.program import read_source
+from ..procedures.starting import Pinned
 from ..runs import events as ev
 from ..runs.ownership.lease import Lease
 from ..runs.run import Run

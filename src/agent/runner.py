@@ -13,8 +13,8 @@ from ..models.errors import AccountError, DeadlineError, StoppedError
 from ..models.gateway import Gateway
 from ..models.money.ledger import Ledger
 from ..procedures.policy import ProcedurePolicy
-from ..procedures.replay import direct_call
 from ..procedures.runtime.asking import Model
+from ..procedures.starting import direct_call
 from ..procedures.store.library import Library
 from ..runs import events as ev
 from ..runs.caller import Caller

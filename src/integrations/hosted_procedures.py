@@ -12,13 +12,13 @@ from ..memory.records import new_id
 from ..memory.store.store import Store
 from ..models.gateway import Gateway
 from ..models.request import new_call_id
-from ..procedures.replay import Pinned
 from ..procedures.runtime.asking import Model
 from ..procedures.runtime.host import CallFailedError, Finished, ModelQuestion, ToolRequest, UserQuestion
 from ..procedures.runtime.linking import Links, link
 from ..procedures.runtime.sandbox import SECONDS
 from ..procedures.runtime.testing import recorded_call
 from ..procedures.source.edits import is_same_code
+from ..procedures.starting import Pinned
 from ..procedures.store.figures import Entry
 from ..procedures.store.library import Library, best_route
 from ..procedures.store.procedure import Procedure, signature

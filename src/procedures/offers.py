@@ -9,8 +9,8 @@ from ..models.errors import ContextError, ReplyError
 from ..runs import events as ev
 from ..system import clock
 from ..tools.tool import Tool
-from .replay import Start
 from .runtime.linking import link
+from .starting import Start
 from .store.library import Library
 from .store.procedure import Procedure
 from .store.solved_runs import SolvedRun, nearest, solved_among

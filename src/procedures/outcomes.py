@@ -11,9 +11,10 @@ from ..runs.run import Run, Step
 from ..system import clock
 from ..tools.tool import Tool
 from . import verdicts
-from .replay import Pinned, recorded
+from .replay import recorded
 from .runbooks.past_runs import case_from_run
 from .source.program import INPUT
+from .starting import Pinned
 from .store.basis import documents_read, notes_shown
 from .store.figures import Entry
 from .store.library import Library

@@ -14,23 +14,14 @@ from ..runs.run import Run
 from ..system import clock
 from ..tools.tool import Tool
 from .rehearsal import Planned, Rehearsal
-from .replay import (
-    JournalHost,
-    NextMove,
-    Pinned,
-    ProgramHistory,
-    Start,
-    is_made_by,
-    recorded,
-    start_for_goal,
-    turn_text,
-)
+from .replay import JournalHost, NextMove, ProgramHistory, is_made_by, recorded, turn_text
 from .runbooks.corrections import corrections_since, procedure_for
 from .runtime.asking import Model
 from .runtime.host import Finished, ToolRequest
 from .runtime.linking import link, tools_called
 from .runtime.sandbox import SECONDS, Execution
 from .source.program import INPUT
+from .starting import Pinned, Start, start_for_goal
 from .store.library import Library
 from .store.procedure import Procedure
 from .trust.gate import Gate

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from pengenuity import InputError
-from pengenuity.procedures.replay import Pinned
 from pengenuity.procedures.runtime.host import CallFailedError, Finished
 from pengenuity.procedures.runtime.sandbox import check_syntax, run_program
 from pengenuity.procedures.source.program import read_snippet, read_source
+from pengenuity.procedures.starting import Pinned
 from pengenuity.system import clock
 from tests.support.hosts import Noting
 

@@ -16,8 +16,8 @@ from ...formats.inputs import checked_input, read_input
 from ...formats.labelled_rows import LabelledRow, column_key, read_labelled_rows, split_labels
 from ...formats.tables import FileRow, each_row
 from ...formats.text import compact, digest
-from ...procedures.replay import call_of
 from ...procedures.runbooks.headings import Headings
+from ...procedures.starting import call_of
 from ...procedures.store.procedure import Procedure
 from ...runs.journal import checked_goal
 from ...runs.run import ProcedureCall

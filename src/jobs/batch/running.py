@@ -15,8 +15,8 @@ from ...agent.runner import Runner
 from ...errors import InputError, OutageError, work_has_begun
 from ...formats.text import digest
 from ...memory.memory import Memory
-from ...procedures.replay import require_runnable
 from ...procedures.runbooks.corrections import procedure_for
+from ...procedures.starting import require_runnable
 from ...runs.caller import Approve
 from ...runs.journal import checked_goal
 from ...runs.run import RunOptions

@@ -7,13 +7,13 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from ...errors import InputError
-from ...procedures.replay import call_of
 from ...procedures.runbooks.corrections import procedure_for
 from ...procedures.runbooks.folder import read_runbook
 from ...procedures.runbooks.taught import program_of, why_untaught
 from ...procedures.runtime.linking import link
 from ...procedures.source.program import INPUT, Program
 from ...procedures.source.python_text import function_name
+from ...procedures.starting import call_of
 from ...procedures.store.library import Library
 from ...procedures.store.procedure import Procedure
 from ...runs.journal import checked_goal

@@ -12,7 +12,7 @@ from ...runs.journal import Journal
 from ...runs.run import Run
 from ...system import clock
 from ...tools.tool import Tool
-from ..replay import Pinned, recorded
+from ..replay import recorded
 from ..runtime.dry_run import ASK_MODEL, ASK_USER, DryRun, LookUp, run_dry
 from ..runtime.host import Finished, HandedOver
 from ..runtime.labels import as_received, is_prose
@@ -20,6 +20,7 @@ from ..runtime.linking import Links, link
 from ..runtime.showing import ending_text
 from ..source.program import Program
 from ..source.python_text import function_name
+from ..starting import Pinned
 from ..store.library import Library
 from ..store.recording import Arguments, Cost, Labels, RecordedCall, Recording
 

@@ -9,7 +9,7 @@ from ...agent.learning.lessons import LESSON
 from ...memory.internals import store_of
 from ...memory.recall import Search, browse
 from ...memory.records import Hit
-from ...procedures.replay import direct_call
+from ...procedures.starting import direct_call
 from ...procedures.store import overview
 from ...procedures.store.overview import ProcedureDetail, ProcedureView
 from ...procedures.store.savings import Savings, savings
