@@ -1,19 +1,14 @@
 import csv
 import json
-import multiprocessing
 import os
 import signal
 import subprocess
 from collections import Counter
-from itertools import accumulate
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from pengenuity import Agent, Memory
-from pengenuity.cli.commands.batches import commands
-from pengenuity.jobs.batch import helpers
 from tests.support import services
 from tests.support.chat_server import error
 from tests.support.cli import COMMAND, wait_for
@@ -173,11 +168,10 @@ SHARED_TOOL = """
 import os, time
 from pathlib import Path
 def double(number: int):
-    with open("calls.log", "a", buffering=1) as log:
-        print(os.getpid(), "in", number, file=log)
-        processes = {line.split()[0] for line in Path("calls.log").read_text().splitlines()}
-        time.sleep(0.5 if len(processes) == 1 else 0.01)
-        print(os.getpid(), "out", number, file=log)
+    with open("calls.log", "a") as log:
+        print(os.getpid(), number, file=log)
+    processes = {line.split()[0] for line in Path("calls.log").read_text().splitlines()}
+    time.sleep(0.5 if len(processes) == 1 else 0)  # until the other has joined
     return 2 * number
 """
 PROCEDURE = '''
@@ -191,17 +185,17 @@ def twice(number: int):
 '''
 
 
-def test_a_busy_batch_spreads_over_processes_within_its_jobs(cli, server, monkeypatch):
-    for name, value in {"_WATCHED_SECONDS": 0.5, "_BUSY": 0, "_WORTH_STARTING": 0, "usable_cores": lambda: 2}.items():
-        monkeypatch.setattr(helpers, name, value)
+def test_a_worker_on_sqlite_shares_the_rows_of_a_batch(cli, server):
     Path("tools.py").write_text(SHARED_TOOL)
     Path("twice.py").write_text(PROCEDURE)
     cli("teach", "twice.py", "--tools", "tools.py")
-    write_goals(150)
-    assert CliRunner().invoke(commands, [*BATCH, "--jobs", "2"]).exit_code == 0  # in this process, which is patched
+    write_goals(100)
+    with subprocess.Popen([COMMAND, "worker"], stderr=subprocess.DEVNULL) as worker:
+        try:
+            cli(*BATCH, "--jobs", "1")
+        finally:
+            worker.terminate()
     log = [line.split() for line in Path("calls.log").read_text().splitlines()]
-    assert ([row["answer"] for row in lines()], server.count) == ([str(2 * n) for n in range(1, 151)], 0)
-    assert sorted(int(number) for _, way, number in log if way == "in") == list(range(1, 151))
-    assert len({process for process, _, _ in log}) == 2
-    assert max(accumulate(1 if way == "in" else -1 for _, way, _ in log)) == 2
-    assert not multiprocessing.active_children()
+    assert ([row["answer"] for row in lines()], server.count) == ([str(2 * n) for n in range(1, 101)], 0)
+    assert sorted(int(number) for _, number in log) == list(range(1, 101))
+    assert len({process for process, _ in log}) == 2

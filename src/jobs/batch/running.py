@@ -25,7 +25,6 @@ from ..queue.consumer import Consumer, Listener
 from ..queue.lane import Lane, Limits
 from ..queue.queue import Queue
 from .feeder import Feeder
-from .helpers import Helpers
 from .identity import Identity
 from .keys import keyed_rows
 from .output import Output, checked_output
@@ -82,10 +81,10 @@ def run_batch(
 
         def work() -> BatchSummary:
             try:
-                with _working(memory, runner, queue, lane, Listener(approve, on_end=progress.note_end)) as helpers:
+                with _working(memory, runner, queue, lane, Listener(approve, on_end=progress.note_end)) as consumer:
                     while _despite_outages(progress.advance) and not stopping.is_set():
                         on_progress(progress.ended, rows.count)
-                        helpers.supervise(progress.ended, left=rows.count - progress.ended)
+                        consumer.require_working()
                         progress.rest()
             finally:
                 queue.close_batch(name)
@@ -123,20 +122,14 @@ def _task(runner: Runner, batch: Batch) -> Task:
 
 
 @contextmanager
-def _working(memory: Memory, runner: Runner, queue: Queue, lane: Lane, listener: Listener) -> Iterator[Helpers]:
+def _working(memory: Memory, runner: Runner, queue: Queue, lane: Lane, listener: Listener) -> Iterator[Consumer]:
     """When the block ends, the calls in hand are finished and recorded."""
     assert lane.limits
     consumer = Consumer(memory, queue, lane, lambda namespace, model: runner, lane.limits.jobs, listener)
-    # Another process could not have tools that are Python objects, and would load a local model again.
-    spec = runner.gateway.spec
-    can_spread = queue.database.is_sqlite and lane.sources is not None and spec is not None and spec.kind != "local"
     try:
-        with closing(Helpers(consumer, queue.database.directory, memory.namespace, can_spread)) as helpers:
-            try:
-                yield helpers
-            finally:
-                consumer.interrupt()
+        yield consumer
     finally:
+        consumer.interrupt()
         consumer.done.result()
 
 

@@ -49,16 +49,21 @@ class Consumer:
         self, memory: Memory, queue: Queue, lane: Lane, runner_for: RunnerFor, jobs: int, listener: Listener
     ) -> None:
         self.lane = lane
-        self.jobs = jobs
-        """Runs at a time. On SQLite it may be changed at any moment."""
-        self.in_hand: set[str] = set()
+        self._in_hand: set[str] = set()
         self.fault: Exception | None = None
         """Why the latest run could not be read or recorded."""
         self._store, self._runner_for, self._listener = store_of(memory), runner_for, listener
         self._limiter = Limiter(queue, lane, lane.limits) if lane.limits else None
         self._ending: Future[None] = Future()
         self._stop = threading.Event()
-        self.done = in_thread(partial(queue.dispatcher.serve, lane.id, self._work, lambda: self.jobs, self._ending))
+        self.done = in_thread(partial(queue.dispatcher.serve, lane.id, self._work, jobs, self._ending))
+
+    def require_working(self) -> None:
+        """Raises whatever keeps it from working, but for an outage, which it waits out."""
+        if self.done.done():
+            self.done.result()
+        if (fault := self.fault) and not isinstance(fault, OutageError):
+            raise fault
 
     def finish(self) -> None:
         """Take no more runs. It is `done` when those in hand have ended."""
@@ -71,7 +76,7 @@ class Consumer:
         self._stop.set()
 
     def _work(self, namespace: str, run_id: str) -> bool:
-        if run_id in self.in_hand:
+        if run_id in self._in_hand:
             return False  # delivered again after an outage, in which its lease may have run out
         journal = Journal(self._store.in_namespace(namespace))
         try:
@@ -90,11 +95,11 @@ class Consumer:
 
     def _drive(self, journal: Journal, lease: Lease) -> bool:
         id, before = lease.run.id, lease.run.usage
-        self.in_hand.add(id)
+        self._in_hand.add(id)
         try:
             self._solve(journal.namespace, lease)
         finally:
-            self.in_hand.discard(id)
+            self._in_hand.discard(id)
             if self._listener.drafts is not None:
                 self._listener.drafts.pop(id, None)
         ended = lease.run.events[-1]

@@ -20,5 +20,5 @@ class Dispatcher(Protocol):
     def forget(self, connection: Connection, lane: str) -> None:
         """The lane is being removed."""
 
-    def serve(self, lane: str, work: Work, jobs: Callable[[], int], ending: Future[None]) -> None:
+    def serve(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
         """Hand out the lane's runs, `jobs` at a time, until `ending` is done. Then wait for those in hand."""

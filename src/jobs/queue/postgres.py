@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -57,8 +57,8 @@ class PostgresDispatcher:
         unbegun = text("DELETE FROM procrastinate_jobs WHERE queue_name = :lane AND status = 'todo'")
         connection.execute(unbegun, {"lane": lane})
 
-    def serve(self, lane: str, work: Work, jobs: Callable[[], int], ending: Future[None]) -> None:
-        asyncio.run(self._serve(lane, work, jobs(), ending))
+    def serve(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
+        asyncio.run(self._serve(lane, work, jobs, ending))
 
     async def _serve(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
         """Procrastinate's worker ends when it loses the database, so it is started again."""

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 
@@ -43,13 +43,13 @@ class SqliteDispatcher:
         if news := self._news.get(lane):
             news.set()
 
-    def serve(self, lane: str, work: Work, jobs: Callable[[], int], ending: Future[None]) -> None:
+    def serve(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
         news = self._news[lane] = threading.Event()
         ending.add_done_callback(lambda _: news.set())
         in_hand: dict[tuple[str, str], Future[bool]] = {}
         while not ending.done():
             in_hand = {run: working for run, working in in_hand.items() if not working.done()}
-            for run in self._next_runs(lane, jobs() - len(in_hand), in_hand):
+            for run in self._next_runs(lane, jobs - len(in_hand), in_hand):
                 in_hand[run] = in_thread(partial(work, *run))
                 in_hand[run].add_done_callback(lambda _: news.set())
             news.wait(_POLL_SECONDS)
