@@ -184,7 +184,9 @@ def soak(database: str, inputs: int, kills: int) -> Rows:
                     sending.result()
                 with Memory() as memory:
                     yield from ([database, *row] for row in examine(memory, inputs, sender, receiver, fleet))
-            faults = Path("processes.log").read_text().count("Traceback")
+            log = Path("processes.log").read_text()
+            if faults := log.count("Traceback"):
+                print(log, file=sys.stderr)
             yield [database, f"Tracebacks in the logs, after {kills} kills", faults, not faults]
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psycopg
 from procrastinate import App, PsycopgConnector, RetryStrategy
@@ -62,6 +63,7 @@ class PostgresDispatcher:
 
     async def _serve(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
         """Procrastinate's worker ends when it loses the database, so it is started again."""
+        asyncio.get_running_loop().set_exception_handler(_report_unawaited)
         ended = asyncio.wrap_future(ending)
         while not ending.done():
             working = asyncio.create_task(self._work(lane, work, jobs, ending))
@@ -71,7 +73,7 @@ class PostgresDispatcher:
                 with suppress(asyncio.CancelledError):
                     await working
             except (ConnectorException, psycopg.Error) as error:
-                logger.warning("Waiting for the database: %s", " ".join(str(error.__cause__ or error).split()))
+                _report_outage(error)
             await asyncio.wait([ended], timeout=_RECONNECT_SECONDS)
 
     async def _work(self, lane: str, work: Work, jobs: int, ending: Future[None]) -> None:
@@ -102,6 +104,18 @@ class PostgresDispatcher:
     def _app(self) -> App:
         pool = {"min_size": 1, "max_size": 3, "timeout": _STALLED_SECONDS, "reconnect_timeout": _STALLED_SECONDS}
         return App(connector=PsycopgConnector(conninfo=self._address, **pool))  # type: ignore[arg-type]
+
+
+def _report_outage(error: Exception) -> None:
+    logger.warning("Waiting for the database: %s", " ".join(str(error.__cause__ or error).split()))
+
+
+def _report_unawaited(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """In an outage Procrastinate cannot mark a job as done. Delivered again, it finds that its run has ended."""
+    if isinstance(error := context.get("exception"), ConnectorException):
+        _report_outage(error)
+    else:
+        loop.default_exception_handler(context)
 
 
 async def _retry_stalled_jobs(app: App) -> None:
