@@ -68,7 +68,8 @@ class Office:
     def add(self, order, key=None, trigger=None, service=None):
         options = self.options.model_copy(update={"procedure": ProcedureCall(name="post_two", args={"order": order})})
         run = self.journal.draft(f"Post {order}", options, trigger=trigger)
-        return (service or self.idle).start(self.memory, run, key=key)
+        service = service or self.idle
+        return service.queue.add(service.lane, self.journal, run, key=key)
 
     def await_empty_queue(self):
         wait_for(lambda: not self.idle.queue.count())

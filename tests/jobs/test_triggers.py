@@ -403,13 +403,20 @@ def test_the_command_lists_pauses_and_fires(office, cli):
     assert len(cli.json("runs", "--status", "completed", "--trigger", "claims")) == 1
 
 
+SLOW_TOOL = """
+import pathlib, time
+def pay(amount: int, note: str = ""):
+    pathlib.Path("begun").touch(exist_ok=False)
+    time.sleep(1)
+    return "paid slowly"
+"""
+
+
 def test_sigterm_lets_the_call_in_hand_finish_and_the_run_goes_on_after_the_restart(office):
-    slow = "import pathlib, time\ndef pay(amount: int, note: str):\n    pathlib.Path('begun').touch(exist_ok=False)\n"
-    Path("tools.py").write_text(f"{slow}    time.sleep(1)\n    return 'paid slowly'\n")
+    Path("tools.py").write_text(SLOW_TOOL)
     Path("inbox/one.json").write_text('{"amount": 1}')
     office.set(INBOX)
     with Memory() as memory, ToolSources(files=["tools.py"]).open(memory) as office.tools:
-        office.teach()
         with subprocess.Popen([COMMAND, "serve", "--port", "0", "--tools", "tools.py"]) as serving:
             try:
                 wait_for(Path("begun").exists)
