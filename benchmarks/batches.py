@@ -3,7 +3,7 @@
 python -m benchmarks.batches [jobs size replays workers faults load]
 
 But for `replays` and `workers`, no goal is replayed.
-Each of the others makes three requests: for its tool call, for its answer, and for learning.
+Each of the others makes two requests, for its tool call and for its answer. Facts are drawn in bulk.
 
 `workers`, `faults` and `load` need the test services: eval "$(scripts/services.sh start)"
 """
